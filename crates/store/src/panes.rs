@@ -1,0 +1,95 @@
+use perch_protocol::{Note, PaneId, Timestamp};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::{Result, Store};
+
+/// What the reader model used on one day.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct ReaderDay {
+    pub reads: u32,
+    pub tokens: u32,
+    pub cost: f64,
+}
+
+impl Store {
+    pub async fn pane_state<T: DeserializeOwned>(&self, pane: &PaneId) -> Result<Option<T>> {
+        let state: Option<String> = sqlx::query_scalar("SELECT state FROM panes WHERE id = ?")
+            .bind(pane.as_str())
+            .fetch_optional(&self.pool)
+            .await?;
+        Ok(state.map(|state| serde_json::from_str(&state)).transpose()?)
+    }
+
+    pub async fn save_pane_state(&self, pane: &PaneId, state: &(impl Serialize + Sync)) -> Result<()> {
+        sqlx::query("INSERT OR REPLACE INTO panes (id, state) VALUES (?, ?)")
+            .bind(pane.as_str())
+            .bind(serde_json::to_string(state)?)
+            .execute(&self.pool)
+            .await?;
+        Ok(())
+    }
+
+    /// Drops the state of every other pane. Their notes stay until they are old.
+    pub async fn retain_panes(&self, open: &[PaneId]) -> Result<()> {
+        sqlx::query("DELETE FROM panes WHERE id NOT IN (SELECT value FROM json_each(?))")
+            .bind(serde_json::to_string(open)?)
+            .execute(&self.pool)
+            .await?;
+        Ok(())
+    }
+
+    pub async fn add_notes(&self, pane: &PaneId, notes: &[Note]) -> Result<()> {
+        let mut tx = self.write().await?;
+        for note in notes {
+            sqlx::query("INSERT INTO pane_notes (pane, at, body) VALUES (?, ?, ?)")
+                .bind(pane.as_str())
+                .bind(note.at.0)
+                .bind(serde_json::to_string(&note.body)?)
+                .execute(&mut *tx)
+                .await?;
+        }
+        Ok(tx.commit().await?)
+    }
+
+    /// The newest `limit` notes, oldest first.
+    pub async fn notes(&self, pane: &PaneId, limit: u32) -> Result<Vec<Note>> {
+        let rows: Vec<(i64, String)> =
+            sqlx::query_as("SELECT at, body FROM pane_notes WHERE pane = ? ORDER BY id DESC LIMIT ?")
+                .bind(pane.as_str())
+                .bind(limit)
+                .fetch_all(&self.pool)
+                .await?;
+        rows.into_iter()
+            .rev()
+            .map(|(at, body)| Ok(Note { at: Timestamp(at), body: serde_json::from_str(&body)? }))
+            .collect()
+    }
+
+    pub async fn prune_notes(&self, before: Timestamp) -> Result<()> {
+        sqlx::query("DELETE FROM pane_notes WHERE at < ?").bind(before.0).execute(&self.pool).await?;
+        Ok(())
+    }
+
+    pub async fn reader_day(&self, day: i64) -> Result<ReaderDay> {
+        let row = sqlx::query_as("SELECT reads, tokens, cost FROM reader_days WHERE day = ?")
+            .bind(day)
+            .fetch_optional(&self.pool)
+            .await?;
+        Ok(row.map(|(reads, tokens, cost)| ReaderDay { reads, tokens, cost }).unwrap_or_default())
+    }
+
+    pub async fn add_to_reader_day(&self, day: i64, used: ReaderDay) -> Result<()> {
+        sqlx::query(
+            "INSERT INTO reader_days (day, reads, tokens, cost) VALUES (?1, ?2, ?3, ?4)
+             ON CONFLICT (day) DO UPDATE SET reads = reads + ?2, tokens = tokens + ?3, cost = cost + ?4",
+        )
+        .bind(day)
+        .bind(used.reads)
+        .bind(used.tokens)
+        .bind(used.cost)
+        .execute(&self.pool)
+        .await?;
+        Ok(())
+    }
+}
