@@ -1,0 +1,151 @@
+//! Holds the reader to its score on the project's recorded screens.
+
+use std::path::Path;
+
+use perch_protocol::{PaneState, ReadBy};
+use proptest::prelude::*;
+use proptest::test_runner::{Config as PropConfig, RngSeed};
+use serde_json::json;
+
+use super::*;
+use crate::Screen;
+use crate::reader::{Quotable, Reading, check};
+
+fn cases() -> Vec<(String, Case)> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("screens");
+    let named = |path: &Path| path.strip_prefix(&folder).unwrap().display().to_string();
+    Case::find(&folder).unwrap().iter().map(|path| (named(path), Case::load(path).unwrap())).collect()
+}
+
+fn score(change: impl Fn(&mut Case)) -> Score {
+    let mut score = Score::default();
+    for (name, mut case) in cases() {
+        change(&mut case);
+        score.add(&name, &case, &Outcome { card: track(&case, Access::Off).0.card(), usage: None });
+    }
+    score
+}
+
+/// What a perfect model would say.
+fn label_as_reading(expect: &Expect) -> Reading {
+    let options: Vec<_> = expect.options.iter().flatten().map(|label| json!({"label": label})).collect();
+    let question = expect.kind.map(|kind| json!({"kind": kind, "prompt": expect.question_contains, "options": options, "selected": expect.selected}));
+    let tasks: Vec<_> = expect.tasks.iter().flatten().map(|text| json!({"text": text, "status": "todo"})).collect();
+    let state = if expect.state == Some(PaneState::Waiting) { json!("waiting_user") } else { json!(expect.state) };
+    let mode = expect.mode.as_ref().map(|word| json!({"word": word, "kind": "normal"}));
+    serde_json::from_value(
+        json!({"state": state, "headline": "A task", "question": question, "tasks": tasks, "mode": mode}),
+    )
+    .unwrap()
+}
+
+#[test]
+fn shape_holds_its_score() {
+    let score = score(|_| {});
+    for field in ["state", "tool", "question", "options", "selected", "tasks"] {
+        assert_eq!(score.total(field).right, score.total(field).of, "{field}\n{score}");
+    }
+    assert!(score.total("state").of > 100 && score.traps.right == score.traps.of, "{score}");
+}
+
+#[test]
+fn the_state_does_not_rest_on_knowing_the_agent() {
+    let score = score(|case| {
+        let mut json = serde_json::to_string(case).unwrap();
+        for (name, unheard_of) in
+            [("claude", "qlavde"), ("Claude", "Qlavde"), ("codex", "kodax"), ("gemini", "jemuni"), ("aider", "aydur")]
+        {
+            json = json.replace(name, unheard_of);
+        }
+        *case = serde_json::from_str(&json).unwrap();
+    });
+    assert_eq!(score.total("state").right, score.total("state").of, "{score}");
+}
+
+#[test]
+fn the_checker_keeps_every_label_and_the_card_follows_it() {
+    for (name, case) in cases() {
+        let expect = case.expect.as_ref().unwrap();
+        let (mut tracker, now) = track(&case, Access::Allowed);
+        let reading = label_as_reading(expect);
+        let quotable = Quotable::new(&Screen::parse(&case.screen).text(), &tracker.shape().text);
+        assert_eq!(check(reading.clone(), &quotable), reading, "{name}");
+
+        let (input, _, ticket) = tracker.begin_read(now);
+        assert!(input.len() < 4000, "{name}");
+        tracker.finish_read(ticket, Ok(reading), now);
+        assert_eq!((Some(tracker.card().state), tracker.card().read_by), (expect.state, ReadBy::Model), "{name}");
+    }
+}
+
+fn fragments() -> impl Strategy<Value = String> {
+    let pieces = [
+        "\n",
+        "\n",
+        "\n",
+        " ",
+        "  ",
+        "❯ ",
+        "> ",
+        "● ",
+        "○ ",
+        "1. ",
+        "2. ",
+        "(a) ",
+        "[ ] ",
+        "[y/N]",
+        "(Y)es/(N)o",
+        "<Yes>",
+        "<No>",
+        "?",
+        "? ",
+        ":",
+        "│",
+        "╭────────╮",
+        "╰────────╯",
+        "────────────",
+        "╌╌╌╌╌╌╌╌",
+        "\x1b[7m",
+        "\x1b[1m",
+        "\x1b[2m",
+        "\x1b[0m",
+        "\x1b[38;5m",
+        "enter ↑↓",
+        "日本",
+        "e\u{301}",
+        "İ",
+        "Yes",
+        "No",
+        "$ ",
+        "⠋ ",
+        "…",
+        "\r",
+        "\t",
+        "|",
+        "✔ ",
+        "/",
+    ];
+    prop::collection::vec(prop::sample::select(pieces.to_vec()), 0..60).prop_map(|pieces| pieces.concat())
+}
+
+proptest! {
+    #![proptest_config(PropConfig { cases: 3000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..PropConfig::default() })]
+
+    #[test]
+    fn no_screen_makes_the_reader_panic_or_select_a_missing_option(
+        screen in fragments(),
+        (cols, x, y) in (1..30usize, 0..30usize, 0..8usize),
+        flags in any::<[bool; 5]>(),
+    ) {
+        let meta = flags[0].then(|| json!({
+            "cursor_x": x, "cursor_y": y, "cursor_flag": flags[1], "tty_echo": flags[2], "tty_icanon": flags[3],
+            "foreground_wchan": "wait_woken", "foreground_argv": [if flags[4] { "aider" } else { "tool" }],
+        }));
+        let case: Case = serde_json::from_value(json!({"screen": screen, "cols": cols, "meta": meta})).unwrap();
+        let (mut tracker, now) = track(&case, Access::Allowed);
+        tracker.begin_read(now);
+        if let Some(ask) = tracker.card().ask {
+            prop_assert!(ask.selected.is_none_or(|index| index < ask.options.len()));
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! The machine that a tmux server runs on.
+
+mod procfs;
+
+use std::path::Path;
+use std::time::Duration;
+
+use futures::future::BoxFuture;
+use rustix::fs::{Mode, OFlags};
+use rustix::termios::{LocalModes, tcgetattr};
+
+use crate::{ProcessFacts, Tty};
+
+/// Reading `/proc` blocks while a process is stuck in the kernel.
+const FACTS_DEADLINE: Duration = Duration::from_secs(2);
+
+pub trait Host: Send + Sync {
+    /// Part of every card's id.
+    fn name(&self) -> &str;
+
+    /// Prepares `command` to run on this host.
+    fn command(&self, command: std::process::Command) -> tokio::process::Command;
+
+    /// As much as can be learnt about the pane whose first process is `pid`.
+    fn process_facts(&self, pid: u32, tty: String) -> BoxFuture<'_, ProcessFacts>;
+}
+
+pub struct LocalHost;
+
+impl Host for LocalHost {
+    fn name(&self) -> &str {
+        "local"
+    }
+
+    fn command(&self, mut command: std::process::Command) -> tokio::process::Command {
+        // Perch may itself run inside tmux, and these would aim commands at its own pane.
+        command.env_remove("TMUX").env_remove("TMUX_PANE");
+        command.into()
+    }
+
+    fn process_facts(&self, pid: u32, tty: String) -> BoxFuture<'_, ProcessFacts> {
+        let read = tokio::task::spawn_blocking(move || ProcessFacts {
+            tty: tty_modes(Path::new(&tty)),
+            exit_status: procfs::zombie_exit_status(pid),
+            ..procfs::foreground(pid).unwrap_or_default()
+        });
+        Box::pin(async {
+            tokio::time::timeout(FACTS_DEADLINE, read).await.ok().and_then(Result::ok).unwrap_or_default()
+        })
+    }
+}
+
+fn tty_modes(path: &Path) -> Option<Tty> {
+    let flags = OFlags::RDONLY | OFlags::NOCTTY | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    let modes = tcgetattr(rustix::fs::open(path, flags, Mode::empty()).ok()?).ok()?.local_modes;
+    Some(Tty { echo: modes.contains(LocalModes::ECHO), line_mode: modes.contains(LocalModes::ICANON) })
+}

@@ -1,0 +1,266 @@
+//! Gathers rows into lists of items. Whether a list is a live menu is for `menu` to say.
+
+use std::ops::Range;
+
+use super::Page;
+use super::dialog::Choice;
+use super::marks::{is_dialog_hint, picked_out};
+use super::rows::Row;
+use super::words::WORDS;
+use crate::pattern;
+use crate::screen::Cell;
+
+/// Rows of description that may stand between two numbered items.
+const MAX_ITEM_ROWS: usize = 12;
+
+pub(super) struct List {
+    pub items: Vec<Item>,
+    pub rows: Range<usize>,
+}
+
+#[derive(Clone)]
+pub(super) struct Item {
+    pub row: usize,
+    pub pointer: bool,
+    pub key: Option<String>,
+    pub tick: Option<Tick>,
+    /// The column after the pointer.
+    pub start: usize,
+    pub label_cell: Cell,
+    label: String,
+    note: String,
+    note_col: Option<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Tick {
+    pub on: bool,
+    pub round: bool,
+    col: usize,
+}
+
+impl Item {
+    fn parse(rows: &[Row], index: usize) -> Option<Self> {
+        let row = rows.get(index).filter(|row| row.is_text())?;
+        let parts = pattern!(
+            r"(?x)^
+            (?<pointer> [❯›▶►▸→➜➤»]\ * | [>▌]\ + | ●\ + )?
+            (?<start>
+                (?: (?<number> [0-9]{1,2}) [.):]\ + | (?<letter> [a-z]) \)\ + | [(\[] (?<enclosed> [0-9]{1,2}|[a-wyzA-WYZ]) [)\]]\ + )?
+                (?: (?<tick> \[[\ xX✔✓*•]\] | \([\ *•xX]\) | [◉◯○●◻◼☐☑☒□■⬡⬢] ) \ + )?
+                (?<label> [^\ ❯›▶►▸→➜➤»>▌●] .* )
+            )$"
+        )
+        .captures(&row.text)?;
+        let (start, label) = (parts.name("start")?, parts.name("label")?);
+        let key = ["number", "letter", "enclosed"].iter().find_map(|name| parts.name(name));
+        let tick = parts.name("tick").and_then(|tick| {
+            let on = tick.as_str().contains(|ch| "xX✔✓*•◉●◼☑☒■⬢".contains(ch));
+            Some(Tick {
+                on,
+                round: tick.as_str().starts_with(['(', '◉', '◯', '○', '●']),
+                col: row.cell_at(tick.start())?.col,
+            })
+        });
+        // A second column is a description, unless the first is only a date or a size.
+        let columns =
+            label.as_str().split_once("  ").filter(|(left, _)| key.is_some() || !left.starts_with(char::is_numeric));
+        let (text, note) = columns.map_or((label.as_str(), ""), |(text, note)| (text, note.trim_start()));
+        // A dot points at a numbered item. Before a bare label it is a radio button, or only a bullet.
+        let is_dot = row.text.starts_with('●') && key.is_none() && tick.is_none();
+        let tick = tick.or(is_dot.then(|| Tick { on: true, round: true, col: row.indent() }));
+        Some(Self {
+            row: index,
+            pointer: parts.name("pointer").is_some() && !is_dot,
+            key: key.map(|key| key.as_str().to_owned()),
+            tick,
+            start: row.cell_at(start.start())?.col,
+            label_cell: *row.cell_at(label.start())?,
+            label: perch_protocol::one_line(text),
+            note: note.to_owned(),
+            note_col: row.cell_at(row.text.len() - note.len()).map(|cell| cell.col),
+        })
+    }
+
+    fn number(&self) -> Option<u8> {
+        self.key.as_deref()?.parse().ok()
+    }
+
+    /// Adds a further row to the label, if it wrapped, or else to the description.
+    fn extend(&mut self, page: &Page, index: usize) {
+        let (previous, row) = (&page.rows[index - 1], &page.rows[index]);
+        let same_ink = previous.cells.last().is_some_and(|cell| cell.is_dim()) || !row.is_dim();
+        let wrapped = self.note.is_empty() && same_ink && row.continues(previous, page.width);
+        let target = if wrapped { &mut self.label } else { &mut self.note };
+        *target = format!("{target} {}", row.text).trim_start().to_owned();
+    }
+
+    pub fn into_choice(self, boxes: bool) -> Choice {
+        let mut choice = Choice::new(self.label, Some(self.note).filter(|note| !note.is_empty()), self.key);
+        choice.option.checked = self.tick.filter(|_| boxes).map(|tick| tick.on);
+        choice
+    }
+}
+
+impl List {
+    /// The last run of items with keys, such as `1.` or `(q)`, that ends above row `end`.
+    pub fn keyed(page: &Page, end: usize) -> Option<Self> {
+        let rows = &page.rows;
+        let keyed = |index| Item::parse(rows, index).filter(|item| item.key.is_some());
+        let last = (0..end).rev().find_map(keyed)?;
+        let mut run = vec![last.clone()];
+        for index in (0..last.row).rev() {
+            let next = &run[run.len() - 1];
+            let item = Item::parse(rows, index);
+            let follows = |item: &Item| item.number().zip(next.number()).is_none_or(|(this, next)| this + 1 == next);
+            match item {
+                _ if next.row - index > MAX_ITEM_ROWS => break,
+                Some(item) if item.key.is_some() && item.start.abs_diff(next.start) <= 1 && follows(&item) => {
+                    run.push(item)
+                }
+                Some(item) if item.start < next.start || next.number() == Some(1) && item.start == next.start => break,
+                _ => {}
+            }
+        }
+        if run.len() < 2 {
+            return None;
+        }
+
+        let first = run[run.len() - 1].row;
+        let mut list = Self { items: Vec::new(), rows: first..first };
+        for (index, row) in rows.iter().enumerate().take(end).skip(first) {
+            let plain = Item::parse(rows, index).filter(|_| !is_aside(row, &last));
+            let hangs =
+                |item: &Item| item.pointer || item.start > last.start || item.start == last.start && row.is_dim();
+            if let Some(item) = run.pop_if(|item| item.row == index) {
+                list.items.push(item);
+            } else if let Some(item) =
+                plain.filter(|item| index < last.row || hangs(item) && !is_trailing_hint(row, &last))
+            {
+                let current = list.items.last_mut()?;
+                // Lists run out of digits, and boxes to tick end in a button.
+                let under_ticks = current.tick.is_some_and(|tick| tick.col == item.start);
+                let has_columns = !item.note.is_empty() && current.note_col.is_some_and(|col| item.start < col);
+                if item.pointer || (under_ticks || has_columns) && !row.is_dim() {
+                    list.items.push(Item { key: None, ..item });
+                } else {
+                    current.extend(page, index);
+                }
+            } else if index > last.row && !is_aside(row, &last) {
+                break;
+            }
+            list.rows.end = index + 1;
+        }
+        Some(list)
+    }
+
+    /// The items aligned with the last row above `end` that has a pointer or a filled radio button.
+    pub fn pointed(page: &Page, end: usize) -> Option<Self> {
+        let items = || (0..end).rev().filter_map(|index| Item::parse(&page.rows, index));
+        let is_radio = |item: &Item| item.tick.is_some_and(|tick| tick.round && tick.on);
+        let candidates = items().filter(|item| item.pointer).take(2).chain(items().filter(is_radio).take(1));
+        let lists =
+            candidates.filter_map(|anchor| Self::spaced_around(page, &anchor).or_else(|| Self::around(page, &anchor)));
+        lists.max_by_key(|list| list.rows.end)
+    }
+
+    /// A last step with nothing to choose from, such as a pointer at "Submit" in a box.
+    pub fn lone(page: &Page, end: usize) -> Option<Self> {
+        let item = (0..end).rev().filter_map(|index| Item::parse(&page.rows, index)).find(|item| item.pointer)?;
+        let is_button = page.rows[item.row].border.is_some() && WORDS.submit.starts(&item.label);
+        is_button.then(|| Self { rows: item.row..item.row + 1, items: vec![item] })
+    }
+
+    /// The last aligned rows above `end` of which one is picked out by colour.
+    pub fn coloured(page: &Page, end: usize) -> Option<Self> {
+        let items = (end.saturating_sub(40)..end).rev().filter_map(|index| Item::parse(&page.rows, index));
+        let mut lists =
+            items.filter(|item| is_entry(&page.rows[item.row])).filter_map(|item| Self::around(page, &item));
+        lists.find(|list| list.picked_out(page).is_some())
+    }
+
+    pub fn picked_out(&self, page: &Page) -> Option<usize> {
+        let above = page.rows[..self.rows.start].iter().rfind(|row| row.is_text()).and_then(|row| row.cells.first());
+        let cells: Vec<Cell> = self.items.iter().map(|item| item.label_cell).collect();
+        picked_out(&cells, above.map(|cell| cell.style).unwrap_or_default())
+    }
+
+    /// One item a row, with no blank rows between.
+    fn around(page: &Page, anchor: &Item) -> Option<Self> {
+        let col = anchor.label_cell.col;
+        let member = |index: usize| {
+            Item::parse(&page.rows, index).filter(|item| item.label_cell.col >= col && is_entry(&page.rows[index]))
+        };
+        let mut members: Vec<Item> = (0..anchor.row).rev().map_while(member).collect();
+        members.reverse();
+        members.push(anchor.clone());
+        members.extend((anchor.row + 1..page.rows.len()).map_while(member));
+
+        // Grey rows describe the item above, unless grey is how the unselected are drawn.
+        let others = || members.iter().filter(|item| item.row != anchor.row && item.label_cell.col == col);
+        let grey_describes = others().any(|item| !item.label_cell.is_dim());
+        let mut items: Vec<Item> = Vec::new();
+        for item in &members {
+            let describes = grey_describes && item.label_cell.is_dim();
+            let wraps = item.row > 0 && page.rows[item.row].continues(&page.rows[item.row - 1], page.width);
+            let marked = item.pointer || item.tick.is_some() || item.row == anchor.row;
+            let is_new = item.label_cell.col == col && (marked || !item.note.is_empty() || !describes && !wraps);
+            match items.last_mut() {
+                Some(current) if !is_new => current.extend(page, item.row),
+                _ if item.label_cell.col == col => items.push(item.clone()),
+                _ => {}
+            }
+        }
+        let rows = items.first()?.row..members.last()?.row + 1;
+        (items.len() >= 2).then_some(Self { items, rows })
+    }
+
+    /// One item a paragraph, each with its notes.
+    fn spaced_around(page: &Page, anchor: &Item) -> Option<Self> {
+        let rows = &page.rows;
+        let col = anchor.label_cell.col;
+        let paragraph = |start: usize| -> Option<(Item, usize)> {
+            let mut item =
+                Item::parse(rows, start).filter(|item| item.label_cell.col == col && is_entry(&rows[start]))?;
+            let end = (start + 1..rows.len()).find(|index| !rows[*index].is_text()).unwrap_or(rows.len());
+            let is_note = |row: &Row| row.indent() > col || row.indent() == col && row.is_dim();
+            rows[start + 1..end].iter().all(is_note).then_some(())?;
+            (start + 1..end).for_each(|index| item.extend(page, index));
+            Some((item, end))
+        };
+        let start_of = |last: usize| rows[..=last].iter().rposition(|row| !row.is_text()).map_or(0, |blank| blank + 1);
+        if start_of(anchor.row) != anchor.row {
+            return None;
+        }
+        let (item, mut end) = paragraph(anchor.row)?;
+        let mut items = vec![item];
+        while let Some((item, _)) =
+            items[0].row.checked_sub(2).filter(|last| rows[*last].is_text()).and_then(|last| paragraph(start_of(last)))
+        {
+            items.insert(0, item);
+        }
+        while let Some((item, next_end)) = paragraph(end + 1) {
+            items.push(item);
+            end = next_end;
+        }
+        let rows = items[0].row..end;
+        (items.len() >= 2).then_some(Self { items, rows })
+    }
+}
+
+/// Neither a question nor a line of key hints.
+fn is_entry(row: &Row) -> bool {
+    !row.text.ends_with(['?', ':'])
+        && !row.text.starts_with("? ")
+        && !(is_dialog_hint(&row.text) && !row.text.ends_with(')'))
+}
+
+/// Part of a panel to the right of the list.
+fn is_aside(row: &Row, item: &Item) -> bool {
+    let col = item.label_cell.col;
+    row.border.is_some_and(|border| border > col) || row.rule.is_some() && row.indent() > col
+}
+
+fn is_trailing_hint(row: &Row, last: &Item) -> bool {
+    row.indent() < last.label_cell.col && is_dialog_hint(&row.text)
+}

@@ -1,0 +1,131 @@
+//! Tells a live menu from a list in prose, a quoted dialog, or one that has been answered.
+
+use super::dialog::{Dialog, Layout};
+use super::input::Input;
+use super::list::List;
+use super::marks::{after_input_glyph, is_dialog_hint, is_hint, is_progress};
+use super::rows::{Row, Rule};
+use super::{Page, buttons, heading};
+
+/// Status lines that a full-screen program may draw under a dialog.
+const MAX_FOOTER_ROWS: usize = 6;
+
+pub(super) fn find(page: &Page, input: Option<&Input>) -> Option<Dialog> {
+    let end = page.rows.len();
+    let by_shape = [List::keyed(page, end), List::pointed(page, end), List::lone(page, end)].into_iter().flatten();
+    let mut lists = by_shape.chain(std::iter::once_with(|| List::coloured(page, end)).flatten());
+    lists.find_map(|list| live(page, list, input))
+}
+
+fn live(page: &Page, list: List, input: Option<&Input>) -> Option<Dialog> {
+    let rows = &page.rows;
+    let pointers: Vec<usize> = (0..list.items.len()).filter(|index| list.items[*index].pointer).collect();
+    let ticks: Vec<_> = list.items.iter().filter_map(|item| item.tick).collect();
+    let radio = pointers.is_empty() && !ticks.is_empty() && ticks.iter().all(|tick| tick.round);
+    let marked = match pointers[..] {
+        [only] => Some(only),
+        [] if radio && ticks.iter().filter(|tick| tick.on).count() == 1 => {
+            list.items.iter().position(|item| item.tick.is_some_and(|tick| tick.on))
+        }
+        [] => None,
+        _ => return None,
+    };
+    let selected = marked.or_else(|| list.picked_out(page));
+    let keyed = list.items[0].key.is_some();
+
+    let heading = heading::find(page, list.rows.start, list.items[0].start);
+    let footer = footer(page, list.rows.end, input)?;
+    let hinted = footer.hinted
+        || rows[heading.top..list.rows.start].iter().rev().take(3).any(|row| is_bracketed_hint(&row.text));
+    let asks = heading.prompt.ends_with(['?', '？', ':'])
+        || rows[heading.top..list.rows.start].iter().any(|row| row.text.starts_with(['?', '◆']));
+
+    let selected_row = selected.map(|index| &list.items[index]);
+    let cursor = page.facts.visible_cursor();
+    let editing = selected_row.is_some_and(|item| {
+        rows[item.row].caret || cursor.is_some_and(|cursor| cursor.row == item.row && cursor.col >= item.label_cell.col)
+    });
+    // A draft of several lines after a `>` has a pointer's shape too.
+    let is_draft = !keyed
+        && !asks
+        && cursor.is_some_and(|cursor| list.rows.contains(&cursor.row) && cursor.col > list.items[0].start);
+    let convincing = match (marked, selected) {
+        (Some(_), _) if radio && ticks.len() == 1 => hinted,
+        (Some(_), _) => {
+            !is_draft
+                && (hinted
+                    || keyed
+                    || asks && page.facts.cursor.is_none_or(|cursor| !cursor.visible || !page.facts.alternate_screen))
+        }
+        (None, Some(_)) => {
+            hinted && (asks || keyed || footer.arrows) || asks && cursor.is_none() && page.facts.cursor.is_some()
+        }
+        (None, None) => keyed && hinted && asks,
+    };
+    if !convincing || input.is_some() && !footer.hinted {
+        return None;
+    }
+
+    let above = &rows[..heading.top];
+    let choices = list.items.into_iter().map(|item| item.into_choice(!radio && ticks.len() >= 2)).collect();
+    let dialog = Dialog::new(Layout::Column { editing }, heading.prompt, heading.subject, choices);
+    Some(Dialog { selected, certain: hinted || keyed && marked.is_some(), ..dialog }.seal(above, 0))
+}
+
+pub(super) struct Footer {
+    pub hinted: bool,
+    /// The hints speak of moving, or there are buttons.
+    arrows: bool,
+}
+
+/// What stands under a dialog that ends above row `end`; `None` if that shows it to be over.
+pub(super) fn footer(page: &Page, end: usize, input: Option<&Input>) -> Option<Footer> {
+    // Some programs keep their input box under a dialog, but then the cursor is not in it.
+    let bottom = match input {
+        Some(input) if input.focused => return None,
+        Some(input) if input.top < end => page.rows.len(),
+        Some(input) => input.top,
+        None => page.rows.len(),
+    };
+    let below: Vec<(usize, &Row)> =
+        page.rows[..bottom].iter().enumerate().skip(end).filter(|(_, row)| !row.is_blank()).collect();
+    let has_buttons = |row: &Row| buttons::bracketed(row).len() >= 2;
+    let is_furniture = |row: &Row| row.rule.is_some() || is_hint(&row.text) || row.is_dim() || has_buttons(row);
+    let hint_at = below.iter().rposition(|(_, row)| is_dialog_hint(&row.text) && !is_progress(row) || has_buttons(row));
+    let loose = |rows: &[(usize, &Row)]| rows.iter().filter(|(_, row)| !is_furniture(row)).count();
+
+    let after_hints = &below[hint_at.map_or(0, |at| at + 1)..];
+    let boxed = below.iter().any(|(_, row)| row.rule == Some(Rule::BoxBottom));
+    let cursor_follows = page.facts.visible_cursor().is_some_and(|cursor| cursor.row >= end);
+    let moved_on = below.iter().any(|(_, row)| {
+        row.indent() <= 1 && after_input_glyph(&row.text).is_some()
+            || row.rule == Some(Rule::BoxTop) && row.indent() <= 1
+    });
+    let allowed = if cursor_follows || input.is_some() || page.facts.cursor.is_none() && hint_at.is_none() && !boxed {
+        0
+    } else {
+        MAX_FOOTER_ROWS
+    };
+    let at_prompt = page.facts.visible_cursor().is_some_and(|cursor| {
+        cursor.col > 0
+            && below.iter().any(|(index, row)| {
+                *index == cursor.row && row.rule.is_none() && !is_hint(&row.text) && !has_buttons(row)
+            })
+    });
+    if moved_on
+        || at_prompt
+        || loose(after_hints) > allowed
+        || loose(&below) > if input.is_some() { 1 } else { MAX_FOOTER_ROWS }
+    {
+        return None;
+    }
+    let arrows = below
+        .iter()
+        .any(|(_, row)| row.text.contains(['↑', '↓']) || row.text.to_lowercase().contains("arrow") || has_buttons(row));
+    Some(Footer { hinted: hint_at.is_some(), arrows })
+}
+
+/// Such as `(Use arrow keys)` after a question.
+fn is_bracketed_hint(text: &str) -> bool {
+    text.split(['(', '[', '›']).skip(1).any(is_dialog_hint)
+}

@@ -1,0 +1,98 @@
+//! Gets text and keys into exactly one pane.
+
+use perch_protocol::Key;
+use tmux_interface::{
+    CopyMode, DeleteBuffer, DisplayMessage, IfShell, LoadBuffer, PasteBuffer, SelectPane, SelectWindow, SendKeys,
+    TmuxCommand,
+};
+
+use super::{PaneInfo, Tmux, TmuxError, script};
+use crate::nonce;
+
+const TYPED: &str = "typed";
+
+impl Tmux {
+    /// Delivers `text` byte for byte, between paste brackets if the program has asked for them.
+    pub(crate) async fn paste(&self, pane: &PaneInfo, text: &str) -> Result<(), TmuxError> {
+        self.by_buffer(pane, text, PasteBuffer::new().bracket_codes().no_replacement().build()).await
+    }
+
+    pub(crate) async fn press(&self, pane: &PaneInfo, key: Key) -> Result<(), TmuxError> {
+        // `send-keys` would also reach the window's other panes. A buffer reaches only its target.
+        if pane.synchronized {
+            let mut paste = PasteBuffer::new().no_replacement().build();
+            if escapes_pasted_controls(&pane.version) {
+                paste.push_flag("-S");
+            }
+            return self.by_buffer(pane, &bytes_of(key, pane.application_cursor), paste).await;
+        }
+        let keys = SendKeys::new().target_pane(&pane.tmux_pane);
+        let keys = match key {
+            Key::Char(ch) if ch.is_ascii() => keys.hex().key(format!("{:x}", u32::from(ch))),
+            Key::Char(ch) => keys.disable_lookup().key(ch.to_string()),
+            named => keys.key(named.to_string()),
+        };
+        was_typed(&self.run(&[guarded(pane, keys.build())]).await?)
+    }
+
+    /// Makes it the current pane of the current window, for whoever sits at the desk.
+    pub(crate) async fn focus(&self, pane: &PaneInfo) -> Result<(), TmuxError> {
+        let window = SelectWindow::new().target_window(&pane.tmux_pane).build();
+        self.run(&[window, SelectPane::new().target_pane(&pane.tmux_pane).build()]).await.map(drop)
+    }
+
+    async fn by_buffer(&self, pane: &PaneInfo, text: &str, mut paste: TmuxCommand<'_>) -> Result<(), TmuxError> {
+        let buffer = format!("perch-{}", nonce());
+        paste.push_option("-b", buffer.clone()).push_option("-t", pane.tmux_pane.clone());
+        let load = LoadBuffer::new().buffer_name(&buffer).path("-").build();
+        let delete = || DeleteBuffer::new().buffer_name(&buffer).build();
+        let reply = self.spawn(&[load, guarded(pane, paste), delete()], text.as_bytes()).await;
+        if reply.is_err() {
+            // It may hold a secret. If it was never made, there is nothing to delete.
+            let _ = self.run(&[delete()]).await;
+        }
+        was_typed(&reply?)
+    }
+}
+
+/// Runs `command` only on the very pane that was looked at, while it lives. tmux 3.3 crashes on a
+/// paste into a dead pane, and a new server reuses pane ids. Copy mode would swallow the keys.
+fn guarded(pane: &PaneInfo, command: TmuxCommand<'_>) -> TmuxCommand<'static> {
+    let same = format!("#{{==:#{{pid}}#{{pane_id}}/#{{pane_dead}},{}{}/0}}", pane.server_pid, pane.tmux_pane);
+    let leave_copy_mode = CopyMode::new().cancel().target_pane(&pane.tmux_pane).build();
+    let then = script(&[leave_copy_mode, command, DisplayMessage::new().print().message(TYPED).build()]);
+    IfShell::new().not_execute().target_pane(pane.tmux_pane.clone()).shell_command(same).command(then).build()
+}
+
+fn was_typed(reply: &str) -> Result<(), TmuxError> {
+    if reply.lines().any(|line| line == TYPED) { Ok(()) } else { Err(TmuxError::PaneGone) }
+}
+
+/// From 3.7, `paste-buffer` spells control characters out unless it is given `-S`.
+fn escapes_pasted_controls(version: &str) -> bool {
+    let mut numbers = version.split(|ch: char| !ch.is_ascii_digit()).filter_map(|number| number.parse::<u32>().ok());
+    numbers.next().zip(numbers.next()).is_some_and(|version| version >= (3, 7))
+}
+
+/// What tmux itself would send for `key`.
+fn bytes_of(key: Key, application_cursor: bool) -> String {
+    let arrow = |letter| format!("\x1b{}{letter}", if application_cursor { 'O' } else { '[' });
+    match key {
+        Key::Enter => "\r".into(),
+        Key::Escape => "\x1b".into(),
+        Key::Tab => "\t".into(),
+        Key::ShiftTab => "\x1b[Z".into(),
+        Key::Backspace => "\x7f".into(),
+        Key::Delete => "\x1b[3~".into(),
+        Key::Up => arrow('A'),
+        Key::Down => arrow('B'),
+        Key::Right => arrow('C'),
+        Key::Left => arrow('D'),
+        Key::Home => "\x1b[1~".into(),
+        Key::End => "\x1b[4~".into(),
+        Key::PageUp => "\x1b[5~".into(),
+        Key::PageDown => "\x1b[6~".into(),
+        Key::Control(letter) => char::from(letter as u8 & 0x1f).into(),
+        Key::Char(ch) => ch.into(),
+    }
+}

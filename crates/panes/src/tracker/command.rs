@@ -1,0 +1,68 @@
+//! Follows the commands that a shell runs.
+
+use perch_protocol::{ShellCommand, Timestamp, clip, one_line};
+
+use crate::program::{Kind, Program, command_line};
+use crate::reader::redact;
+use crate::tmux::Look;
+
+#[derive(Default)]
+pub(super) struct Commands {
+    current: Option<ShellCommand>,
+    /// Unknown for a command that was running when Perch first looked.
+    started: Option<Timestamp>,
+    /// The shell integration's last report; `None` before the first look.
+    report: Option<String>,
+}
+
+impl Commands {
+    pub fn current(&self) -> Option<&ShellCommand> {
+        self.current.as_ref()
+    }
+
+    /// Returns a command that has just ended.
+    pub fn observe(&mut self, look: &Look, program: &Program, now: Timestamp) -> Option<ShellCommand> {
+        let earlier_report = self.report.replace(look.info.exit_report.clone());
+        let was_running = self.current.as_ref().is_some_and(|command| !command.finished);
+        if program.kind == Kind::Agent && !look.facts.dead {
+            self.current = None;
+            return None;
+        }
+        if program.kind != Kind::Shell && !look.facts.dead {
+            let line = Some(command_line(&look.facts.process.foreground)).filter(|line| !line.is_empty());
+            if !was_running {
+                self.started = earlier_report.is_some().then_some(now);
+            }
+            // The next command of a list may run before this one's report arrives.
+            self.report = earlier_report.or(self.report.take());
+            let text = redact(line.as_ref().unwrap_or(&look.facts.command), None);
+            self.current = Some(ShellCommand { text, ..ShellCommand::default() });
+            return None;
+        }
+
+        let report = parse_report(&look.info.exit_report).filter(|_| earlier_report != self.report);
+        let just_died = look.facts.dead
+            && self.current.as_ref().is_none_or(|command| command.exit_status != look.facts.dead_status);
+        if !was_running && report.is_none() && !just_died {
+            return None;
+        }
+        let unreported =
+            self.current.take().filter(|command| was_running || command.exit_status.is_none() && look.facts.dead);
+        let started = self.started.take();
+        let (reported_status, reported_text) = report.unzip();
+        let text = reported_text.filter(|text| !text.is_empty()).or(unreported.map(|command| command.text));
+        self.current = Some(ShellCommand {
+            text: text.unwrap_or_else(|| if look.facts.dead { look.facts.command.clone() } else { String::new() }),
+            finished: true,
+            ran_secs: started.map(|started| now.since(started).as_secs()),
+            exit_status: if look.facts.dead { look.facts.dead_status } else { reported_status },
+        });
+        self.current.clone().filter(|_| earlier_report.is_some())
+    }
+}
+
+/// `COUNTER STATUS COMMAND`
+fn parse_report(report: &str) -> Option<(i32, String)> {
+    let mut parts = report.splitn(3, ' ').skip(1);
+    Some((parts.next()?.parse().ok()?, redact(&clip(&one_line(parts.next().unwrap_or_default()), 200), None)))
+}

@@ -1,0 +1,327 @@
+//! All that Perch believes about one pane. Pure: looks, readings and times go in, a card comes out.
+
+mod card;
+mod command;
+mod motion;
+mod occurrence;
+mod story;
+#[cfg(test)]
+mod tests;
+mod verdict;
+
+use std::time::Duration;
+
+use perch_protocol::{ActivityKind, AskId, AskKind, Details, Note, PaneState, Rest, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use self::command::Commands;
+use self::motion::Motion;
+use self::occurrence::{Occurrence, Occurrences};
+pub(crate) use self::story::Burst;
+use self::story::Story;
+use self::verdict::{ModelView, Verdict};
+use crate::Screen;
+use crate::program::{Kind, Program};
+use crate::reader::{self, Access, Pace, Quotable, ReadError, Reading};
+use crate::shape::{self, Dialog, Shape, Sight};
+use crate::tmux::Look;
+
+/// How long an agent keeps its name when nothing shows whether it is still there.
+const AGENT_BRIDGE: Duration = Duration::from_secs(8);
+/// A shell's command is worth a place in the inbox if it ran this long.
+const LONG_COMMAND_SECS: u64 = 60;
+const OWN_TEXT_BYTES: usize = 4096;
+
+/// What outlives a restart.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Saved {
+    ask: Option<Occurrence>,
+    muted: bool,
+    unseen: Option<Rest>,
+}
+
+pub(crate) struct Tracker {
+    look: Look,
+    shape: Shape,
+    verdict: Verdict,
+    since: Timestamp,
+    looked: bool,
+    motion: Motion,
+    occurrences: Occurrences,
+    commands: Commands,
+    story: Story,
+    /// The agent that was last seen here, its command line, and when.
+    agent: Option<(Program, Vec<String>, Timestamp)>,
+    request: Option<String>,
+    details: Details,
+    own_text: String,
+    pace: Pace,
+    access: Access,
+    view: Option<ModelView>,
+    read_error: Option<String>,
+    muted: bool,
+    unseen: Option<Rest>,
+}
+
+/// The screen that a read in flight is about.
+pub(crate) struct ReadTicket {
+    quotable: Quotable,
+    meaning: u64,
+    shape_state: PaneState,
+    program: Program,
+}
+
+/// What a pane wants from the model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Want {
+    Read,
+    Summary,
+}
+
+impl Tracker {
+    /// `salt` keeps this tracker's ask ids apart from every other's.
+    pub fn new(salt: String, saved: Saved, notes: &[Note]) -> Self {
+        Self {
+            look: Look::default(),
+            shape: Shape::default(),
+            verdict: Verdict::default(),
+            since: Timestamp::default(),
+            looked: false,
+            motion: Motion::default(),
+            occurrences: Occurrences::new(salt, saved.ask),
+            commands: Commands::default(),
+            story: Story::resume(notes),
+            agent: None,
+            request: None,
+            details: Details::default(),
+            own_text: String::new(),
+            pace: Pace::default(),
+            access: Access::Off,
+            view: None,
+            read_error: None,
+            muted: saved.muted,
+            unseen: saved.unseen,
+        }
+    }
+
+    pub fn observe(&mut self, look: Look, access: Access, now: Timestamp) {
+        let shape = self.read_shape(&look, now);
+        if self.looked && shape.meaning != self.shape.meaning {
+            self.occurrences.forget_restored();
+        }
+        if shape.program != self.shape.program {
+            (self.request, self.details, self.view) = (None, Details::default(), None);
+        }
+        if access != Access::Allowed && self.view.take().is_some() {
+            self.pace = Pace::default();
+        }
+        if let Some(command) = self.commands.observe(&look, &shape.program, now) {
+            let kind = if command.exit_status.is_some_and(|status| status != 0) {
+                ActivityKind::Failure
+            } else {
+                ActivityKind::Command
+            };
+            self.story.log(kind, &card::describe(&command), now);
+            self.view = None;
+            self.unseen = command
+                .ran_secs
+                .filter(|secs| *secs >= LONG_COMMAND_SECS)
+                .map(|worked_secs| Rest { at: now, worked_secs });
+        }
+        if let Some(request) = shape.request.clone().filter(|request| Some(request) != self.request.as_ref()) {
+            self.story.log_once(ActivityKind::Message, &format!("You: “{request}”"), now);
+            self.request = Some(request);
+        }
+        // A dialog covers the status line, but the mode and the tasks are as they were.
+        self.details = match shape.dialog {
+            Some(_) => Details { verb: None, elapsed: None, tokens: None, ..self.details.clone() },
+            None => shape.details.clone(),
+        };
+        if self.looked && shape.draft.is_some() && shape.draft != self.shape.draft {
+            self.unseen = None;
+        }
+        self.pace.observe(shape.meaning, shape.state, now);
+        (self.look, self.shape, self.access) = (look, shape, access);
+        self.conclude(now);
+    }
+
+    fn read_shape(&mut self, look: &Look, now: Timestamp) -> Shape {
+        let screen = Screen::parse(&look.capture);
+        let was_moving = self.motion.is_moving(now);
+        let sight = |moving| Sight { screen: &screen, facts: &look.facts, moving, own_text: &self.own_text };
+        let mut shape = shape::read(&sight(was_moving));
+        let program = bridge_agent(&mut self.agent, &shape, look, now);
+        shape.program = program.clone();
+        self.motion.observe(Some(&self.shape).filter(|_| self.looked), &shape, now);
+        if self.motion.is_moving(now) == was_moving {
+            shape
+        } else {
+            Shape { program, ..shape::read(&sight(!was_moving)) }
+        }
+    }
+
+    /// Draws the consequences of a new look or a new reading.
+    fn conclude(&mut self, now: Timestamp) {
+        let verdict = verdict::weigh(&self.shape, &self.look.facts, self.view.as_ref());
+        if !self.looked || (verdict.state, verdict.waiting_on) != (self.verdict.state, self.verdict.waiting_on) {
+            self.since = now;
+        }
+        if self.occurrences.observe(verdict.dialog.as_ref().map(|dialog| dialog.fingerprint), now)
+            && let Some(dialog) = &verdict.dialog
+        {
+            self.story.log(ActivityKind::Asked, &format!("Asked: {}", dialog.prompt), now);
+        }
+        if verdict.state != PaneState::Idle {
+            self.unseen = None;
+        }
+        (self.verdict, self.looked) = (verdict, true);
+
+        if self.shape.program.kind != Kind::Agent {
+            self.story.drop_turn();
+        } else if let Some(rest) = self.story.follow_turn(self.verdict.state, &self.headline(), &self.details(), now) {
+            self.unseen = Some(rest);
+            // With a model, its events say what happened.
+            if let Some(message) = self.shape.details.last_message.as_ref().filter(|_| self.access != Access::Allowed) {
+                self.story.log_once(ActivityKind::Step, message, now);
+            }
+        }
+    }
+
+    /// When the card may change although the screen has not.
+    pub fn next_change(&self, now: Timestamp) -> Option<Timestamp> {
+        let budget = match self.access {
+            Access::OverBudget { until } => Some(until),
+            _ => None,
+        };
+        let bridge = self.agent.as_ref().map(|(_, _, seen)| *seen + AGENT_BRIDGE);
+        [self.motion.ends_at(), self.occurrences.next_change(), self.story.turn_ends_at(), budget, bridge]
+            .into_iter()
+            .flatten()
+            .filter(|at| *at > now)
+            .min()
+    }
+
+    pub fn wants(&self) -> Option<(Timestamp, Want)> {
+        // Some programs echo a secret as it is typed.
+        let is_secret = self.shape.dialog.as_ref().is_some_and(|dialog| dialog.kind == AskKind::Secret);
+        let read = self.pace.due().filter(|_| !is_secret && !self.shape.text.is_empty()).map(|at| (at, Want::Read));
+        let summary = self.story.summary_due(self.since).filter(|_| self.verdict.state != PaneState::Running);
+        read.into_iter().chain(summary.map(|at| (at, Want::Summary))).min().filter(|_| self.access == Access::Allowed)
+    }
+
+    /// Returns the model's input, whether it is urgent, and the ticket for [`Self::finish_read`].
+    pub fn begin_read(&mut self, now: Timestamp) -> (String, bool, ReadTicket) {
+        self.pace.started(now);
+        let screen = Screen::parse(&self.look.capture);
+        let ticket = ReadTicket {
+            quotable: Quotable::new(&screen.text(), &self.shape.text),
+            meaning: self.shape.meaning,
+            shape_state: self.shape.state,
+            program: self.shape.program.clone(),
+        };
+        (reader::describe(&screen, &self.look.facts, &self.shape, &self.story.latest()), self.pace.is_urgent(), ticket)
+    }
+
+    pub fn finish_read(&mut self, ticket: ReadTicket, result: Result<Reading, ReadError>, now: Timestamp) {
+        let reading = match result {
+            Ok(reading) => reader::check(reading, &ticket.quotable),
+            Err(error) => {
+                self.read_error = Some(error.to_string());
+                return self.pace.failed(now);
+            }
+        };
+        self.read_error = None;
+        self.pace.succeeded();
+        reading.events.iter().for_each(|event| self.story.log_once(ActivityKind::Step, event, now));
+        if ticket.program == self.shape.program && self.access == Access::Allowed {
+            let session_name = reading.session_name.clone().or_else(|| self.view.take()?.reading.session_name);
+            let reading = Reading { session_name, ..reading };
+            self.view = Some(ModelView { reading, meaning: ticket.meaning, shape_state: ticket.shape_state, at: now });
+            self.conclude(now);
+        }
+    }
+
+    pub fn begin_summary(&mut self) -> Option<Burst> {
+        self.story.take_burst()
+    }
+
+    pub fn finish_summary(&mut self, burst: &Burst, text: &str, now: Timestamp) {
+        self.story.summarise(burst, text, now);
+    }
+
+    pub fn take_notes(&mut self) -> Vec<Note> {
+        self.story.take_notes()
+    }
+
+    pub fn saved(&self) -> Saved {
+        Saved { ask: self.occurrences.to_save(), muted: self.muted, unseen: self.unseen }
+    }
+
+    pub fn look(&self) -> &Look {
+        &self.look
+    }
+
+    pub fn shape(&self) -> &Shape {
+        &self.shape
+    }
+
+    /// The dialog that the card shows, by shape or by the model, even while it is being answered.
+    pub fn dialog(&self) -> Option<&Dialog> {
+        self.verdict.dialog.as_ref()
+    }
+
+    pub fn open_ask(&self) -> Option<&AskId> {
+        self.occurrences.open().map(|open| &open.id)
+    }
+
+    pub fn begin_answer(&mut self) {
+        self.occurrences.begin_answer();
+    }
+
+    pub fn finish_answer(&mut self, lingering: bool, now: Timestamp) {
+        self.occurrences.finish_answer(lingering, now);
+        self.conclude(now);
+    }
+
+    /// Tells shape what Perch has typed, so that its echo is not taken for a question.
+    pub fn typed(&mut self, text: &str) {
+        if self.own_text.ends_with('\n') && text != "\n" {
+            self.own_text.clear();
+        }
+        self.own_text += text;
+        self.own_text.drain(..self.own_text.ceil_char_boundary(self.own_text.len().saturating_sub(OWN_TEXT_BYTES)));
+    }
+
+    pub fn mark_seen(&mut self) {
+        self.unseen = None;
+    }
+
+    pub fn set_muted(&mut self, muted: bool) {
+        self.muted = muted;
+    }
+}
+
+/// Keeps an agent's name while its process is the same, or briefly while processes cannot be seen.
+fn bridge_agent(
+    agent: &mut Option<(Program, Vec<String>, Timestamp)>,
+    shape: &Shape,
+    look: &Look,
+    now: Timestamp,
+) -> Program {
+    let argv = &look.facts.process.foreground;
+    if shape.program.kind == Kind::Agent {
+        *agent = Some((shape.program.clone(), argv.clone(), now));
+        return shape.program.clone();
+    }
+    let cannot_tell = argv.is_empty() || shape.program.kind == Kind::Relay;
+    agent.take_if(|(_, known, seen)| {
+        let lives = if cannot_tell {
+            now.since(*seen) < AGENT_BRIDGE || shape.dialog.is_some()
+        } else {
+            known == argv && shape.program.kind != Kind::Shell
+        };
+        look.facts.dead || !lives
+    });
+    agent.as_ref().map_or(&shape.program, |(program, ..)| program).clone()
+}

@@ -1,0 +1,130 @@
+//! A pane's narrative: its activity log, bursts of activity to summarise, and finished turns.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use perch_protocol::{ActivityKind, Details, Note, NoteBody, PaneState, Rest, Timestamp, clip, one_line};
+
+use crate::reader::{letters, redact};
+
+const REMEMBERED: usize = 30;
+const FED_BACK: usize = 6;
+const REST_BEFORE_SUMMARY: Duration = Duration::from_secs(60);
+const MIN_BURST: usize = 3;
+const MAX_BURST_LINES: usize = 60;
+/// Agents blink idle between two tools.
+const REST_THAT_ENDS_A_TURN: Duration = Duration::from_secs(1);
+
+#[derive(Default)]
+pub(super) struct Story {
+    unsaved: Vec<Note>,
+    recent: VecDeque<String>,
+    burst: Option<Burst>,
+    turn: Option<Turn>,
+}
+
+/// Activity that has not been summarised.
+pub(crate) struct Burst {
+    from: Timestamp,
+    to: Timestamp,
+    count: usize,
+    pub lines: VecDeque<String>,
+}
+
+struct Turn {
+    started: Timestamp,
+    resting_since: Option<Timestamp>,
+    verb: Option<String>,
+    tokens: Option<String>,
+}
+
+impl Story {
+    /// Goes on from the notes that were stored before a restart.
+    pub fn resume(notes: &[Note]) -> Self {
+        let mut story = Self::default();
+        for note in notes {
+            match &note.body {
+                NoteBody::Activity { kind, text } => story.log(*kind, text, note.at),
+                NoteBody::Summary { .. } => story.burst = None,
+                NoteBody::Turn { .. } => {}
+            }
+        }
+        Self { unsaved: Vec::new(), ..story }
+    }
+
+    pub fn take_notes(&mut self) -> Vec<Note> {
+        std::mem::take(&mut self.unsaved)
+    }
+
+    pub fn log(&mut self, kind: ActivityKind, text: &str, now: Timestamp) {
+        let text = clip(&one_line(&redact(text, None)), 300);
+        push_bounded(&mut self.recent, text.clone(), REMEMBERED);
+        let burst = self.burst.get_or_insert(Burst { from: now, to: now, count: 0, lines: VecDeque::new() });
+        (burst.to, burst.count) = (now, burst.count + 1);
+        push_bounded(&mut burst.lines, text.clone(), MAX_BURST_LINES);
+        self.unsaved.push(Note { at: now, body: NoteBody::Activity { kind, text } });
+    }
+
+    /// For what is read off the screen, where it stays long after it happened.
+    pub fn log_once(&mut self, kind: ActivityKind, text: &str, now: Timestamp) {
+        let new = letters(&clip(&one_line(&redact(text, None)), 300));
+        if !self.recent.iter().any(|old| letters(old) == new) {
+            self.log(kind, text, now);
+        }
+    }
+
+    /// Shown to the model, so that it reports only what is new.
+    pub fn latest(&self) -> Vec<String> {
+        self.recent.iter().skip(self.recent.len().saturating_sub(FED_BACK)).cloned().collect()
+    }
+
+    /// Follows an agent's turns, and returns the end of one. A question does not end a turn.
+    pub fn follow_turn(&mut self, state: PaneState, headline: &str, details: &Details, now: Timestamp) -> Option<Rest> {
+        if state == PaneState::Running && self.turn.is_none() {
+            self.turn = Some(Turn { started: now, resting_since: None, verb: None, tokens: None });
+        }
+        let turn = self.turn.as_mut()?;
+        if state != PaneState::Idle {
+            turn.resting_since = None;
+            turn.verb = details.verb.clone().or(turn.verb.take());
+            turn.tokens = details.tokens.clone().or(turn.tokens.take());
+            return None;
+        }
+        let at = *turn.resting_since.get_or_insert(now);
+        let turn = self.turn.take_if(|_| now.since(at) >= REST_THAT_ENDS_A_TURN)?;
+        let secs = at.since(turn.started).as_secs();
+        let body = NoteBody::Turn { text: redact(headline, None), verb: turn.verb, secs, tokens: turn.tokens };
+        self.unsaved.push(Note { at, body });
+        Some(Rest { at, worked_secs: secs })
+    }
+
+    pub fn drop_turn(&mut self) {
+        self.turn = None;
+    }
+
+    pub fn turn_ends_at(&self) -> Option<Timestamp> {
+        Some(self.turn.as_ref()?.resting_since? + REST_THAT_ENDS_A_TURN)
+    }
+
+    pub fn summary_due(&self, resting_since: Timestamp) -> Option<Timestamp> {
+        let burst = self.burst.as_ref().filter(|burst| burst.count >= MIN_BURST)?;
+        Some(burst.to.max(resting_since) + REST_BEFORE_SUMMARY)
+    }
+
+    pub fn take_burst(&mut self) -> Option<Burst> {
+        self.burst.take()
+    }
+
+    pub fn summarise(&mut self, burst: &Burst, text: &str, now: Timestamp) {
+        let body =
+            NoteBody::Summary { from: burst.from, to: burst.to, text: clip(&one_line(text), 300), count: burst.count };
+        self.unsaved.push(Note { at: now, body });
+    }
+}
+
+fn push_bounded(lines: &mut VecDeque<String>, line: String, max: usize) {
+    if lines.len() == max {
+        lines.pop_front();
+    }
+    lines.push_back(line);
+}

@@ -1,0 +1,248 @@
+//! One pane's task. It alone looks at the pane and types into it, so the two never interleave.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::future::{BoxFuture, OptionFuture};
+use perch_protocol::{Delivery, PaneId, Timestamp};
+use tokio::sync::{Notify, mpsc, oneshot, watch};
+use tokio::time::{Instant, sleep_until};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::schedule::Schedule;
+use super::{Action, Shared, Snapshot};
+use crate::reader::{self, Call, ReadError, Reading, Summary};
+use crate::tmux::Listed;
+use crate::tracker::{Burst, ReadTicket, Saved, Tracker, Want};
+use crate::{PaneError, TmuxError, nonce};
+
+const WAITING_REQUESTS: usize = 64;
+/// By then its sender is looking at a different screen.
+const REQUEST_LIFETIME: Duration = Duration::from_secs(10);
+const NOTES_TO_RESUME_FROM: u32 = 60;
+
+pub(super) struct Handle {
+    pub id: PaneId,
+    pub wake: Arc<Notify>,
+    pub requests: mpsc::Sender<Request>,
+    pub look: watch::Receiver<Snapshot>,
+    pub notes: watch::Receiver<()>,
+    task: AbortOnDropHandle<()>,
+}
+
+pub(super) struct Request {
+    pub action: Action,
+    pub reply: oneshot::Sender<Result<Delivery, PaneError>>,
+    pub made: Instant,
+}
+
+pub(super) struct Pane {
+    pub shared: Arc<Shared>,
+    pub tracker: Tracker,
+    pub wake: Arc<Notify>,
+    /// The draft as it stood after Perch last typed without submitting.
+    pub own_draft: Option<String>,
+    id: PaneId,
+    tmux_pane: String,
+    schedule: Schedule,
+    saved: Saved,
+    look: watch::Sender<Snapshot>,
+    notes: watch::Sender<()>,
+}
+
+enum Called {
+    Read(ReadTicket, Box<Result<Reading, ReadError>>),
+    Summary(Burst, Result<Summary, ReadError>),
+}
+
+impl Handle {
+    pub fn spawn(shared: Arc<Shared>, row: &Listed) -> Self {
+        let (requests, receiver) = mpsc::channel(WAITING_REQUESTS);
+        let pane = Pane {
+            shared,
+            tracker: Tracker::new(nonce(), Saved::default(), &[]),
+            wake: Arc::default(),
+            own_draft: None,
+            id: row.id.clone(),
+            tmux_pane: row.tmux_pane.clone(),
+            schedule: Schedule::default(),
+            saved: Saved::default(),
+            look: watch::Sender::default(),
+            notes: watch::Sender::default(),
+        };
+        Self {
+            id: row.id.clone(),
+            wake: pane.wake.clone(),
+            requests,
+            look: pane.look.subscribe(),
+            notes: pane.notes.subscribe(),
+            task: AbortOnDropHandle::new(tokio::spawn(pane.run(receiver))),
+        }
+    }
+
+    /// Only a panic ends the task; the next sweep then starts it afresh.
+    pub fn has_ended(&self) -> bool {
+        self.task.is_finished()
+    }
+}
+
+impl Pane {
+    async fn run(mut self, mut requests: mpsc::Receiver<Request>) {
+        if let Err(error) = self.restore().await {
+            tracing::warn!("pane {}: {error}", self.tmux_pane);
+        }
+        let mut call: Option<BoxFuture<'static, Called>> = None;
+        loop {
+            let (instant, now) = (Instant::now(), Timestamp::now());
+            let to_instant = |at: Timestamp| instant + at.since(now);
+            let look_at =
+                self.schedule.due(instant).into_iter().chain(self.tracker.next_change(now).map(to_instant)).min();
+            let want = self.tracker.wants().filter(|_| call.is_none());
+            tokio::select! {
+                Some(request) = requests.recv() => {
+                    let result = if request.made.elapsed() > REQUEST_LIFETIME { Err(PaneError::Busy) } else { self.act(request.action).await };
+                    self.publish().await;
+                    let _ = request.reply.send(result);
+                }
+                () = self.wake.notified(), if !self.schedule.has_output() => self.schedule.output(Instant::now()),
+                Some(()) = OptionFuture::from(look_at.map(sleep_until)) => {
+                    // A pane that has gone, or a tmux that fails, is the sweep's to report.
+                    let _ = self.look().await;
+                }
+                Some(()) = OptionFuture::from(want.map(|(at, _)| sleep_until(to_instant(at)))) => {
+                    // The pane may have been excluded, or have begun to ask for a secret, in silence.
+                    if self.look().await.is_err() {
+                        tokio::time::sleep(REQUEST_LIFETIME / 10).await;
+                    } else if let Some((_, want)) = self.tracker.wants().filter(|(at, _)| *at <= Timestamp::now()) {
+                        call = self.begin_call(want);
+                    }
+                }
+                Some(called) = OptionFuture::from(call.as_mut()) => {
+                    call = None;
+                    self.finish_call(called);
+                    self.publish().await;
+                }
+            }
+        }
+    }
+
+    async fn restore(&mut self) -> Result<(), PaneError> {
+        self.saved = self.shared.store.pane_state(&self.id).await?.unwrap_or_default();
+        let notes = self.shared.store.notes(&self.id, NOTES_TO_RESUME_FROM).await?;
+        self.tracker = Tracker::new(nonce(), self.saved.clone(), &notes);
+        Ok(())
+    }
+
+    async fn act(&mut self, action: Action) -> Result<Delivery, PaneError> {
+        self.look().await?;
+        match action {
+            Action::Send(message) => return self.send(message).await,
+            Action::Keys { keys, ask } => return self.keys(&keys, ask.as_ref()).await,
+            Action::Answer { ask, answer } => return self.answer(&ask, answer).await,
+            Action::Mute(muted) => self.tracker.set_muted(muted),
+            Action::MarkSeen => self.tracker.mark_seen(),
+            Action::Focus => self.shared.tmux.focus(&self.tracker.look().info).await?,
+        }
+        Ok(Delivery::Confirmed)
+    }
+
+    pub async fn look(&mut self) -> Result<(), PaneError> {
+        self.schedule.looked(Instant::now());
+        let look = match self.shared.tmux.look(&self.tmux_pane).await {
+            Ok(look) if look.info.id == self.id => look,
+            Ok(_) | Err(TmuxError::PaneGone | TmuxError::NoServer) => {
+                self.shared.sweep_now.notify_one();
+                return Err(PaneError::NoSuchPane);
+            }
+            Err(error) => return Err(error.into()),
+        };
+        if *self.look.borrow().0 != look {
+            self.look.send_replace(Snapshot(Arc::new(look.clone())));
+        }
+        let now = Timestamp::now();
+        let access = self.shared.reader.access(&look, now);
+        self.tracker.observe(look, access, now);
+        self.publish().await;
+        Ok(())
+    }
+
+    /// A look that earns the same follow-up looks as output does.
+    pub async fn look_after_output(&mut self) -> Result<(), PaneError> {
+        self.schedule.output(Instant::now());
+        self.look().await
+    }
+
+    /// Stores what must outlive a restart.
+    pub async fn save(&mut self) -> Result<(), PaneError> {
+        let saved = self.tracker.saved();
+        if saved != self.saved {
+            self.shared.store.save_pane_state(&self.id, &saved).await?;
+            self.saved = saved;
+        }
+        Ok(())
+    }
+
+    async fn publish(&mut self) {
+        let card = self.tracker.card();
+        {
+            // Under this lock, so that the card of a pane that was just swept away cannot come back.
+            let panes = self.shared.panes.lock();
+            if card.id == self.id && panes.get(&self.tmux_pane).is_some_and(|handle| handle.id == self.id) {
+                self.shared.board.send_if_modified(|board| {
+                    let changed = board.cards.get(&self.id).is_none_or(|old| **old != card);
+                    if changed {
+                        board.cards.insert(self.id.clone(), Arc::new(card));
+                    }
+                    changed
+                });
+            }
+        }
+        if let Err(error) = self.store().await {
+            tracing::warn!("pane {}: {error}", self.tmux_pane);
+        }
+    }
+
+    async fn store(&mut self) -> Result<(), PaneError> {
+        let notes = self.tracker.take_notes();
+        if !notes.is_empty() {
+            self.shared.store.add_notes(&self.id, &notes).await?;
+            self.notes.send_replace(());
+        }
+        self.save().await
+    }
+
+    fn begin_call(&mut self, want: Want) -> Option<BoxFuture<'static, Called>> {
+        let shared = self.shared.clone();
+        let about = format!("{} {}", self.tmux_pane, self.tracker.look().info.place);
+        Some(match want {
+            Want::Read => {
+                let (input, urgent, ticket) = self.tracker.begin_read(Timestamp::now());
+                Box::pin(async move {
+                    let call =
+                        Call { about: &about, system: reader::READ_PROMPT, input, schema: reader::read_schema() };
+                    Called::Read(ticket, Box::new(shared.reader.call(call, urgent).await))
+                })
+            }
+            Want::Summary => {
+                let burst = self.tracker.begin_summary()?;
+                let input = Vec::from(burst.lines.clone()).join("\n");
+                Box::pin(async move {
+                    let call =
+                        Call { about: &about, system: reader::SUMMARY_PROMPT, input, schema: reader::summary_schema() };
+                    Called::Summary(burst, shared.reader.call(call, false).await)
+                })
+            }
+        })
+    }
+
+    fn finish_call(&mut self, called: Called) {
+        match called {
+            Called::Read(ticket, result) => self.tracker.finish_read(ticket, *result, Timestamp::now()),
+            Called::Summary(burst, Ok(summary)) => {
+                self.tracker.finish_summary(&burst, &summary.summary, Timestamp::now())
+            }
+            // The entries just stay unfolded, and the trace log has the cause.
+            Called::Summary(_, Err(_)) => {}
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! Follows the tmux server: which panes there are, and which sessions have a control client.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+use std::time::Duration;
+
+use perch_protocol::{PaneId, Timestamp, TmuxStatus};
+use tokio::time::{sleep, timeout};
+
+use super::Shared;
+use super::pane::Handle;
+use crate::TmuxError;
+use crate::tmux::{Listed, Listener, Notice};
+
+/// While every session is heard, a sweep only catches what prints nothing, such as a pane dying.
+const WHEN_HEARD: Duration = Duration::from_secs(2);
+const WHEN_POLLING: Duration = Duration::from_millis(300);
+const WITHOUT_TMUX: Duration = Duration::from_secs(1);
+/// Gathers a burst of notifications into one sweep.
+const GATHER: Duration = Duration::from_millis(20);
+
+pub(super) async fn run(shared: Arc<Shared>, poll: bool) {
+    let mut sweeper =
+        Sweeper { listener: listener(&shared), shared, poll, seen: HashMap::new(), stored: None, swept_at: 0 };
+    loop {
+        let pause = sweeper.sweep().await;
+        if timeout(pause, sweeper.shared.sweep_now.notified()).await.is_ok() {
+            sleep(GATHER).await;
+        }
+    }
+}
+
+fn listener(shared: &Arc<Shared>) -> Listener {
+    let shared = Arc::downgrade(shared);
+    Arc::new(move |notice| {
+        let Some(shared) = shared.upgrade() else { return };
+        match notice {
+            Notice::Output { pane } => {
+                shared.panes.lock().get(pane).into_iter().for_each(|handle| handle.wake.notify_one())
+            }
+            // One more sweep finds what was printed while the client was attaching.
+            Notice::Attached | Notice::Changed => shared.sweep_now.notify_one(),
+        }
+    })
+}
+
+struct Sweeper {
+    shared: Arc<Shared>,
+    listener: Listener,
+    poll: bool,
+    /// Each pane's silent state at the last sweep, and whether its output was being heard.
+    seen: HashMap<PaneId, (u64, bool)>,
+    /// The panes whose state the store has been told to keep.
+    stored: Option<Vec<PaneId>>,
+    /// In whole seconds, as tmux counts activity.
+    swept_at: i64,
+}
+
+impl Sweeper {
+    /// Returns how long to wait before the next sweep.
+    async fn sweep(&mut self) -> Duration {
+        let started = Timestamp::now().0 / 1000;
+        let (rows, status) = match self.shared.tmux.list().await {
+            Ok(rows) if !rows.is_empty() => (rows, TmuxStatus::Watching),
+            Ok(_) | Err(TmuxError::NoServer) => {
+                (Vec::new(), TmuxStatus::NotRunning { start_with: self.shared.tmux.start_command() })
+            }
+            Err(error) => {
+                // The panes may well be there still, so their cards stay.
+                self.set_status(TmuxStatus::Failed { reason: error.to_string() });
+                return WITHOUT_TMUX;
+            }
+        };
+        let sessions: BTreeSet<&str> =
+            rows.iter().filter(|row| row.may_attach && !self.poll).map(|row| row.session.as_str()).collect();
+        self.shared.tmux.attach(&sessions, &self.listener);
+
+        let mut panes: BTreeMap<&PaneId, (&Listed, bool)> = BTreeMap::new();
+        for row in &rows {
+            panes.entry(&row.id).or_insert((row, false)).1 |= self.shared.tmux.hears(&row.session);
+        }
+        self.follow(&panes);
+        self.swept_at = started;
+        self.forget_closed(panes.keys().map(|id| (*id).clone()).collect()).await;
+
+        let mut board = self.shared.board.subscribe();
+        if board.borrow().tmux == TmuxStatus::Starting {
+            let _ = timeout(WITHOUT_TMUX, board.wait_for(|board| board.cards.len() >= panes.len())).await;
+        }
+        self.set_status(status);
+        match panes.values().all(|(_, heard)| *heard) {
+            true if panes.is_empty() => WITHOUT_TMUX,
+            true => WHEN_HEARD,
+            false => WHEN_POLLING,
+        }
+    }
+
+    fn follow(&mut self, panes: &BTreeMap<&PaneId, (&Listed, bool)>) {
+        let mut handles = self.shared.panes.lock();
+        handles.retain(|_, handle| panes.contains_key(&handle.id) && !handle.has_ended());
+        self.seen.retain(|id, _| panes.contains_key(id));
+        self.shared.board.send_if_modified(|board| {
+            let before = board.cards.len();
+            board.cards.retain(|id, _| panes.contains_key(id));
+            board.cards.len() != before
+        });
+        for (row, heard) in panes.values() {
+            let before = self.seen.insert(row.id.clone(), (row.silent_state, *heard));
+            let handle =
+                handles.entry(row.tmux_pane.clone()).or_insert_with(|| Handle::spawn(self.shared.clone(), row));
+            let changed = before.is_some_and(|(state, was_heard)| {
+                state != row.silent_state || !(was_heard && *heard) && row.activity >= self.swept_at
+            });
+            if changed {
+                handle.wake.notify_one();
+            }
+        }
+    }
+
+    async fn forget_closed(&mut self, open: Vec<PaneId>) {
+        if self.stored.as_ref() != Some(&open) {
+            match self.shared.store.retain_panes(&open).await {
+                Ok(()) => self.stored = Some(open),
+                Err(error) => tracing::warn!("cannot drop the state of closed panes: {error}"),
+            }
+        }
+    }
+
+    fn set_status(&self, status: TmuxStatus) {
+        let mut recovered = false;
+        self.shared.board.send_if_modified(|board| {
+            recovered = matches!(board.tmux, TmuxStatus::Failed { .. }) && status == TmuxStatus::Watching;
+            std::mem::replace(&mut board.tmux, status.clone()) != status
+        });
+        if recovered {
+            self.shared.wake_all();
+        }
+    }
+}

@@ -1,0 +1,203 @@
+//! Types messages and presses keys. Every step is taken on a fresh look at the pane.
+
+use std::time::Duration;
+
+use perch_protocol::{AskId, Delivery, Key, Timestamp, clip};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
+
+use super::Message;
+use super::pane::Pane;
+use crate::program::Kind;
+use crate::shape::{Dialog, Layout};
+use crate::tracker::Tracker;
+use crate::{PaneError, TmuxError};
+
+/// Agents take an Enter that follows a paste more closely for part of the paste.
+const AFTER_PASTE: Duration = Duration::from_millis(160);
+pub(super) const ECHO: Duration = Duration::from_secs(1);
+const BETWEEN_KEYS: Duration = Duration::from_millis(150);
+const POLL: Duration = Duration::from_millis(25);
+const FRAME: Duration = Duration::from_millis(6);
+/// In line mode the kernel drops the rest of a longer line without a word.
+const LINE_MODE_BYTES: usize = if cfg!(target_os = "linux") { 4095 } else { 1023 };
+
+impl Pane {
+    pub(super) async fn send(&mut self, message: Message) -> Result<Delivery, PaneError> {
+        self.check_input()?;
+        self.check_text(&message.text)?;
+        let waived = message.despite_ask.is_some();
+        if waived && message.despite_ask.as_ref() != self.tracker.open_ask() {
+            return Err(PaneError::Stale);
+        }
+        let tolerated = blocking_dialog(&self.tracker).map(|dialog| dialog.fingerprint);
+        if let Some(dialog) = blocking_dialog(&self.tracker).filter(|_| !waived) {
+            return Err(PaneError::Dialog(clip(&dialog.prompt, 200)));
+        }
+        let draft = self.tracker.shape().draft.clone();
+        if let Some(draft) = draft
+            .filter(|draft| Some(draft) != self.own_draft.as_ref() && !message.add_to_draft && !message.text.is_empty())
+        {
+            return Err(PaneError::Draft(clip(&draft, 200)));
+        }
+
+        self.tracker.mark_seen();
+        let program = self.tracker.shape().program.clone();
+        let mut echoed = true;
+        if !message.text.is_empty() {
+            self.tracker.typed(&message.text);
+            echoed = self.paste(&message.text).await?;
+            self.own_draft = self.tracker.shape().draft.clone();
+        }
+        if !message.submit {
+            return Ok(if echoed { Delivery::Confirmed } else { Delivery::Sent });
+        }
+
+        if !waived && blocking_dialog(&self.tracker).map(|dialog| dialog.fingerprint) != tolerated {
+            return Err(PaneError::Incomplete(
+                "The text was typed, but a question opened just then, so Enter was not pressed.",
+            ));
+        }
+        if program.kind == Kind::Agent && self.tracker.shape().program != program {
+            return Err(PaneError::Incomplete(
+                "The text was typed, but the agent ended just then, so Enter was not pressed.",
+            ));
+        }
+        self.submit().await
+    }
+
+    async fn submit(&mut self) -> Result<Delivery, PaneError> {
+        let (before, draft) = (self.tracker.look().clone(), self.tracker.shape().draft.clone());
+        self.press(Key::Enter).await?;
+        self.tracker.typed("\n");
+        self.own_draft = None;
+        let still_there = |tracker: &Tracker| draft.is_some() && tracker.shape().draft == draft;
+        let went = |tracker: &Tracker| {
+            !still_there(tracker)
+                && (tracker.look().capture != before.capture || tracker.look().facts.cursor != before.facts.cursor)
+        };
+        Ok(match self.wait_until(ECHO, went).await {
+            Ok(true) => Delivery::Confirmed,
+            Ok(false) if still_there(&self.tracker) && self.tracker.shape().program.kind == Kind::Agent => {
+                return Err(PaneError::Incomplete(
+                    "The text was typed and Enter was pressed, but it still stands in the agent's input.",
+                ));
+            }
+            // Enter may well have ended the pane.
+            Ok(false) | Err(_) => Delivery::Sent,
+        })
+    }
+
+    pub(super) async fn keys(&mut self, keys: &[Key], ask: Option<&AskId>) -> Result<Delivery, PaneError> {
+        self.check_input()?;
+        if self.tracker.open_ask() != ask || ask.is_none() && self.tracker.dialog().is_some() {
+            return Err(PaneError::Stale);
+        }
+        self.tracker.mark_seen();
+        let expected = self.tracker.dialog().map(|dialog| dialog.fingerprint);
+        for (index, key) in keys.iter().enumerate() {
+            if self.tracker.dialog().map(|dialog| dialog.fingerprint) != expected {
+                return Err(PaneError::Incomplete(
+                    "The pane's question changed after the first keys, so the rest were not pressed.",
+                ));
+            }
+            // Enter may answer, and then this id must not be good for the same question asked again.
+            let spends = *key == Key::Enter && ask.is_some();
+            if spends {
+                self.tracker.begin_answer();
+            }
+            let before = self.tracker.look().capture.clone();
+            let mut pressed = self.press(*key).await;
+            let is_plain_text = ask.is_none() && matches!(key, Key::Char(_) | Key::Backspace);
+            if pressed.is_ok() && (spends || index + 1 < keys.len()) {
+                let patience = if is_plain_text { Duration::ZERO } else { BETWEEN_KEYS };
+                let looked = self.wait_until(patience, |tracker| tracker.look().capture != before).await;
+                pressed = if index + 1 < keys.len() { looked.map(drop) } else { Ok(()) };
+            }
+            if spends {
+                self.tracker.finish_answer(false, Timestamp::now());
+            }
+            pressed?;
+        }
+        self.wake.notify_one();
+        Ok(Delivery::Sent)
+    }
+
+    pub(super) fn check_input(&self) -> Result<(), PaneError> {
+        match self.tracker.look() {
+            look if look.facts.dead => Err(PaneError::Dead),
+            look if look.info.input_off => Err(PaneError::InputOff),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn check_text(&self, text: &str) -> Result<(), PaneError> {
+        // An escape could end the paste early, and turn the rest of the text into keys.
+        if let Some(control) = text.chars().find(|ch| ch.is_control() && !matches!(ch, '\n' | '\r' | '\t')) {
+            let code = u32::from(control);
+            return Err(PaneError::BadInput(format!(
+                "The text holds the control character U+{code:04X}. Remove it, or send it as a key."
+            )));
+        }
+        if self.tracker.look().facts.line_mode() && text.split(['\n', '\r']).any(|line| line.len() > LINE_MODE_BYTES) {
+            return Err(PaneError::BadInput(format!(
+                "This pane reads whole lines of at most {LINE_MODE_BYTES} bytes, and would lose the rest. Nothing was typed."
+            )));
+        }
+        Ok(())
+    }
+
+    /// Returns whether the text showed. By then an Enter is safe to press, and the look is fresh.
+    pub(super) async fn paste(&mut self, text: &str) -> Result<bool, PaneError> {
+        let before = self.tracker.look().clone();
+        self.shared.tmux.paste(&before.info, text).await.map_err(while_typing)?;
+        let pasted_at = Instant::now();
+        let patience = if before.facts.hides_input() { Duration::ZERO } else { ECHO };
+        let echoed = self.wait_until(patience, |tracker| tracker.look().capture != before.capture).await?;
+        if !before.facts.line_mode() && self.tracker.shape().program.kind != Kind::Shell {
+            sleep_until(pasted_at + AFTER_PASTE).await;
+            self.look_again().await?;
+        }
+        Ok(echoed)
+    }
+
+    pub(super) async fn press(&mut self, key: Key) -> Result<(), PaneError> {
+        self.shared.tmux.press(&self.tracker.look().info, key).await.map_err(while_typing)
+    }
+
+    /// Looks until `done`, at least once. Returns false if `patience` ran out first.
+    pub(super) async fn wait_until(
+        &mut self,
+        patience: Duration,
+        done: impl Fn(&Tracker) -> bool,
+    ) -> Result<bool, PaneError> {
+        let deadline = Instant::now() + patience;
+        loop {
+            let _ = timeout(POLL.min(patience), self.wake.notified()).await;
+            sleep(FRAME.min(patience)).await;
+            self.look_again().await?;
+            if done(&self.tracker) || Instant::now() >= deadline {
+                return Ok(done(&self.tracker));
+            }
+        }
+    }
+
+    /// A look after something has been typed, so that its failure cannot claim that nothing was.
+    async fn look_again(&mut self) -> Result<(), PaneError> {
+        self.look_after_output().await.map_err(|error| match error {
+            PaneError::Tmux(error) => PaneError::Interrupted(error),
+            _ => PaneError::Interrupted(TmuxError::PaneGone),
+        })
+    }
+}
+
+/// A dialog that would swallow a message.
+fn blocking_dialog(tracker: &Tracker) -> Option<&Dialog> {
+    tracker.dialog().filter(|dialog| dialog.layout != Layout::Prose)
+}
+
+fn while_typing(error: TmuxError) -> PaneError {
+    match error {
+        TmuxError::PaneGone => PaneError::Dead,
+        other => PaneError::Interrupted(other),
+    }
+}

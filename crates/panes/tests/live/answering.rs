@@ -1,0 +1,121 @@
+use perch_panes::{Action, PaneError};
+use perch_protocol::{Answer, Ask, AskKind, Delivery};
+
+use crate::Watch;
+
+impl Watch {
+    async fn menu(&self, style: &str) -> String {
+        self.tmux.session("menu", &format!("set -- {style}\n{}", include_str!("menu.sh")))
+    }
+
+    async fn answer(&self, ask: &Ask, answer: Answer) -> Result<Delivery, PaneError> {
+        self.panes.act(ask.pane.as_ref().unwrap(), Action::Answer { ask: ask.id.clone(), answer }).await
+    }
+
+    async fn ask_about(&self, pane: &str, subject: &str) -> Ask {
+        self.card(pane, |card| card.ask.as_ref().is_some_and(|ask| ask.subject.as_deref() == Some(subject)))
+            .await
+            .ask
+            .unwrap()
+    }
+}
+
+/// Answers the first menu, and checks every key that it and the second menu received.
+async fn check(style: &str, options: &[usize], keys: &str, chosen: &str) {
+    let watch = Watch::new().await;
+    let pane = watch.menu(style).await;
+    let ask = watch.ask_about(&pane, "make first").await;
+    assert_eq!(watch.answer(&ask, Answer::Options(options.into())).await.unwrap(), Delivery::Confirmed);
+    assert_ne!(watch.ask_about(&pane, "make second").await.id, ask.id);
+    watch.tmux.run(&["send-keys", "-t", &pane, "."]);
+    assert_eq!(watch.tmux.file("keys", keys.len() + 3).await.replace('\n', ","), format!("{keys},.,"));
+    assert_eq!(watch.tmux.file("chosen", 1).await, format!("make first: {chosen}\n"));
+}
+
+#[tokio::test]
+async fn a_digit_that_answers_is_followed_by_no_enter() {
+    check("digit", &[2], "3", "2").await;
+}
+
+#[tokio::test]
+async fn a_digit_that_only_moves_is_followed_by_enter() {
+    check("move", &[2], "3,Enter", "2").await;
+}
+
+#[tokio::test]
+async fn the_option_under_the_cursor_takes_enter_alone() {
+    check("move", &[0], "Enter", "0").await;
+}
+
+#[tokio::test]
+async fn arrows_walk_a_menu_without_digits() {
+    check("arrows", &[2], "[B,[B,Enter", "2").await;
+}
+
+#[tokio::test]
+async fn buttons_marked_by_colour_alone_are_walked_sideways() {
+    check("buttons", &[1], "[C,Enter", "1").await;
+}
+
+#[tokio::test]
+async fn boxes_end_up_ticked_as_asked() {
+    check("ticks", &[2], " ,[B,[B, ,Enter", "  x").await;
+}
+
+#[tokio::test]
+async fn twenty_racing_answers_give_one_keystroke() {
+    let watch = Watch::new().await;
+    let pane = watch.menu("digit").await;
+    let ask = watch.ask_about(&pane, "make first").await;
+    let results = futures::future::join_all((0..20).map(|_| watch.answer(&ask, Answer::Options(vec![1])))).await;
+    assert_eq!(results.iter().filter(|result| matches!(result, Err(PaneError::Stale))).count(), 19);
+    watch.tmux.run(&["send-keys", "-t", &pane, "."]);
+    assert_eq!(watch.tmux.file("keys", 4).await, "2\n.\n");
+}
+
+#[tokio::test]
+async fn an_answer_that_does_not_fit_leaves_the_ask_open_and_one_from_the_desk_makes_it_stale() {
+    let watch = Watch::new().await;
+    let pane = watch.menu("digit").await;
+    let ask = watch.ask_about(&pane, "make first").await;
+    for answer in
+        [Answer::Options(vec![3]), Answer::Options(vec![0, 1]), Answer::Options(vec![]), Answer::Text("1".into())]
+    {
+        assert!(matches!(watch.answer(&ask, answer).await, Err(PaneError::BadInput(_))));
+    }
+    assert_eq!(watch.ask_about(&pane, "make first").await.id, ask.id);
+
+    watch.tmux.run(&["send-keys", "-t", &pane, "3"]);
+    watch.tmux.shows(&pane, "make second").await;
+    assert!(matches!(watch.answer(&ask, Answer::Options(vec![0])).await, Err(PaneError::Stale)));
+    assert_eq!(watch.tmux.file("keys", 1).await, "3\n");
+}
+
+#[tokio::test]
+async fn prompts_take_a_letter_a_line_or_a_secret() {
+    let watch = Watch::new().await;
+    let script = r#"read -p 'Again? [y/N] ' a; read -p 'Again? [y/N] ' b
+        read -n1 -p 'One key? [Y/n] ' c; echo; read -e -p 'Edit? [Y/n] ' d
+        read -p 'Name: ' e; read -s -p 'Unlock: ' f; echo
+        echo Colour?; select g in red green; do break; done; echo "$a|$b|$c|$d|$e|$f|$g" > got; read"#;
+    let pane = watch.tmux.session("job", script);
+    let (pick, text) = (|index| Answer::Options(vec![index]), |text: &str| Answer::Text(text.into()));
+    for (prompt, kind, answer) in [
+        ("Again?", AskKind::Approval, pick(0)),
+        ("Again?", AskKind::Approval, pick(1)),
+        ("One key?", AskKind::Approval, pick(1)),
+        ("Edit?", AskKind::Approval, pick(0)),
+        ("Name:", AskKind::Question, text("Who? Me: yes")),
+        ("Unlock:", AskKind::Secret, text("hunter2")),
+        ("Colour?", AskKind::Choice, pick(1)),
+    ] {
+        let ask = watch.ask(&pane, prompt).await;
+        assert_eq!(
+            (ask.kind, watch.answer(&ask, answer.clone()).await.unwrap()),
+            (kind, Delivery::Confirmed),
+            "{prompt}"
+        );
+        assert!(matches!(watch.answer(&ask, answer).await, Err(PaneError::Stale)), "{prompt}");
+    }
+    assert_eq!(watch.tmux.file("got", 1).await, "y|n|n|y|Who? Me: yes|hunter2|green\n");
+}

@@ -1,0 +1,129 @@
+use perch_protocol::{NoteBody, PaneState, TmuxStatus};
+use perch_testkit::{PrivateTmux, eventually};
+
+use crate::Watch;
+
+async fn follows_a_shell(watch: &Watch) {
+    let pane = watch.tmux.shell("work").await;
+    let card = watch.card(&pane, |card| card.tool == "shell" && card.state == PaneState::Idle).await;
+    assert_eq!((card.label.as_str(), card.place.as_str()), ("work", "work:0.0"));
+
+    watch.tmux.type_line(&pane, "sleep 600");
+    watch.card(&pane, |card| card.state == PaneState::Running && card.headline == "sleep 600").await;
+    watch.tmux.run(&["send-keys", "-t", &pane, "C-c"]);
+    let card = watch.card(&pane, |card| card.state == PaneState::Idle).await;
+    assert_eq!((card.headline.as_str(), card.failure()), ("sleep 600 finished", None));
+}
+
+#[tokio::test]
+async fn cards_follow_panes_in_every_session() {
+    let watch = Watch::new().await;
+    let first = watch.tmux.shell("first").await;
+    follows_a_shell(&watch).await;
+    watch.tmux.run(&["kill-pane", "-t", &first]);
+    watch.board("the card to go", |board| board.cards.len() == 1).await;
+}
+
+#[tokio::test]
+async fn polling_attaches_nothing() {
+    let tmux = PrivateTmux::new();
+    tmux.shell("first").await;
+    tmux.run(&["set-hook", "-g", "client-attached", "set -g @attached yes"]);
+    let watch = Watch::start(tmux, "[panes]\npoll = true").await;
+    follows_a_shell(&watch).await;
+    assert_eq!(watch.tmux.run(&["show", "-gqv", "@attached"]), "");
+}
+
+#[tokio::test]
+async fn the_server_may_come_and_go_and_a_reused_pane_id_has_no_past() {
+    let watch = Watch::new().await;
+    watch.board("no tmux", |board| matches!(board.tmux, TmuxStatus::NotRunning { .. })).await;
+    let pane = watch.tmux.session("old", "read -p 'Name? '");
+    let old = watch.card(&pane, |card| card.ask.is_some()).await;
+    eventually("its note", async || watch.store.notes(&old.id, 9).await.unwrap().pop()).await;
+
+    watch.tmux.kill().await;
+    watch.board("no cards", |board| board.cards.is_empty() && board.tmux != TmuxStatus::Watching).await;
+    assert_eq!(watch.tmux.shell("new").await, pane);
+    let new = watch.card(&pane, |card| card.label == "new").await;
+    let notes = watch.store.notes(&new.id, 9).await.unwrap();
+    assert!(
+        new.id != old.id
+            && !notes.iter().any(|note| matches!(&note.body, NoteBody::Activity { text, .. } if text.contains("Name")))
+    );
+    let state = async || watch.store.pane_state::<serde_json::Value>(&old.id).await.unwrap().is_none().then_some(());
+    eventually("the old state to go", state).await;
+}
+
+#[tokio::test]
+async fn the_users_tmux_stays_as_it_was() {
+    let tmux = PrivateTmux::new();
+    let pane = tmux.shell("mine").await;
+    tmux.run(&["set-environment", "-t", "mine", "SSH_AUTH_SOCK", "/the/users/agent"]);
+    let state = |tmux: &PrivateTmux| {
+        let windows = ["list-windows", "-a", "-F", "#{session_name} #{window_width}x#{window_height}"];
+        [
+            &windows[..],
+            &["show", "-g"],
+            &["show", "-s"],
+            &["show", "-gw"],
+            &["show", "-t", "mine"],
+            &["show-environment", "-t", "mine"],
+            &["list-buffers"],
+        ]
+        .map(|args| tmux.run(args))
+    };
+    let before = state(&tmux);
+    let Watch { panes, tmux, .. } = {
+        let watch = Watch::start(tmux, "").await;
+        eventually("a client", async || (!watch.tmux.run(&["list-clients"]).is_empty()).then_some(())).await;
+        watch.send(&pane, "echo hi", true).await.unwrap();
+        watch
+    };
+    assert_eq!(state(&tmux), before);
+    drop(panes);
+    eventually("no client", async || tmux.run(&["list-clients"]).is_empty().then_some(())).await;
+    assert_eq!(state(&tmux), before);
+}
+
+#[tokio::test]
+async fn a_flood_runs_to_its_end_while_other_cards_stay_live() {
+    let watch = Watch::new().await;
+    let flood = watch.tmux.shell("flood").await;
+    watch.card(&flood, |_| true).await;
+    watch.tmux.type_line(&flood, "until [ -e stop ]; do seq 20000; done; read -p 'Done? '");
+    follows_a_shell(&watch).await;
+    std::fs::write(watch.tmux.folder().join("stop"), "").unwrap();
+    watch.ask(&flood, "Done?").await;
+}
+
+#[tokio::test]
+async fn a_dead_pane_tells_its_exit_status() {
+    let watch = Watch::new().await;
+    let pane = watch.tmux.shell("job").await;
+    watch.tmux.run(&["set", "-p", "-t", &pane, "remain-on-exit", "on"]);
+    watch.tmux.type_line(&pane, "echo 'Deploy? [y/N]'; exit 3");
+    let card = watch.card(&pane, |card| card.dead && card.failure().is_some()).await;
+    assert_eq!((card.state, card.failure()), (PaneState::Idle, Some(3)));
+}
+
+#[tokio::test]
+async fn odd_names_and_a_screen_that_imitates_tmux_stay_text() {
+    let watch = Watch::new().await;
+    let pane = watch
+        .tmux
+        .session("odd", "mkdir $'a\\nb' && cd $'a\\nb'; echo '%end 1 1 1'; echo %exit; read -p 'Still here? '");
+    watch.tmux.run(&["rename-window", "-t", &pane, "日本 <b>'\"; x"]);
+    let card = watch.card(&pane, |card| card.ask.is_some() && card.label != "odd").await;
+    assert_eq!((card.label.as_str(), card.cwd.rsplit('/').next()), ("日本 <b>'\"; x", Some("a b")));
+}
+
+#[tokio::test]
+async fn an_open_ask_and_a_mute_survive_a_restart() {
+    let watch = Watch::new().await;
+    let pane = watch.tmux.session("job", "read -p 'Name? '");
+    let ask = watch.ask(&pane, "Name?").await;
+    watch.act(&pane, perch_panes::Action::Mute(true)).await.unwrap();
+    let card = watch.restart().await.card(&pane, |_| true).await;
+    assert_eq!((card.ask, card.muted), (Some(ask), true));
+}
