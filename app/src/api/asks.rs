@@ -1,0 +1,16 @@
+use leptos::prelude::*;
+use leptos::server_fn::codec::Json;
+use perch_protocol::{Ask, AskId, Receipt};
+
+use super::ApiError;
+
+#[server(prefix = "/api/v1", endpoint = "asks/list", input = Json)]
+pub async fn list() -> Result<Vec<Ask>, ApiError> {
+    Ok(super::caller()?.hub.asks().await)
+}
+
+#[server(name = AnswerAsk, prefix = "/api/v1", endpoint = "asks/answer", input = Json)]
+pub async fn answer(ask: AskId, options: Option<Vec<usize>>, text: Option<String>) -> Result<Receipt, ApiError> {
+    let caller = super::caller()?;
+    Ok(caller.hub.answer(&caller.device, ask, perch_protocol::Answer::from_parts(options, text)?).await?)
+}

@@ -1,0 +1,55 @@
+use leptos::prelude::*;
+use leptos::server_fn::codec::Json;
+use perch_protocol::{AskId, Card, PaneId, PaneState, Receipt, ScreenView, Typed};
+
+use super::ApiError;
+
+#[server(prefix = "/api/v1", endpoint = "panes/list", input = Json)]
+pub async fn list() -> Result<Vec<Card>, ApiError> {
+    Ok(super::caller()?.hub.cards().await)
+}
+
+#[server(name = SendText, prefix = "/api/v1", endpoint = "panes/send", input = Json)]
+pub async fn send(
+    pane: PaneId,
+    text: String,
+    submit: bool,
+    client_id: Option<String>,
+    #[server(default)] add_to_draft: bool,
+    despite_ask: Option<AskId>,
+) -> Result<Receipt, ApiError> {
+    let caller = super::caller()?;
+    let send = perch_hub::SendText { pane, text, submit, client_id, add_to_draft, despite_ask };
+    Ok(caller.hub.send_text(&caller.device, send).await?)
+}
+
+#[server(prefix = "/api/v1", endpoint = "panes/keys", input = Json)]
+pub async fn keys(pane: PaneId, keys: Vec<String>, ask: Option<AskId>) -> Result<Receipt, ApiError> {
+    let caller = super::caller()?;
+    Ok(caller.hub.press_keys(&caller.device, &pane, &keys, ask).await?)
+}
+
+#[server(prefix = "/api/v1", endpoint = "panes/mute", input = Json)]
+pub async fn mute(pane: PaneId, muted: bool) -> Result<(), ApiError> {
+    Ok(super::caller()?.hub.mute_pane(&pane, muted).await?)
+}
+
+#[server(prefix = "/api/v1", endpoint = "panes/seen", input = Json)]
+pub async fn seen(pane: PaneId, #[server(default)] opened: bool) -> Result<(), ApiError> {
+    Ok(super::caller()?.hub.view_pane(&pane, opened).await?)
+}
+
+#[server(prefix = "/api/v1", endpoint = "panes/scrollback", input = Json)]
+pub async fn scrollback(pane: PaneId) -> Result<ScreenView, ApiError> {
+    Ok(super::caller()?.hub.scrollback(&pane).await?)
+}
+
+#[server(prefix = "/api/v1", endpoint = "panes/save_case", input = Json)]
+pub async fn save_case(pane: PaneId, state: PaneState) -> Result<String, ApiError> {
+    Ok(super::caller()?.hub.save_case(&pane, state).await?)
+}
+
+#[server(prefix = "/api/v1", endpoint = "audit/list", input = Json)]
+pub async fn audit(before: Option<i64>) -> Result<Vec<Typed>, ApiError> {
+    Ok(super::caller()?.hub.audit(before).await?)
+}

@@ -1,0 +1,71 @@
+//! The browser's own APIs. Call these from effects and event handlers only: the server runs neither.
+
+use leptos::prelude::{document, window};
+use perch_protocol::Timestamp;
+use wasm_bindgen::JsValue;
+
+/// Storage may be switched off or full. Then drafts last only as long as the page.
+fn storage() -> Option<web_sys::Storage> {
+    window().local_storage().ok()?
+}
+
+pub fn load(key: &str) -> Option<String> {
+    storage()?.get_item(key).ok()?
+}
+
+/// An empty value removes the key.
+pub fn store(key: &str, value: &str) {
+    if let Some(storage) = storage() {
+        let _ = if value.is_empty() { storage.remove_item(key) } else { storage.set_item(key, value) };
+    }
+}
+
+/// Sorted.
+pub fn stored_keys(prefix: &str) -> Vec<String> {
+    let Some(storage) = storage() else { return Vec::new() };
+    let keys = (0..storage.length().unwrap_or(0)).filter_map(|index| storage.key(index).ok()?);
+    keys.filter(|key| key.starts_with(prefix)).collect::<std::collections::BTreeSet<_>>().into_iter().collect()
+}
+
+/// Forgets what this device has stored, and goes to the pairing page.
+pub fn sign_out() {
+    if let Some(storage) = storage() {
+        let _ = storage.clear();
+    }
+    let _ = window().location().replace("/pair");
+}
+
+pub fn now() -> Timestamp {
+    Timestamp(js_sys::Date::now() as i64)
+}
+
+/// Unique, and in order of making.
+pub fn client_id() -> String {
+    format!("{}-{:x}", now().0, (js_sys::Math::random() * 2f64.powi(52)) as u64)
+}
+
+fn date(at: Timestamp) -> js_sys::Date {
+    js_sys::Date::new(&JsValue::from_f64(at.0 as f64))
+}
+
+/// `14:28`, in the device's time zone.
+pub fn clock(at: Timestamp) -> String {
+    let date = date(at);
+    format!("{:02}:{:02}", date.get_hours(), date.get_minutes())
+}
+
+pub fn date_and_time(at: Timestamp) -> String {
+    date(at).to_locale_string("default", &JsValue::UNDEFINED).into()
+}
+
+pub fn is_visible() -> bool {
+    !document().hidden()
+}
+
+pub fn matches_media(query: &str) -> bool {
+    window().match_media(query).ok().flatten().is_some_and(|list| list.matches())
+}
+
+pub fn socket_url() -> String {
+    format!("{}/ws", window().location().origin().unwrap_or_default().replacen("http", "ws", 1))
+}

@@ -1,0 +1,93 @@
+//! Chat messages that the server has not acknowledged yet.
+//!
+//! Each is stored with its `client_id` until it is, so trying again, from any tab, sends it once.
+
+use std::time::Duration;
+
+use leptos::prelude::*;
+use leptos::task::spawn_local;
+use perch_protocol::{ProblemCode, SessionId};
+use serde::{Deserialize, Serialize};
+
+use crate::live::{Link, Live};
+use crate::{api, browser};
+
+const PREFIX: &str = "outbox:";
+const RETRY: Duration = Duration::from_secs(3);
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Outgoing {
+    pub client_id: String,
+    pub session: SessionId,
+    pub text: String,
+    /// Why the server turned it down. It then stays until the user takes it back.
+    pub refusal: Option<String>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Outbox {
+    pub messages: RwSignal<Vec<Outgoing>>,
+    flushing: StoredValue<bool>,
+}
+
+impl Outbox {
+    pub fn new(live: Live) -> Self {
+        let outbox = Self { messages: RwSignal::default(), flushing: StoredValue::new(false) };
+        Effect::new(move |ran: Option<()>| {
+            if ran.is_none() {
+                let stored = browser::stored_keys(PREFIX)
+                    .into_iter()
+                    .filter_map(|key| serde_json::from_str(&browser::load(&key)?).ok());
+                outbox.messages.set(stored.collect());
+            }
+            if live.link.get() == Link::Live {
+                outbox.flush();
+            }
+        });
+        outbox
+    }
+
+    pub fn send(self, session: SessionId, text: String) {
+        let message = Outgoing { client_id: browser::client_id(), session, text, refusal: None };
+        keep(&message);
+        self.messages.write().push(message);
+        self.flush();
+    }
+
+    pub fn remove(self, client_id: &str) {
+        browser::store(&format!("{PREFIX}{client_id}"), "");
+        self.messages.write().retain(|message| message.client_id != client_id);
+    }
+
+    /// One at a time, so that they arrive in order.
+    fn flush(self) {
+        if std::mem::replace(&mut *self.flushing.write_value(), true) {
+            return;
+        }
+        let next = move || self.messages.read_untracked().iter().find(|message| message.refusal.is_none()).cloned();
+        spawn_local(async move {
+            while let Some(Outgoing { client_id, session, text, .. }) = next() {
+                match api::sessions::send(session, text, client_id.clone()).await {
+                    Ok(_) => self.remove(&client_id),
+                    Err(error) if error.code == ProblemCode::Offline => {
+                        set_timeout(move || self.flush(), RETRY);
+                        break;
+                    }
+                    Err(error) => {
+                        self.messages.write().iter_mut().filter(|message| message.client_id == client_id).for_each(
+                            |message| {
+                                message.refusal = Some(error.message.clone());
+                                keep(message);
+                            },
+                        )
+                    }
+                }
+            }
+            self.flushing.set_value(false);
+        });
+    }
+}
+
+fn keep(message: &Outgoing) {
+    browser::store(&format!("{PREFIX}{}", message.client_id), &serde_json::to_string(message).unwrap_or_default());
+}

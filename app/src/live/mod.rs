@@ -1,0 +1,157 @@
+//! The browser's copy of the server's state. Pages read it; the socket keeps it current.
+
+mod socket;
+mod transcript;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use leptos::prelude::*;
+use perch_protocol::{
+    Card, ChatSetup, ChatSummary, DeviceId, Note, Overview, PaneId, ReaderUsage, ScreenView, ServerMessage, SessionId,
+    Timestamp, TmuxStatus,
+};
+
+pub use self::transcript::Transcript;
+use crate::{Boot, browser};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Link {
+    Connecting,
+    Live,
+    Offline,
+}
+
+#[derive(Clone, Copy)]
+pub struct Live {
+    pub device: StoredValue<DeviceId>,
+    build: StoredValue<String>,
+    pub has_bundle: bool,
+    pub link: RwSignal<Link>,
+    /// By the server's clock.
+    pub now: RwSignal<Timestamp>,
+    clock_skew_ms: StoredValue<i64>,
+    pub tmux: RwSignal<TmuxStatus>,
+    by_id: RwSignal<BTreeMap<PaneId, Arc<Card>>>,
+    /// Waiting, running, idle.
+    pub cards: Memo<Vec<Arc<Card>>>,
+    pub reader: RwSignal<ReaderUsage>,
+    pub chats: RwSignal<Vec<ChatSummary>>,
+    pub chat_setup: RwSignal<ChatSetup>,
+    /// The pane whose screen and notes are wanted.
+    watched: RwSignal<Option<PaneId>>,
+    pub screen: RwSignal<Option<ScreenView>>,
+    pub notes: RwSignal<Option<Vec<Note>>>,
+    /// The chat whose transcript is wanted.
+    followed: RwSignal<Option<SessionId>>,
+    pub transcript: Transcript,
+}
+
+pub fn use_live() -> Live {
+    expect_context()
+}
+
+impl Live {
+    pub fn start(boot: Boot) -> Self {
+        let overview = boot.overview;
+        let by_id = RwSignal::new(by_id(overview.cards));
+        let live = Self {
+            device: StoredValue::new(boot.device.id),
+            build: StoredValue::new(boot.build),
+            has_bundle: boot.has_bundle,
+            link: RwSignal::new(Link::Connecting),
+            now: RwSignal::new(overview.now),
+            clock_skew_ms: StoredValue::new(0),
+            tmux: RwSignal::new(overview.tmux),
+            by_id,
+            cards: Memo::new(move |_| {
+                let sorted: BTreeMap<_, _> =
+                    by_id.read().values().map(|card| (card.sort_key(), card.clone())).collect();
+                sorted.into_values().collect()
+            }),
+            reader: RwSignal::new(overview.reader),
+            chats: RwSignal::new(overview.chats),
+            chat_setup: RwSignal::new(overview.chat_setup),
+            watched: RwSignal::new(None),
+            screen: RwSignal::new(None),
+            notes: RwSignal::new(None),
+            followed: RwSignal::new(None),
+            transcript: Transcript::default(),
+        };
+        socket::keep_open(live);
+        live
+    }
+
+    pub fn card(self, id: impl Fn() -> Option<PaneId> + Send + Sync + 'static) -> Memo<Option<Arc<Card>>> {
+        Memo::new(move |_| self.by_id.read().get(&id()?).cloned())
+    }
+
+    pub fn is_offline(self) -> bool {
+        self.link.get() == Link::Offline
+    }
+
+    /// Every page says which pane's screen and which chat's transcript it shows, if any.
+    pub fn show(self, pane: Signal<Option<PaneId>>, chat: Signal<Option<SessionId>>) {
+        Effect::new(move || {
+            if replace(self.watched, pane.get()) {
+                self.screen.set(None);
+                self.notes.set(None);
+            }
+            if replace(self.followed, chat.get()) {
+                self.transcript.clear();
+            }
+        });
+    }
+
+    fn tick(self) {
+        self.now.set(Timestamp(browser::now().0 + self.clock_skew_ms.get_value()));
+    }
+
+    fn apply(self, message: ServerMessage) {
+        let is_watched = |pane: &PaneId| self.watched.read_untracked().as_ref() == Some(pane);
+        let is_followed = |chat: &SessionId| self.followed.read_untracked().as_ref() == Some(chat);
+        match message {
+            ServerMessage::Build(build) if build != self.build.get_value() => _ = window().location().reload(),
+            ServerMessage::Overview(overview) => self.reset(*overview),
+            ServerMessage::Panes { tmux, changed, gone } => {
+                replace(self.tmux, tmux);
+                let mut cards = self.by_id.write();
+                cards.extend(by_id(changed));
+                cards.retain(|id, _| !gone.contains(id));
+            }
+            ServerMessage::Reader(usage) => self.reader.set(usage),
+            ServerMessage::Chats(chats) => self.chats.set(chats),
+            ServerMessage::ChatSetup(setup) => self.chat_setup.set(setup),
+            ServerMessage::Screen { pane, screen } if is_watched(&pane) => self.screen.set(Some(screen)),
+            ServerMessage::History { pane, notes } if is_watched(&pane) => self.notes.set(Some(notes)),
+            ServerMessage::Transcript(update) if is_followed(&update.session) => self.transcript.apply(update),
+            ServerMessage::NoSuchChat(chat) if is_followed(&chat) => self.transcript.missing.set(true),
+            // A pong, or what was on its way when the page moved on.
+            _ => {}
+        }
+    }
+
+    fn reset(self, overview: Overview) {
+        self.clock_skew_ms.set_value(overview.now.0 - browser::now().0);
+        self.now.set(overview.now);
+        replace(self.tmux, overview.tmux);
+        self.by_id.set(by_id(overview.cards));
+        self.reader.set(overview.reader);
+        self.chats.set(overview.chats);
+        replace(self.chat_setup, overview.chat_setup);
+        self.link.set(Link::Live);
+    }
+}
+
+fn by_id(cards: Vec<Card>) -> BTreeMap<PaneId, Arc<Card>> {
+    cards.into_iter().map(|card| (card.id.clone(), Arc::new(card))).collect()
+}
+
+/// Sets a signal only if that changes it, and says whether it did.
+fn replace<T: PartialEq + Send + Sync + 'static>(signal: RwSignal<T>, value: T) -> bool {
+    let differs = *signal.read_untracked() != value;
+    if differs {
+        signal.set(value);
+    }
+    differs
+}

@@ -1,0 +1,157 @@
+use std::sync::Arc;
+
+use leptos::prelude::*;
+use leptos::task::spawn_local;
+use perch_protocol::{Card, PaneState, ReadBy};
+
+use super::card;
+use super::history::{Activity, Timeline};
+use super::terminal::Terminal;
+use crate::api;
+use crate::inbox::{Answers, AskBody};
+use crate::ui::{Empty, age, back, icon};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Tab {
+    Terminal,
+    Activity,
+    Timeline,
+}
+
+#[component]
+pub fn PaneDetail(card: Memo<Option<Arc<Card>>>, is_open: Signal<bool>) -> impl IntoView {
+    let tab = RwSignal::new(Tab::Terminal);
+    let id = Memo::new(move |_| card.read().as_ref().map(|card| card.id.clone()));
+    let body = move || match id.get() {
+        Some(_) => view! { <Pane card=Signal::derive(move || card.get().unwrap_or_default()) tab /> }.into_any(),
+        None if is_open.get() => view! {
+            <Empty title="This pane has closed"><a class="button" href="/panes">"Back to the panes"</a></Empty>
+        }
+        .into_any(),
+        None => {
+            view! { <Empty title="No pane chosen"><p>"Choose a card to see its screen and type into it."</p></Empty> }
+                .into_any()
+        }
+    };
+    view! { <section class="detail" aria-label="Selected pane">{body}</section> }
+}
+
+#[component]
+fn Pane(card: Signal<Arc<Card>>, tab: RwSignal<Tab>) -> impl IntoView {
+    let answers = expect_context::<Answers>();
+    let asks = Memo::new(move |_| {
+        let pane = Some(card.read().id.clone());
+        answers.shown.read().iter().filter(|ask| ask.pane == pane).map(|ask| ask.id.clone()).collect::<Vec<_>>()
+    });
+    let tabs = [(Tab::Terminal, "Terminal"), (Tab::Activity, "Activity"), (Tab::Timeline, "Timeline")].map(|(value, name)| {
+        view! {
+            <label><input class="hidden-label" type="radio" name="tab" checked=tab.get_untracked() == value on:change=move |_| tab.set(value) />{name}</label>
+        }
+    });
+    let panel = move || match tab.get() {
+        Tab::Terminal => view! { <Terminal card /> }.into_any(),
+        Tab::Activity => view! { <Activity />{move || work(&card.read())} }.into_any(),
+        Tab::Timeline => view! { <Timeline /> }.into_any(),
+    };
+    view! {
+        <header class="bar">
+            {back("/panes", "Back to panes")}
+            {move || title(&card.read())}
+            {move || card::state(&card.read())}
+            <Menu card />
+        </header>
+        <div class="scroll pane-body">
+            {move || summary(&card.read())}
+            <For each=move || asks.get() key=Clone::clone let:id><div class="card ask is-inline"><AskBody id /></div></For>
+            <div class="tabs" role="radiogroup" aria-label="View">{tabs}</div>
+            <div class="panel">{panel}</div>
+        </div>
+    }
+}
+
+pub fn title(card: &Card) -> AnyView {
+    let about = [&card.tool_name, &card.cwd, &card.place].map(String::as_str).join(" · ");
+    view! {
+        {card::mark(card)}
+        <div class="bar-title"><h2 class="clip">{card.label.clone()}</h2><span class="meta clip desktop-only">{about}</span></div>
+    }
+    .into_any()
+}
+
+pub fn summary(card: &Card) -> AnyView {
+    let source = match card.read_by {
+        ReadBy::Model => "Read by the model",
+        ReadBy::Shape => "Read from layout",
+        ReadBy::Lua => "Read by an extension",
+    };
+    let note = card.reader_note.as_ref().map(|note| {
+        view! { <p class="meta">{note.reason.clone()}{note.read_at.map(|at| (" Last read: ", age(at)))}</p> }
+    });
+    view! {
+        <div class="summary">
+            <h3>{card.headline.clone()}</h3>
+            {card::subline(card)}
+            <div class="summary-facts">{card::mode(&card.details)}{card::chips(&card.details)}<span class="source">{source}</span></div>
+            {note}
+        </div>
+    }
+    .into_any()
+}
+
+/// The last message, the tasks and the background agents.
+fn work(card: &Card) -> AnyView {
+    let details = &card.details;
+    let message = details.last_message.clone().map(|message| {
+        view! { <h3 class="section-title">"Last message"</h3><p class="last-message">{message}</p> }
+    });
+    let agents = details.subagents.iter().map(|agent| {
+        view! { <div class="child"><b class="child-name">{icon("fork")}{agent.name.clone()}</b><span>{agent.doing.clone()}</span></div> }
+    });
+    let agents = (!details.subagents.is_empty()).then(|| {
+        view! {
+            <h3 class="section-title">"Background agents "<span class="meta">{details.subagents.len()}</span></h3>
+            <div class="children">{agents.collect_view()}</div>
+        }
+    });
+    (message, card::tasks(&details.tasks, usize::MAX), agents).into_any()
+}
+
+#[component]
+fn Menu(card: Signal<Arc<Card>>) -> impl IntoView {
+    let outcome = RwSignal::new(String::new());
+    let mute = move |_| {
+        let card = card.get_untracked();
+        spawn_local(async move {
+            outcome.try_set(
+                api::panes::mute(card.id.clone(), !card.muted)
+                    .await
+                    .err()
+                    .map(|error| error.message.clone())
+                    .unwrap_or_default(),
+            );
+        });
+    };
+    let corrections =
+        [(PaneState::Waiting, "It needs me"), (PaneState::Running, "It is running"), (PaneState::Idle, "It is idle")]
+            .map(|(state, text)| {
+                let save = move |_| {
+                    let pane = card.read_untracked().id.clone();
+                    spawn_local(async move {
+                        let saved = api::panes::save_case(pane, state).await;
+                        outcome.try_set(
+                            saved.map_or_else(|error| error.message.clone(), |path| format!("Saved as {path}")),
+                        );
+                    });
+                };
+                view! { <button class="row" on:click=save>{text}</button> }
+            });
+    view! {
+        <button class="icon-button" aria-label="Pane actions" popovertarget="pane-menu">{icon("more")}</button>
+        <div class="menu" id="pane-menu" popover="auto">
+            <button class="row" on:click=mute>{icon("muted")}{move || if card.read().muted { "Unmute" } else { "Mute" }}</button>
+            <p class="section-title">"Misread? Save this screen as a test case"</p>
+            {corrections}
+            <p class="meta menu-outcome" role="status">{outcome}</p>
+        </div>
+    }
+}

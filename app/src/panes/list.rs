@@ -1,0 +1,181 @@
+use leptos::html::Input;
+use leptos::prelude::*;
+use perch_protocol::{Card, PaneId, PaneState, ReaderUsage, TmuxStatus};
+
+use super::{card, href};
+use crate::live::use_live;
+use crate::ui::{Empty, icon, loading, plural, problem, short_count};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Group {
+    NeedsYou,
+    Waiting,
+    Running,
+    Idle,
+    Muted,
+}
+
+impl Group {
+    const ALL: [(Self, &str); 5] = [
+        (Self::NeedsYou, "Needs you"),
+        (Self::Waiting, "Waiting on something else"),
+        (Self::Running, "Running"),
+        (Self::Idle, "Idle"),
+        (Self::Muted, "Muted"),
+    ];
+
+    fn of(card: &Card) -> Self {
+        match card.state {
+            _ if card.muted => Self::Muted,
+            _ if card.needs_user() => Self::NeedsYou,
+            PaneState::Waiting => Self::Waiting,
+            PaneState::Running => Self::Running,
+            PaneState::Idle => Self::Idle,
+        }
+    }
+}
+
+type Filter = (&'static str, fn(&Card) -> bool);
+
+const FILTERS: [Filter; 4] = [
+    ("All", |_| true),
+    ("Active", |card| card.state != PaneState::Idle),
+    ("Agents", Card::is_agent),
+    ("Shells", |card| !card.is_agent()),
+];
+
+fn matches(card: &Card, query: &str) -> bool {
+    let text = [&card.label, &card.headline, &card.tool_name, &card.place, &card.cwd, &card.tmux_pane]
+        .map(String::as_str)
+        .join(" ")
+        .to_lowercase();
+    query.to_lowercase().split_whitespace().all(|word| text.contains(word))
+}
+
+#[component]
+pub fn PaneList(target: Memo<Option<PaneId>>) -> impl IntoView {
+    let live = use_live();
+    let (searching, query, filter) = (RwSignal::new(false), RwSignal::new(String::new()), RwSignal::new(0));
+    let shown = Memo::new(move |_| {
+        let (query, keep) = (query.read(), FILTERS[filter.get()].1);
+        let cards = live.cards.read();
+        let kept = cards.iter().filter(|card| keep(card) && matches(card, &query));
+        kept.map(|card| (Group::of(card), card::is_compact(card), card.id.clone())).collect::<Vec<_>>()
+    });
+    let toggle_search = move |_| {
+        searching.update(|searching| *searching = !*searching);
+        query.write().clear();
+        filter.set(0);
+    };
+    let groups = Group::ALL.map(|(group, title)| {
+        let ids = move |compact| {
+            Memo::new(move |_| {
+                shown
+                    .read()
+                    .iter()
+                    .filter(|(of, is_compact, _)| (*of, *is_compact) == (group, compact))
+                    .map(|(.., id)| id.clone())
+                    .collect::<Vec<_>>()
+            })
+        };
+        view! { <CardGroup title urgent=group == Group::NeedsYou full=ids(false) compact=ids(true) target /> }
+    });
+    let status = move || match live.tmux.get() {
+        TmuxStatus::Starting => loading("the panes"),
+        TmuxStatus::Watching => {
+            (shown.read().is_empty()).then(|| view! { <Empty title="No pane matches" /> }).into_any()
+        }
+        TmuxStatus::Failed { reason } => problem(format!("{reason} Perch keeps trying.")),
+        TmuxStatus::NotRunning { start_with } => view! {
+            <Empty title="tmux is not running">
+                <p>"Start it on this machine, and run an agent or anything else in it. Its panes will appear here."</p>
+                <pre class="code command">{start_with}</pre>
+            </Empty>
+        }
+        .into_any(),
+    };
+    view! {
+        <section class="list" aria-label="Panes">
+            <header class="bar">
+                <div class="bar-title"><h1>"Panes"</h1><span class="meta clip">{move || plural(live.cards.read().len(), "pane")}</span></div>
+                <button class="icon-button" aria-label="Filter panes" aria-expanded=move || searching.get().to_string() on:click=toggle_search>
+                    {move || icon(if searching.get() { "close" } else { "search" })}
+                </button>
+            </header>
+            <Show when=move || searching.get()><Search query filter /></Show>
+            <div class="scroll">{status}{groups}{move || reader_line(&live.reader.read())}</div>
+        </section>
+    }
+}
+
+#[component]
+fn Search(query: RwSignal<String>, filter: RwSignal<usize>) -> impl IntoView {
+    let input = NodeRef::<Input>::new();
+    Effect::new(move || _ = input.get().map(|input| input.focus()));
+    let buttons = FILTERS.iter().enumerate().map(|(index, (name, _))| {
+        view! { <button class="key" aria-pressed=move || (filter.get() == index).to_string() on:click=move |_| filter.set(index)>{*name}</button> }
+    });
+    view! {
+        <search class="filters">
+            <label class="field">
+                {icon("search")}
+                <input type="search" node_ref=input aria-label="Search panes" placeholder="Name, task or folder" on:input=move |event| query.set(event_target_value(&event)) />
+            </label>
+            <div class="filter-buttons">{buttons.collect_view()}</div>
+        </search>
+    }
+}
+
+#[component]
+fn CardGroup(
+    title: &'static str,
+    urgent: bool,
+    full: Memo<Vec<PaneId>>,
+    compact: Memo<Vec<PaneId>>,
+    target: Memo<Option<PaneId>>,
+) -> impl IntoView {
+    let count = move || full.read().len() + compact.read().len();
+    let class = if urgent { "card pane is-needs" } else { "card pane" };
+    view! {
+        <Show when=move || { count() > 0 }>
+            <h2 class="section-title" class:is-needs=urgent>{title}" "<span class="meta">{count}</span></h2>
+            <div class="stack">
+                <For each=move || full.get() key=PaneId::clone let:id>{link(id, class, card::full, target)}</For>
+                <Show when=move || !compact.read().is_empty()>
+                    <ul class="card rows">
+                        <For each=move || compact.get() key=PaneId::clone let:id><li>{link(id, "row", card::compact, target)}</li></For>
+                    </ul>
+                </Show>
+            </div>
+        </Show>
+    }
+}
+
+fn link(id: PaneId, class: &'static str, draw: fn(&Card) -> AnyView, target: Memo<Option<PaneId>>) -> impl IntoView {
+    let (address, own) = (href(&id), id.clone());
+    let card = use_live().card(move || Some(id.clone()));
+    view! {
+        <a class=class href=address aria-current=move || (target.read().as_ref() == Some(&own)).then_some("true")>
+            {move || card.read().as_deref().map(draw)}
+        </a>
+    }
+}
+
+fn reader_line(usage: &ReaderUsage) -> AnyView {
+    let text = match &usage.model {
+        None => "Read from layout alone. No screen goes to a model.".to_owned(),
+        Some(model) => {
+            let millis = usage.cost.map(|cost| (cost * 1000.0).round() as u64);
+            let cost = millis.map(|millis| format!(" · ${}.{:03}", millis / 1000, millis % 1000)).unwrap_or_default();
+            let spent =
+                if usage.over_budget { " · Budget spent: reading from layout alone until midnight UTC" } else { "" };
+            format!(
+                "Read by {model} · {} of {} reads today · {} tokens{cost}{spent}",
+                usage.reads,
+                usage.daily_reads,
+                short_count(usage.tokens)
+            )
+        }
+    };
+    view! { <p class="reader-line meta">{text}</p> }.into_any()
+}

@@ -1,0 +1,104 @@
+//! A text field whose draft survives refreshes, reloads and changes of target.
+
+use leptos::ev::KeyboardEvent;
+use leptos::html::Textarea;
+use leptos::prelude::*;
+
+use crate::browser;
+
+/// The key code of a key that an input method is still working on.
+const COMPOSING: u32 = 229;
+const MAX_ROWS: usize = 6;
+
+#[derive(Clone, Copy)]
+pub struct Draft {
+    /// Whom it is for.
+    key: Memo<String>,
+    text: RwSignal<String>,
+}
+
+impl Draft {
+    pub fn new(key: impl Fn() -> String + Send + Sync + 'static) -> Self {
+        Self { key: Memo::new(move |_| format!("draft:{}", key())), text: RwSignal::default() }
+    }
+
+    pub fn text(self) -> String {
+        self.text.get_untracked()
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.text.read().is_empty()
+    }
+
+    pub fn set(self, text: String) {
+        browser::store(&self.key.read_untracked(), &text);
+        self.text.set(text);
+    }
+
+    /// Returns what removes the present text once it has been sent. Whatever is typed meanwhile
+    /// stays, and so does the draft of another target that the field has turned to.
+    pub fn remover(self) -> impl FnOnce() + use<> {
+        let (key, sent) = (self.key.get_untracked(), self.text());
+        move || {
+            let without_sent = |text: String| text.strip_prefix(&sent).map_or_else(|| text.clone(), str::to_owned);
+            if self.key.try_get_untracked().as_ref() == Some(&key) {
+                self.set(without_sent(self.text()));
+            } else {
+                browser::store(&key, &without_sent(browser::load(&key).unwrap_or_default()));
+            }
+        }
+    }
+}
+
+/// Enter submits and Shift+Enter starts a line. `children` stand before the text.
+#[component]
+pub fn Field(
+    draft: Draft,
+    #[prop(into)] label: Signal<String>,
+    #[prop(into)] placeholder: Signal<String>,
+    on_enter: Callback<()>,
+    #[prop(optional, into)] disabled: Signal<bool>,
+    /// Keeps a phone from correcting what is meant for a terminal.
+    #[prop(optional)]
+    verbatim: bool,
+    #[prop(optional)] children: Option<Children>,
+) -> impl IntoView {
+    let node = NodeRef::<Textarea>::new();
+    Effect::new(move |ran: Option<()>| {
+        let stored = browser::load(&draft.key.read()).unwrap_or_default();
+        // The page could be typed into before this code had loaded.
+        let early =
+            node.get_untracked().filter(|_| ran.is_none()).map(|node| node.value()).filter(|early| *early != stored);
+        draft.set(stored + &early.unwrap_or_default());
+        Effect::new(move || {
+            if let Some(node) = node.get().filter(|node| node.value() != *draft.text.read()) {
+                node.set_value(&draft.text());
+            }
+        });
+    });
+    let key_down = move |event: KeyboardEvent| {
+        if event.key() == "Enter" && !event.shift_key() && !event.is_composing() && event.key_code() != COMPOSING {
+            event.prevent_default();
+            on_enter.run(());
+        }
+    };
+    view! {
+        <label class="field">
+            {children.map(|children| children())}
+            <textarea
+                node_ref=node
+                name="text"
+                rows=move || draft.text.read().split('\n').take(MAX_ROWS).count()
+                aria-label=label
+                placeholder=placeholder
+                disabled=disabled
+                enterkeyhint="send"
+                autocomplete="off"
+                autocapitalize=if verbatim { "off" } else { "sentences" }
+                spellcheck=if verbatim { "false" } else { "true" }
+                on:input=move |event| draft.set(event_target_value(&event))
+                on:keydown=key_down
+            ></textarea>
+        </label>
+    }
+}

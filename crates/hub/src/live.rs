@@ -1,0 +1,211 @@
+//! What one browser is told over its socket.
+//!
+//! Nothing is queued for a client. Each feed remembers what it last sent and, when the socket has
+//! room, sends the difference to the present. So a slow client costs no memory and misses nothing.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::stream::{self, BoxStream};
+use futures::{Stream, StreamExt};
+use perch_agent::{Live, Subscription};
+use perch_panes::Board;
+use perch_protocol::{
+    Card, ClientMessage, Cursor, EventBody, PaneId, Patch, Problem, ServerMessage, ShownEvent, TranscriptUpdate,
+};
+use perch_store::StoreError;
+use tokio::sync::watch;
+use tokio::time::sleep;
+
+use crate::{Hub, markdown};
+
+/// The least time between two messages of one feed.
+const BREATH: Duration = Duration::from_millis(30);
+const EVENTS_AT_ONCE: u32 = 200;
+const NOTES_SHOWN: u32 = 300;
+
+type Feed = BoxStream<'static, Result<ServerMessage, Problem>>;
+
+pub struct Connection {
+    hub: Hub,
+    overview: Feed,
+    pane: Feed,
+    chat: Feed,
+}
+
+impl Hub {
+    pub async fn connect(&self) -> Result<Connection, Problem> {
+        // Subscribed first, so that nothing falls between the overview and the changes to it.
+        let (chats, setup, reader) =
+            (self.0.agent.list_changes(), self.0.chat_setup.subscribe(), self.0.panes.reader_changes());
+        let board = self.0.panes.settled_board().await;
+        let overview = ServerMessage::Overview(Box::new(self.overview_of(&board).await?));
+        let changes = stream::select_all([
+            card_changes(self.0.panes.board(), board),
+            self.on_change(chats, async |hub: Hub| Ok(ServerMessage::Chats(hub.chats().await?))),
+            self.on_change(setup, async |hub: Hub| Ok(ServerMessage::ChatSetup(hub.0.chat_setup.borrow().clone()))),
+            self.on_change(reader, async |hub: Hub| Ok(ServerMessage::Reader(hub.0.panes.reader_usage()))),
+        ]);
+        let overview = stream::iter([Ok(overview)]).chain(changes).boxed();
+        Ok(Connection { hub: self.clone(), overview, pane: stream::empty().boxed(), chat: stream::empty().boxed() })
+    }
+
+    fn on_change<T, F>(&self, changes: watch::Receiver<T>, message: impl Fn(Hub) -> F + Send + 'static) -> Feed
+    where
+        T: Send + Sync + 'static,
+        F: Future<Output = Result<ServerMessage, Problem>> + Send + 'static,
+    {
+        let hub = self.clone();
+        ticks(changes).then(move |()| message(hub.clone())).boxed()
+    }
+
+    fn pane_feed(&self, pane: PaneId) -> Feed {
+        let Ok(mut feed) = self.0.panes.feed(&pane) else { return stream::empty().boxed() };
+        feed.screen.mark_changed();
+        feed.notes.mark_changed();
+        let (hub, id) = (self.clone(), pane.clone());
+        let history = ticks(feed.notes).then(move |()| {
+            let (store, pane) = (hub.0.store.clone(), id.clone());
+            async move { Ok(ServerMessage::History { notes: store.notes(&pane, NOTES_SHOWN).await?, pane }) }
+        });
+        let latest = feed.screen.clone();
+        let screens = ticks(feed.screen)
+            .map(move |()| Ok(ServerMessage::Screen { pane: pane.clone(), screen: latest.borrow().view() }));
+        stream::select(screens, history).boxed()
+    }
+
+    fn chat_feed(&self, cursor: Cursor) -> Feed {
+        let mut subscription = self.0.agent.subscribe(&cursor.session);
+        subscription.live.mark_changed();
+        let follower = Follower {
+            hub: self.clone(),
+            subscription,
+            cursor,
+            reply: String::new(),
+            thinking: String::new(),
+            begun: false,
+        };
+        stream::unfold(follower, async |mut follower| Some((follower.next().await?, follower))).boxed()
+    }
+}
+
+impl Connection {
+    /// Returns the reply, if the message has one.
+    pub fn handle(&mut self, message: ClientMessage) -> Option<ServerMessage> {
+        match message {
+            ClientMessage::Watch(pane) => {
+                self.pane = pane.map_or_else(|| stream::empty().boxed(), |pane| self.hub.pane_feed(pane))
+            }
+            ClientMessage::Follow(cursor) => {
+                self.chat = cursor.map_or_else(|| stream::empty().boxed(), |cursor| self.hub.chat_feed(cursor))
+            }
+            ClientMessage::Ping => return Some(ServerMessage::Pong),
+        }
+        None
+    }
+
+    /// Safe to cancel. After an error the client should connect again.
+    pub async fn next(&mut self) -> Result<ServerMessage, Problem> {
+        tokio::select! {
+            message = next_of(&mut self.overview) => message,
+            message = next_of(&mut self.pane) => message,
+            message = next_of(&mut self.chat) => message,
+        }
+    }
+}
+
+/// A feed that has ended falls silent.
+async fn next_of(feed: &mut Feed) -> Result<ServerMessage, Problem> {
+    if let Some(message) = feed.next().await {
+        return message;
+    }
+    *feed = stream::pending().boxed();
+    std::future::pending().await
+}
+
+/// One item for each change, or for each burst of them.
+fn ticks<T: Send + Sync + 'static>(changes: watch::Receiver<T>) -> impl Stream<Item = ()> + Send + 'static {
+    stream::unfold((changes, Duration::ZERO), async |(mut changes, pause)| {
+        sleep(pause).await;
+        changes.changed().await.ok().map(|()| ((), (changes, BREATH)))
+    })
+}
+
+fn card_changes(mut boards: watch::Receiver<Board>, mut sent: Board) -> Feed {
+    boards.mark_changed();
+    let changes = ticks(boards.clone()).filter_map(move |()| {
+        let board = boards.borrow().clone();
+        let is_new = |card: &&Arc<Card>| sent.cards.get(&card.id).is_none_or(|old| !Arc::ptr_eq(old, card));
+        let changed: Vec<Card> = board.cards.values().filter(is_new).map(|card| Card::clone(card)).collect();
+        let gone: Vec<PaneId> = sent.cards.keys().filter(|id| !board.cards.contains_key(id)).cloned().collect();
+        let differs = !changed.is_empty() || !gone.is_empty() || board.tmux != sent.tmux;
+        sent = board;
+        std::future::ready(differs.then(|| Ok(ServerMessage::Panes { tmux: sent.tmux.clone(), changed, gone })))
+    });
+    changes.boxed()
+}
+
+/// Follows one chat from a cursor.
+struct Follower {
+    hub: Hub,
+    subscription: Subscription,
+    cursor: Cursor,
+    /// As the client has them.
+    reply: String,
+    thinking: String,
+    begun: bool,
+}
+
+impl Follower {
+    async fn next(&mut self) -> Option<Result<ServerMessage, Problem>> {
+        if self.begun {
+            sleep(BREATH).await;
+        }
+        self.subscription.live.changed().await.ok()?;
+        Some(match self.update().await {
+            Ok(update) => Ok(ServerMessage::Transcript(update)),
+            Err(StoreError::NoSuchSession) => Ok(ServerMessage::NoSuchChat(self.cursor.session.clone())),
+            Err(error) => Err(error.into()),
+        })
+    }
+
+    async fn update(&mut self) -> Result<TranscriptUpdate, StoreError> {
+        let (store, session) = (&self.hub.0.store, self.cursor.session.clone());
+        if !std::mem::replace(&mut self.begun, true) {
+            store.session(&session).await?;
+        }
+        let mut live = self.subscription.live.borrow_and_update().clone();
+        let events = store.events(&session, self.cursor.after, EVENTS_AT_ONCE).await?;
+        self.cursor.after = events.last().map_or(self.cursor.after, |event| event.seq);
+
+        let is_behind = events.len() == EVENTS_AT_ONCE as usize;
+        // The reply may have been stored since `live` was read, and must not show twice.
+        let is_over =
+            events.iter().any(|event| event.seq > live.after && matches!(event.body, EventBody::TurnEnded { .. }));
+        if is_behind || is_over {
+            live = Live::default();
+        }
+        if is_behind {
+            self.subscription.live.mark_changed();
+        }
+        let shown = events.into_iter().map(|event| {
+            let html = if let EventBody::Assistant { text, .. } = &event.body {
+                markdown::render(text)
+            } else {
+                String::new()
+            };
+            ShownEvent { event, html }
+        });
+        Ok(TranscriptUpdate {
+            session,
+            events: shown.collect(),
+            reply: patch(&mut self.reply, markdown::render(&live.reply)),
+            thinking: patch(&mut self.thinking, live.thinking),
+            trouble: live.trouble,
+        })
+    }
+}
+
+fn patch(sent: &mut String, now: String) -> Patch {
+    Patch::between(&std::mem::replace(sent, now), sent)
+}

@@ -1,0 +1,80 @@
+//! Builds the browser bundle and embeds it, with the styles and `public/`, so that plain cargo
+//! gives one whole binary.
+
+mod wasm;
+
+use std::collections::BTreeMap;
+use std::error::Error;
+use std::fmt::Write as _;
+use std::io::Write as _;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use sha2::{Digest, Sha256};
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+/// Contents by name.
+type Files = BTreeMap<String, Vec<u8>>;
+
+fn main() -> Result<()> {
+    let root = Path::new(&env::var("CARGO_MANIFEST_DIR")?).parent().ok_or("the workspace is missing")?.to_owned();
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    let release = env::var("PROFILE")? == "release";
+
+    let mut files = Files::new();
+    read_folder(&watched(root.join("public")), "", &mut files)?;
+    files.insert("perch.css".to_owned(), stylesheet(&watched(root.join("style")))?.into_bytes());
+    if let Some(bundle) = wasm::build(&root, &out, release)? {
+        read_folder(&bundle, "", &mut files)?;
+    }
+
+    let mut hash = Sha256::new();
+    let mut table = String::new();
+    for (index, (name, bytes)) in files.iter().enumerate() {
+        hash.update(name);
+        hash.update(bytes);
+        let (plain, brotli) = (out.join(format!("{index}")), out.join(format!("{index}.br")));
+        if !fs::read(&plain).is_ok_and(|old| old == *bytes) {
+            fs::write(&brotli, compress(bytes, release)?)?;
+            fs::write(&plain, bytes)?;
+        }
+        writeln!(
+            table,
+            "Asset {{ name: {name:?}, plain: include_bytes!({plain:?}), brotli: include_bytes!({brotli:?}) }},"
+        )?;
+    }
+    fs::write(out.join("assets.rs"), format!("&[{table}]"))?;
+    println!("cargo::rustc-env=PERCH_BUILD={}", &format!("{:x}", hash.finalize())[..12]);
+    Ok(())
+}
+
+fn watched(path: PathBuf) -> PathBuf {
+    println!("cargo::rerun-if-changed={}", path.display());
+    path
+}
+
+fn read_folder(folder: &Path, prefix: &str, files: &mut Files) -> Result<()> {
+    for entry in fs::read_dir(folder)? {
+        let path = entry?.path();
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        if path.is_dir() {
+            read_folder(&path, &format!("{prefix}{name}/"), files)?;
+        } else if !name.starts_with('.') {
+            files.insert(format!("{prefix}{name}"), fs::read(&path)?);
+        }
+    }
+    Ok(())
+}
+
+/// The files that `main.css` imports, in its order, as one.
+fn stylesheet(folder: &Path) -> Result<String> {
+    let index = fs::read_to_string(folder.join("main.css"))?;
+    let imports = index.lines().filter_map(|line| line.strip_prefix("@import \"")?.strip_suffix("\";"));
+    Ok(imports.map(|name| fs::read_to_string(folder.join(name))).collect::<std::io::Result<_>>()?)
+}
+
+fn compress(bytes: &[u8], release: bool) -> Result<Vec<u8>> {
+    let mut writer = brotli::CompressorWriter::new(Vec::new(), 1 << 16, if release { 11 } else { 5 }, 22);
+    writer.write_all(bytes)?;
+    Ok(writer.into_inner())
+}

@@ -1,0 +1,70 @@
+//! Compiles `frontend` to WASM, if there is a toolchain that can.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use wasm_bindgen_cli_support::Bindgen;
+
+use crate::{Result, watched};
+
+const TARGET: &str = "wasm32-unknown-unknown";
+/// A folder with `bin/cargo` and `bin/rustc`, for when the toolchain in use lacks the target.
+const TOOLCHAIN: &str = "PERCH_WASM_TOOLCHAIN";
+
+/// Returns the folder that holds the bundle.
+pub fn build(root: &Path, out: &Path, release: bool) -> Result<Option<PathBuf>> {
+    println!("cargo::rerun-if-env-changed={TOOLCHAIN}");
+    // Clippy makes no binary to put a bundle in.
+    if env::var("RUSTC_WORKSPACE_WRAPPER").is_ok_and(|wrapper| wrapper.contains("clippy")) {
+        return Ok(None);
+    }
+    let tool = |name: &str| match env::var_os(TOOLCHAIN).filter(|folder| !folder.is_empty()) {
+        Some(folder) => Path::new(&folder).join("bin").join(name).into_os_string(),
+        None => env::var_os(name.to_uppercase()).unwrap_or_else(|| OsString::from(name)),
+    };
+    let sysroot = Command::new(tool("rustc")).args(["--print", "sysroot"]).output()?.stdout;
+    let targets = Path::new(String::from_utf8(sysroot)?.trim()).join("lib/rustlib");
+    if !targets.join(TARGET).exists() {
+        watched(targets);
+        println!(
+            "cargo::warning=No {TARGET} target, so this binary will lack the browser bundle. `make run` sets it up."
+        );
+        return Ok(None);
+    }
+    for input in ["app", "frontend", "crates/protocol", "Cargo.toml", "Cargo.lock"] {
+        watched(root.join(input));
+    }
+
+    let profile = if release { "wasm-release" } else { "wasm-dev" };
+    // The outer cargo holds the lock on its own folder. `OUT_DIR` is `TARGET/PROFILE/build/NAME/out`.
+    let target_dir = out.ancestors().nth(4).unwrap_or(out).join("wasm");
+    // Server and browser must erase view types alike, and no other flag for the host applies.
+    let flags = if env::var_os("CARGO_CFG_ERASE_COMPONENTS").is_some() { "--cfg=erase_components" } else { "" };
+    let status = Command::new(tool("cargo"))
+        .current_dir(root)
+        .args(["build", "--package", "perch-frontend", "--target", TARGET, "--profile", profile, "--target-dir"])
+        .arg(&target_dir)
+        .env("RUSTC", tool("rustc"))
+        .env("CARGO_ENCODED_RUSTFLAGS", flags)
+        .env_remove("RUSTC_WORKSPACE_WRAPPER")
+        .status()?;
+    if !status.success() {
+        return Err("the browser bundle did not compile".into());
+    }
+
+    let (wasm, bundle) = (target_dir.join(TARGET).join(profile).join("perch_frontend.wasm"), out.join("bundle"));
+    let modified = |path: &Path| fs::metadata(path).and_then(|file| file.modified()).ok();
+    if modified(&bundle.join("perch.js")) < modified(&wasm) {
+        let _ = fs::remove_dir_all(&bundle);
+        Bindgen::new()
+            .input_path(wasm)
+            .out_name("perch")
+            .web(true)?
+            .typescript(false)
+            .remove_name_section(true)
+            .generate(&bundle)?;
+    }
+    Ok(Some(bundle))
+}

@@ -1,0 +1,70 @@
+use std::io;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::time::Duration;
+
+use axum::serve::ListenerExt;
+use perch_config::{Config, Places};
+use perch_hub::Hub;
+use tokio::net::TcpListener;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+
+use crate::cli::ServeArgs;
+use crate::error::Error;
+use crate::instance::Instance;
+use crate::{terminal, web};
+
+/// How long requests in flight, which may be typing, get to finish.
+const GRACE: Duration = Duration::from_secs(3);
+
+pub async fn run(places: Places, args: ServeArgs) -> Result<(), Error> {
+    let mut config = Config::load(&places)?;
+    config.warnings().iter().for_each(|warning| terminal::warn(warning));
+    let settings = &mut config.server;
+    settings.listen = args.listen.unwrap_or(settings.listen.clone());
+    settings.public_url = args.public_url.or(settings.public_url.take());
+    settings.tmux_socket = args.tmux.tmux_socket.or(settings.tmux_socket.take());
+    let settings = settings.clone();
+
+    let listener = TcpListener::bind(&settings.listen).await.map_err(|error| match error.kind() {
+        io::ErrorKind::AddrInUse => Error::AddressInUse(settings.listen.clone()),
+        _ => Error::Listen(settings.listen.clone(), error),
+    })?;
+    let local_url = local_url(listener.local_addr()?);
+    let base_url = settings.public_url.as_ref().map_or(local_url.clone(), ToString::to_string);
+    let mut instance = Instance::claim(&places)?;
+    instance.announce(&base_url)?;
+    let hub = Hub::start(places, config, base_url.clone()).await?;
+    let (mut interrupts, mut terminations) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+
+    if !web::has_bundle() {
+        terminal::warn(
+            "This binary lacks the browser bundle, so pages will not update. Build it with `make run`, \
+             or run `rustup target add wasm32-unknown-unknown` and build again.",
+        );
+    }
+    terminal::println(&format!("Perch is listening on {local_url}"))?;
+    super::pair::invite(hub.devices(), &base_url).await?;
+
+    let stopping = CancellationToken::new();
+    // Tokens and keystrokes are small and must not wait for a full packet.
+    let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
+    let server = axum::serve(listener, web::router(hub.clone(), &settings))
+        .with_graceful_shutdown(stopping.clone().cancelled_owned());
+    let server = tokio::spawn(server.into_future());
+    tokio::select! {
+        _ = interrupts.recv() => {}
+        _ = terminations.recv() => {}
+    }
+    stopping.cancel();
+    let _ = tokio::time::timeout(GRACE, futures::future::join(server, hub.shut_down())).await;
+    Ok(())
+}
+
+/// `0.0.0.0` is an address to listen on, not one to open.
+fn local_url(mut address: SocketAddr) -> String {
+    if address.ip().is_unspecified() {
+        address.set_ip(Ipv4Addr::LOCALHOST.into());
+    }
+    format!("http://{address}")
+}

@@ -1,0 +1,31 @@
+//! The `perch` binary.
+
+mod cli;
+mod commands;
+mod error;
+mod instance;
+mod terminal;
+mod web;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use tracing::level_filters::LevelFilter;
+
+use crate::cli::Cli;
+use crate::error::Error;
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let level = std::env::var("PERCH_LOG").ok().and_then(|level| level.parse().ok()).unwrap_or(LevelFilter::WARN);
+    tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(level).with_target(false).init();
+
+    // Two workers are plenty for one person, however many cores the machine has.
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
+    let result = runtime.map_err(Error::Io).and_then(|runtime| {
+        let result = runtime.block_on(commands::run(cli));
+        runtime.shutdown_background();
+        result
+    });
+    result.map_or_else(|error| error.report(), |()| ExitCode::SUCCESS)
+}

@@ -1,0 +1,113 @@
+//! The one door. A tunnel makes every visitor look local, so the peer's address is never asked.
+
+use axum::extract::{Request, State};
+use axum::http::Method;
+use axum::http::header::{self, HeaderMap, HeaderName, HeaderValue};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Redirect, Response};
+use cookie::{Cookie, SameSite};
+use perch_protocol::{Device, Problem, ProblemCode};
+
+use super::{Web, refuse};
+
+const COOKIE: &str = "perch_device";
+/// The most that browsers allow. Every connection renews it.
+const COOKIE_DAYS: i64 = 400;
+
+const POLICY: &str = "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; style-src 'self'; img-src 'self'; \
+    connect-src 'self'; manifest-src 'self'; worker-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
+
+/// Everything that is not named here needs a signed-in device.
+fn is_public(path: &str) -> bool {
+    matches!(path, "/healthz" | "/pair") || path.starts_with("/assets/")
+}
+
+pub async fn check(State(web): State<Web>, mut request: Request, next: Next) -> Response {
+    let mut response = match admit(&web, request.method(), request.uri().path(), request.headers()).await {
+        Ok(Some(device)) => {
+            request.extensions_mut().insert(device);
+            next.run(request).await
+        }
+        Ok(None) => next.run(request).await,
+        Err(problem) if problem.code == ProblemCode::SignedOut && wants_page(&request) => {
+            Redirect::to("/pair").into_response()
+        }
+        Err(problem) => refuse(problem),
+    };
+    let headers = response.headers_mut();
+    for (name, value) in [
+        (header::CONTENT_SECURITY_POLICY, POLICY),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        // With `no-referrer`, browsers would send our own forms with `Origin: null`.
+        (header::REFERRER_POLICY, "same-origin"),
+        (HeaderName::from_static("cross-origin-resource-policy"), "same-origin"),
+        (HeaderName::from_static("cross-origin-opener-policy"), "same-origin"),
+    ] {
+        headers.insert(name, HeaderValue::from_static(value));
+    }
+    headers.entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
+    response
+}
+
+async fn admit(web: &Web, method: &Method, path: &str, headers: &HeaderMap) -> Result<Option<Device>, Problem> {
+    let host = text(headers, header::HOST).unwrap_or_default();
+    if !web.origins.allows_host(host) {
+        return Err(ProblemCode::Forbidden.because(
+            "Perch does not answer to this host name. Give it with --public-url, or under [server] allowed_hosts.",
+        ));
+    }
+    let bearer = text(headers, header::AUTHORIZATION)
+        .and_then(|value| value.split_once(' '))
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+    let cookies: Vec<String> = cookie_secrets(headers).collect();
+    // A browser sends its cookie on behalf of any page, and names that page whenever it acts.
+    let acts = !method.is_safe() || headers.contains_key(header::UPGRADE);
+    let is_own = match headers.get(header::ORIGIN) {
+        Some(origin) => origin.to_str().is_ok_and(|origin| web.origins.allows_origin(origin, host)),
+        None => !acts || bearer.is_some() || cookies.is_empty(),
+    };
+    if !is_own {
+        return Err(ProblemCode::Forbidden
+            .because("This request does not come from one of Perch's own pages. Behind a proxy, set --public-url."));
+    }
+    if is_public(path) {
+        return Ok(None);
+    }
+    for secret in bearer.map_or(cookies, |(_, token)| vec![token.trim().to_owned()]) {
+        if let Some(device) = web.hub.devices().authenticate(&secret).await? {
+            return Ok(Some(device));
+        }
+    }
+    Err(ProblemCode::SignedOut.because(
+        "Sign in: pair this browser with `perch pair`, or send a token from `perch token` as `Authorization: Bearer`.",
+    ))
+}
+
+fn wants_page(request: &Request) -> bool {
+    let path = request.uri().path();
+    request.method().is_safe() && !path.starts_with("/api/") && path != "/ws"
+}
+
+pub fn text(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
+    headers.get(name)?.to_str().ok()
+}
+
+/// Another site on the same domain can add a cookie of this name, so a few are tried.
+pub fn cookie_secrets(headers: &HeaderMap) -> impl Iterator<Item = String> {
+    let cookies = headers
+        .get_all(header::COOKIE)
+        .iter()
+        .flat_map(|line| Cookie::split_parse(String::from_utf8_lossy(line.as_bytes())))
+        .flatten();
+    cookies.filter(|cookie| cookie.name() == COOKIE).map(|cookie| cookie.value().to_owned()).take(4)
+}
+
+/// For a request that has passed the guard, so that its `Origin` can be believed.
+pub fn device_cookie(secret: &str, request: &HeaderMap) -> [(HeaderName, String); 1] {
+    let is_https = text(request, header::ORIGIN).is_some_and(|origin| origin.starts_with("https://"))
+        || text(request, HeaderName::from_static("x-forwarded-proto"))
+            .is_some_and(|scheme| scheme.starts_with("https"));
+    // `Lax`, so that a link from another app opens signed in. Links cannot act.
+    let cookie = Cookie::build((COOKIE, secret)).path("/").http_only(true).same_site(SameSite::Lax).secure(is_https);
+    [(header::SET_COOKIE, cookie.max_age(cookie::time::Duration::days(COOKIE_DAYS)).to_string())]
+}

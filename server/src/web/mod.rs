@@ -1,0 +1,66 @@
+//! The HTTP server. Every request passes [`guard::check`], whatever its path.
+
+mod api;
+mod assets;
+mod forms;
+mod guard;
+mod origins;
+mod pages;
+mod socket;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+use axum::extract::DefaultBodyLimit;
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use axum::routing::{MethodRouter, get, post};
+use axum::{Json, Router, middleware};
+use perch_config::ServerSettings;
+use perch_hub::Hub;
+use perch_protocol::{Problem, ProblemCode, limits};
+
+pub use self::assets::has_bundle;
+use self::origins::Origins;
+
+#[derive(Clone)]
+struct Web {
+    hub: Hub,
+    origins: Arc<Origins>,
+}
+
+pub fn router(hub: Hub, settings: &ServerSettings) -> Router {
+    let web = Web { hub, origins: Arc::new(Origins::new(settings)) };
+    let router = routes().into_iter().fold(Router::new(), |router, (path, handler)| router.route(path, handler));
+    router
+        .fallback(pages::not_found)
+        .method_not_allowed_fallback(async || {
+            refuse(ProblemCode::MethodNotAllowed.because("This address takes another method. The API takes POST."))
+        })
+        .layer(DefaultBodyLimit::max(limits::BODY_BYTES))
+        .layer(middleware::from_fn_with_state(web.clone(), guard::check))
+        .with_state(web)
+}
+
+/// A list, so that a test can walk it.
+fn routes() -> Vec<(&'static str, MethodRouter<Web>)> {
+    let mut routes = vec![
+        ("/healthz", get(async || "ok\n")),
+        ("/assets/{build}/{*name}", get(assets::serve)),
+        ("/pair", get(forms::pairing_page).post(forms::pair)),
+        ("/answer", post(forms::answer)),
+        ("/ws", get(socket::upgrade)),
+    ];
+    routes.extend(perch_app::PAGES.iter().map(|path| (*path, get(pages::app))));
+    routes.extend(leptos::server_fn::axum::server_fn_paths().map(|(path, _)| (path, post(api::call))));
+    routes
+}
+
+fn status_of(problem: &Problem) -> StatusCode {
+    StatusCode::from_u16(problem.code.status()).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR)
+}
+
+fn refuse(problem: Problem) -> Response {
+    (status_of(&problem), Json(problem)).into_response()
+}

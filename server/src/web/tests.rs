@@ -1,0 +1,70 @@
+//! Walks every registered route, to prove that the default is to deny.
+
+use axum::http::{Method, StatusCode};
+use perch_config::{Config, Places};
+use perch_testkit::PrivateTmux;
+
+use super::*;
+
+/// The only routes that may answer a stranger.
+const PUBLIC: [&str; 3] = ["/healthz", "/assets/{build}/{*name}", "/pair"];
+
+#[tokio::test]
+async fn every_route_checks_sign_in_host_and_origin() {
+    let (home, tmux) = (tempfile::tempdir().unwrap(), PrivateTmux::new());
+    let mut config = Config::default();
+    config.server.tmux_socket = Some(tmux.socket().to_owned());
+    let hub = Hub::start(Places::under(home.path()), config.clone(), String::new()).await.unwrap();
+    let secret = hub.devices().issue_token("test").await.unwrap();
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let base = format!("http://{}", listener.local_addr().unwrap());
+    tokio::spawn(axum::serve(listener, router(hub, &config.server)).into_future());
+    let client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).no_proxy().build().unwrap();
+
+    let paths: Vec<&str> = routes()
+        .into_iter()
+        .map(|(path, _)| path)
+        .chain(["/unknown", "/api/v1/unknown", "/healthz/x", "//pair"])
+        .collect();
+    assert!(paths.contains(&"/api/v1/panes/send") && paths.contains(&"/ws"));
+    let (bearer, cookie) = (format!("Bearer {secret}"), format!("perch_device={secret}"));
+    for (path, method) in
+        paths.iter().flat_map(|path| [Method::GET, Method::POST, Method::PUT].map(|method| (path, method)))
+    {
+        let status = async |headers: &[(&str, &str)]| {
+            let request = client.request(method.clone(), format!("{base}{}", path.replace(['{', '}', '*'], "")));
+            let response = headers
+                .iter()
+                .fold(request, |request, (name, value)| request.header(*name, *value))
+                .send()
+                .await
+                .unwrap();
+            assert!(response.headers()["content-security-policy"].to_str().unwrap().starts_with("default-src 'none'"));
+            let goes_to_pairing = response.headers().get("location").is_some_and(|location| location == "/pair");
+            if goes_to_pairing { StatusCode::UNAUTHORIZED } else { response.status() }
+        };
+        let mut forbidden = vec![
+            vec![("authorization", bearer.as_str()), ("host", "other.example")],
+            vec![("authorization", &bearer), ("origin", "https://other.example")],
+            vec![("cookie", &cookie), ("origin", "http://127.0.0.1:1")],
+            vec![("cookie", &cookie), ("upgrade", "websocket")],
+        ];
+        forbidden.extend((method != Method::GET).then(|| vec![("cookie", cookie.as_str())]));
+        for headers in forbidden {
+            assert_eq!(status(&headers).await, StatusCode::FORBIDDEN, "{method} {path} {headers:?}");
+        }
+        if PUBLIC.contains(path) {
+            continue;
+        }
+        for headers in [
+            &[][..],
+            &[("authorization", "Bearer wrong")],
+            &[("cookie", "perch_device=wrong"), ("origin", &base)],
+            &[("x-forwarded-for", "127.0.0.1")],
+        ] {
+            assert_eq!(status(headers).await, StatusCode::UNAUTHORIZED, "{method} {path} {headers:?}");
+        }
+        let signed_in = status(&[("cookie", &cookie), ("origin", &base)]).await;
+        assert!(![401, 403, 500].contains(&signed_in.as_u16()), "{method} {path}: {signed_in}");
+    }
+}
