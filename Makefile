@@ -1,0 +1,48 @@
+# `make run ARGS="--listen 127.0.0.1:8000"` passes flags to `perch serve`.
+
+SHELL := bash
+.SHELLFLAGS := -euo pipefail -c
+ENV := source .tools/env &&
+TARGET := $(or $(CARGO_TARGET_DIR),$(CURDIR)/target)
+SHELL_SCRIPTS := .ci/run scripts/*.sh server/shell/init.bash crates/panes/tests/live/menu.sh
+
+.PHONY: run dev build test lint test-rust test-browser fmt setup setup-tests
+.NOTPARALLEL:
+
+run: build
+	"$(TARGET)/debug/perch" serve $(ARGS)
+
+dev: setup
+	$(ENV) scripts/dev.sh $(ARGS)
+
+build: setup
+	@echo "Building Perch. The first build takes some minutes, and is quiet while it compiles the browser bundle."
+	$(ENV) cargo build
+
+test: lint test-rust test-browser
+
+lint: setup-tests
+	$(ENV) cargo fmt --all --check
+	$(ENV) cargo clippy --workspace --all-targets --locked -- -D warnings
+	$(ENV) PATH="$${PERCH_WASM_TOOLCHAIN:+$$PERCH_WASM_TOOLCHAIN/bin:}$$PATH" cargo clippy --package perch-frontend \
+		--target wasm32-unknown-unknown --target-dir "$(TARGET)/wasm" --locked -- -D warnings
+	shellcheck $(SHELL_SCRIPTS)
+	npx prettier --check .
+	npx eslint .
+	npx tsc --build
+
+test-rust: setup-tests
+	$(ENV) cargo test --workspace --locked
+
+test-browser: setup-tests build
+	PERCH_BIN="$(TARGET)/debug/perch" npx playwright test --config end2end
+
+fmt: setup-tests
+	$(ENV) cargo fmt --all
+	npx prettier --write --log-level warn .
+
+setup:
+	@scripts/setup.sh
+
+setup-tests:
+	@scripts/setup.sh test
