@@ -1,0 +1,52 @@
+import { expect, test } from "./support/fixtures.js";
+
+test.beforeEach(({ app }) => app.open("/chats/new"));
+
+test.describe("with no model", () => {
+  test.use({ modelFor: null });
+
+  test("the page shows how to add one, and notices it", async ({ app, page, perch, model }) => {
+    await expect(page.locator(".empty")).toContainText(perch.configFile);
+    await app.message.fill("Hello");
+    await expect(app.button("Send")).toBeDisabled();
+    perch.configure(model.config("defaults"));
+    await expect(app.heading("Start a chat")).toBeVisible();
+    await app.button("Send").click();
+    expect((await model.nextCall()).turns).toEqual(["Hello"]);
+  });
+});
+
+test("markup from the model stays text", async ({ app, model }) => {
+  const script = "<script>console.error('ran')</script>";
+  const image = `<img src="${model.origin}/a.png">`;
+  await app.say("Hello");
+  const call = await model.nextCall();
+  const staysText = async () => {
+    await expect(app.transcript).toContainText(script);
+    await expect(app.transcript).toContainText(image);
+    await expect(app.transcript.locator("script, img, [href^=javascript]")).toHaveCount(0);
+  };
+  call.say(`${script}\n\n${image}\n\n![picture](${model.origin}/b.png) [link](javascript:void(0))`);
+  await staysText();
+  call.finish("");
+  await app.turnEnded();
+  await staysText();
+});
+
+test("an unreachable model gets a plain message", async ({ app, model }) => {
+  model.stop();
+  await app.say("Hello");
+  await expect(app.transcript).toContainText(`Cannot reach the model at ${model.origin}`);
+  await app.turnEnded();
+});
+
+test("Stop ends the call and keeps what was said", async ({ app, model }) => {
+  await app.say("Count");
+  const call = await model.nextCall();
+  call.say("One, two");
+  await expect(app.turns).toHaveText(["Count", "One, two"]);
+  await app.button("Stop").click();
+  await call.closed;
+  await expect(app.transcript).toContainText("Stopped");
+  await expect(app.turns).toHaveText(["Count", "One, two"]);
+});

@@ -1,0 +1,90 @@
+import { execFileSync, spawnSync } from "node:child_process";
+import fs from "node:fs";
+import path from "node:path";
+import { expect } from "@playwright/test";
+
+const MENU = path.join(import.meta.dirname, "../../crates/panes/tests/live/menu.sh");
+
+/** Without `TMUX`, which would aim a test at the developer's own panes. */
+export const environment = { ...process.env, TMUX: undefined, TMUX_PANE: undefined, LC_ALL: "C.UTF-8" };
+
+/** A tmux server on a socket of its own. It starts with the first session. */
+export class Tmux {
+  #socketFile;
+
+  constructor(folder) {
+    this.folder = folder;
+    this.socket = path.basename(folder);
+  }
+
+  #command(args) {
+    const options = { env: environment, cwd: this.folder, encoding: "utf8" };
+    return ["tmux", ["-u", "-f", "/dev/null", "-L", this.socket, ...args], options];
+  }
+
+  run(...args) {
+    return execFileSync(...this.#command(args)).trimEnd();
+  }
+
+  /** Runs a bash script in a new session, in a folder of its own. */
+  start(name, script) {
+    const folder = path.join(this.folder, name);
+    fs.mkdirSync(folder);
+    fs.writeFileSync(path.join(folder, "job.sh"), script);
+    const session = ["new-session", "-d", "-s", name, "-n", name, "-c", folder, "-x", "100", "-y", "30"];
+    this.#socketFile = this.run(...session, "-P", "-F", "#{socket_path}", "bash", "job.sh");
+    return new Pane(this, name, folder);
+  }
+
+  async shell(name) {
+    const pane = this.start(name, "PS1='test$ ' HISTFILE=/dev/null exec bash --norc --noprofile");
+    await pane.shows("test$");
+    return pane;
+  }
+
+  /** Writes every byte that it receives to the file `got`. */
+  async recorder(name) {
+    const pane = this.start(name, "stty raw -echo; echo ready; exec cat > got");
+    await pane.shows("ready");
+    return pane;
+  }
+
+  /** Asks about three commands in turn, and writes the files `keys` and `chosen`. */
+  menu(name, style = "digit") {
+    return this.start(name, `set -- ${style}\n${fs.readFileSync(MENU, "utf8")}`);
+  }
+
+  stop() {
+    spawnSync(...this.#command(["kill-server"]));
+    if (this.#socketFile) fs.rmSync(this.#socketFile, { force: true });
+  }
+}
+
+/** A pane, as the person at the desk has it. */
+class Pane {
+  constructor(tmux, name, folder) {
+    Object.assign(this, { tmux, folder, target: `=${name}:` });
+  }
+
+  press(...keys) {
+    this.tmux.run("send-keys", "-t", this.target, ...keys);
+  }
+
+  type(text) {
+    this.press("-l", "--", text);
+  }
+
+  enter(line) {
+    this.type(line);
+    this.press("Enter");
+  }
+
+  async shows(text) {
+    await expect.poll(() => this.tmux.run("capture-pane", "-p", "-J", "-t", this.target)).toContain(text);
+  }
+
+  async wrote(name, text) {
+    const file = path.join(this.folder, name);
+    await expect.poll(() => fs.existsSync(file) && fs.readFileSync(file, "utf8")).toBe(text);
+  }
+}
