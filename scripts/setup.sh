@@ -13,7 +13,7 @@ tools=${PERCH_TOOLS:-$PWD/.tools}
 
 say() { echo "setup: $*" >&2; }
 fail() { say "$*" && exit 1; }
-have() { command -v "$1" >/dev/null; }
+have() { command -v -- "$1" >/dev/null; }
 
 as_root() {
   if [[ $EUID == 0 ]]; then "$@"; else sudo "$@"; fi
@@ -79,7 +79,9 @@ choose_rust() {
 set_up_tests() {
   have chromium-browser || have google-chrome || [[ -n ${CHROMIUM:-} ]] || install_missing chromium:chromium:chromium:chromium:chromium
   install_missing node:nodejs:nodejs:nodejs:node npm:npm:npm:npm:node shellcheck:shellcheck:ShellCheck:shellcheck:shellcheck \
-    zsh:zsh:zsh:zsh:zsh fish:fish:fish:fish:fish
+    zsh:zsh:zsh:zsh:zsh fish:fish:fish:fish:fish openssl:openssl:openssl:openssl:openssl@3 \
+    xclip:xclip:xclip:xclip: Xvfb:xvfb:xorg-x11-server-Xvfb:xorg-server-xvfb:
+  [[ -x /usr/sbin/nginx ]] || install_missing nginx:nginx-light:nginx:nginx:nginx
   if ! { cargo clippy --version && cargo fmt --version; } >/dev/null 2>&1; then
     rustup_briefly component add clippy rustfmt || fail "the checks need clippy and rustfmt."
   fi
@@ -89,7 +91,9 @@ set_up_tests() {
   fi
 }
 
-install_missing tmux:tmux:tmux:tmux:tmux cc:build-essential:gcc:base-devel:
+install_missing tmux:tmux:tmux:tmux:tmux cc:build-essential:gcc:base-devel: pkg-config:pkg-config:pkgconf:pkgconf:pkgconf
+# Web Push's encryption links OpenSSL.
+pkg-config --exists openssl || install_missing -:libssl-dev:openssl-devel:openssl:openssl@3
 mkdir -p .tools
 choose_rust >.tools/env
 # shellcheck source=/dev/null

@@ -27,14 +27,6 @@ pub fn stored_keys(prefix: &str) -> Vec<String> {
     keys.filter(|key| key.starts_with(prefix)).collect::<std::collections::BTreeSet<_>>().into_iter().collect()
 }
 
-/// Forgets what this device has stored, and goes to the pairing page.
-pub fn sign_out() {
-    if let Some(storage) = storage() {
-        let _ = storage.clear();
-    }
-    let _ = window().location().replace("/pair");
-}
-
 pub fn now() -> Timestamp {
     Timestamp(js_sys::Date::now() as i64)
 }
@@ -60,10 +52,6 @@ pub fn date_and_time(at: Timestamp) -> String {
 
 pub fn is_visible() -> bool {
     !document().hidden()
-}
-
-pub fn matches_media(query: &str) -> bool {
-    window().match_media(query).ok().flatten().is_some_and(|list| list.matches())
 }
 
 pub fn socket_url() -> String {

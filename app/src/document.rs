@@ -6,18 +6,18 @@ use leptos_router::location::RequestUrl;
 use crate::ui::{ICONS, perch_tile, problem};
 use crate::{App, Boot};
 
-/// The app, at `path`. `assets` is the folder that this build's assets are served from.
-pub fn app(assets: &str, path: &str, boot: Boot) -> String {
+/// The app. `assets` is the folder that this build's assets are served from.
+pub fn app(assets: &str, boot: Boot) -> String {
     // `<` is escaped so that no text in the data can end its element.
     let data = serde_json::to_string(&boot).unwrap_or_default().replace('<', "\\u003c");
     let mut head = format!(r#"<script type="application/json" id="{}">{data}</script>"#, Boot::ELEMENT_ID);
     if boot.has_bundle {
         head += &format!(
-            r#"<link rel="modulepreload" href="{assets}/perch.js"><script type="module" src="{assets}/start.js"></script>"#
+            r#"<link rel="modulepreload" href="{assets}/perch.js"><link rel="modulepreload" href="{assets}/device.js"><script type="module" src="{assets}/start.js"></script>"#
         );
     }
     document(assets, &head, || {
-        provide_context(RequestUrl::new(path));
+        provide_context(RequestUrl::new(&boot.path));
         view! { <App boot /> }.to_html()
     })
 }
@@ -88,6 +88,8 @@ fn document(assets: &str, head: &str, body: impl FnOnce() -> String) -> String {
 <meta name="theme-color" content="#111215" media="(prefers-color-scheme: dark)">
 <title>Perch</title>
 <link rel="icon" href="{assets}/icon.svg">
+<link rel="apple-touch-icon" href="/icon-maskable.png">
+<link rel="manifest" href="/manifest.webmanifest" crossorigin="use-credentials">
 <link rel="stylesheet" href="{assets}/perch.css">
 {head}
 </head><body>{body}<svg class="sprite" aria-hidden="true">{ICONS}</svg></body></html>"##

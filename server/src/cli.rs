@@ -1,6 +1,7 @@
 //! The command line. Scripts rely on it: add to it, never rename.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use perch_config::PublicUrl;
@@ -30,6 +31,20 @@ pub enum Command {
         #[arg(long, default_value = "API token")]
         name: String,
     },
+    /// Put a question in the inbox, wait for the answer, and print it
+    Ask {
+        question: String,
+        /// An answer to offer; repeat it. Without any, the answer is typed
+        #[arg(short, long = "option", value_name = "LABEL")]
+        options: Vec<String>,
+        /// Give up after this long, such as 90s or 10m, with status 124
+        #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+        timeout: Option<Duration>,
+    },
+    /// Put a notice in the inbox, and push it
+    Notify { text: String },
+    /// Check tmux, config, models, clipboard, push and the public URL
+    Doctor(TmuxArgs),
     /// Record screens, read them, and score the reader
     #[command(subcommand)]
     Screen(ScreenCommand),

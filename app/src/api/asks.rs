@@ -14,3 +14,8 @@ pub async fn answer(ask: AskId, options: Option<Vec<usize>>, text: Option<String
     let caller = super::caller()?;
     Ok(caller.hub.answer(&caller.device, ask, perch_protocol::Answer::from_parts(options, text)?).await?)
 }
+
+#[server(prefix = "/api/v1", endpoint = "notices/dismiss", input = Json)]
+pub async fn dismiss_notice(id: i64) -> Result<(), ApiError> {
+    Ok(super::caller()?.hub.dismiss_notice(id).await?)
+}

@@ -6,6 +6,7 @@ pub mod asks;
 pub mod devices;
 pub mod panes;
 pub mod sessions;
+pub mod settings;
 
 use std::ops::Deref;
 
@@ -63,6 +64,8 @@ impl FromServerFnError for ApiError {
 pub struct Caller {
     pub hub: perch_hub::Hub,
     pub device: perch_protocol::Device,
+    /// Where this device has opened Perch.
+    pub origin: String,
     /// The origin that links for other devices should start with.
     pub link_origin: String,
 }

@@ -17,10 +17,16 @@ pub async fn send(
     client_id: Option<String>,
     #[server(default)] add_to_draft: bool,
     despite_ask: Option<AskId>,
+    #[server(default)] hold: bool,
 ) -> Result<Receipt, ApiError> {
     let caller = super::caller()?;
-    let send = perch_hub::SendText { pane, text, submit, client_id, add_to_draft, despite_ask };
+    let send = perch_hub::SendText { pane, text, submit, client_id, add_to_draft, despite_ask, hold };
     Ok(caller.hub.send_text(&caller.device, send).await?)
+}
+
+#[server(prefix = "/api/v1", endpoint = "panes/cancel_held", input = Json)]
+pub async fn cancel_held(id: i64) -> Result<(), ApiError> {
+    Ok(super::caller()?.hub.cancel_held(id).await?)
 }
 
 #[server(prefix = "/api/v1", endpoint = "panes/keys", input = Json)]

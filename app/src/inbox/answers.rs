@@ -23,7 +23,6 @@ pub struct Attempt {
 
 #[derive(Clone, Copy)]
 pub struct Answers {
-    open: Memo<Vec<Ask>>,
     pub open_count: Memo<usize>,
     /// Oldest first. An ask that is being answered, or whose answer failed, keeps its place.
     pub shown: Memo<Vec<Ask>>,
@@ -36,7 +35,7 @@ pub struct Answers {
 impl Answers {
     pub fn new(live: Live) -> Self {
         let attempts = RwSignal::new(BTreeMap::<AskId, Attempt>::new());
-        let open = Memo::new(move |_| live.cards.read().iter().filter_map(|card| card.ask.clone()).collect::<Vec<_>>());
+        let open = live.asks;
         let shown = Memo::new(move |_| {
             let (attempts, open) = (attempts.read(), open.read());
             let all = attempts.values().map(|attempt| &attempt.ask).chain(open.iter());
@@ -55,7 +54,7 @@ impl Answers {
             }
         };
         Effect::watch(move || order.get(), shifted, false);
-        Self { open, open_count: Memo::new(move |_| open.read().len()), shown, attempts, shifts, live }
+        Self { open_count: Memo::new(move |_| open.read().len()), shown, attempts, shifts, live }
     }
 
     pub fn ask(self, id: AskId) -> Memo<Option<Ask>> {
@@ -67,7 +66,7 @@ impl Answers {
     }
 
     pub fn is_open(self, id: &AskId) -> bool {
-        self.open.read().iter().any(|ask| ask.id == *id)
+        self.live.asks.read().iter().any(|ask| ask.id == *id)
     }
 
     pub fn can_answer(self, id: &AskId) -> bool {

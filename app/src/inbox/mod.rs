@@ -3,6 +3,7 @@
 mod answers;
 mod ask;
 mod keyboard;
+mod notices;
 mod rest;
 
 use leptos::prelude::*;
@@ -59,8 +60,10 @@ pub fn InboxPage() -> impl IntoView {
                         <Empty title="Nothing needs you"><p>"Questions and approvals from your panes appear here."</p></Empty>
                     </Show>
                     <div class="stack"><For each=move || ids.get() key=AskId::clone let:id><AskCard id current chosen /></For></div>
+                    <notices::Notices />
                     <rest::Finished />
                     <rest::Working />
+                    <notices::SetupLink />
                 </div>
                 <footer class="shortcuts desktop-only">
                     <span><kbd>"J"</kbd><kbd>"K"</kbd>"move"</span>

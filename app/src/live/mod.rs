@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use leptos::prelude::*;
 use perch_protocol::{
-    Card, ChatSetup, ChatSummary, DeviceId, Note, Overview, PaneId, ReaderUsage, ScreenView, ServerMessage, SessionId,
-    Timestamp, TmuxStatus,
+    Ask, Card, ChatSetup, ChatSummary, DeviceId, Inbox, Note, Overview, PaneId, ReaderUsage, ScreenView, ServerMessage,
+    SessionId, Timestamp, TmuxStatus,
 };
 
 pub use self::transcript::Transcript;
@@ -35,6 +35,9 @@ pub struct Live {
     by_id: RwSignal<BTreeMap<PaneId, Arc<Card>>>,
     /// Waiting, running, idle.
     pub cards: Memo<Vec<Arc<Card>>>,
+    pub inbox: RwSignal<Inbox>,
+    /// From panes and from scripts.
+    pub asks: Memo<Vec<Ask>>,
     pub reader: RwSignal<ReaderUsage>,
     pub chats: RwSignal<Vec<ChatSummary>>,
     pub chat_setup: RwSignal<ChatSetup>,
@@ -55,6 +58,7 @@ impl Live {
     pub fn start(boot: Boot) -> Self {
         let overview = boot.overview;
         let by_id = RwSignal::new(by_id(overview.cards));
+        let inbox = RwSignal::new(overview.inbox);
         let live = Self {
             device: StoredValue::new(boot.device.id),
             build: StoredValue::new(boot.build),
@@ -68,6 +72,11 @@ impl Live {
                 let sorted: BTreeMap<_, _> =
                     by_id.read().values().map(|card| (card.sort_key(), card.clone())).collect();
                 sorted.into_values().collect()
+            }),
+            inbox,
+            asks: Memo::new(move |_| {
+                let of_panes: Vec<Ask> = by_id.read().values().filter_map(|card| card.ask.clone()).collect();
+                [of_panes, inbox.read().asks.clone()].concat()
             }),
             reader: RwSignal::new(overview.reader),
             chats: RwSignal::new(overview.chats),
@@ -119,6 +128,7 @@ impl Live {
                 cards.extend(by_id(changed));
                 cards.retain(|id, _| !gone.contains(id));
             }
+            ServerMessage::Inbox(inbox) => self.inbox.set(inbox),
             ServerMessage::Reader(usage) => self.reader.set(usage),
             ServerMessage::Chats(chats) => self.chats.set(chats),
             ServerMessage::ChatSetup(setup) => self.chat_setup.set(setup),
@@ -136,6 +146,7 @@ impl Live {
         self.now.set(overview.now);
         replace(self.tmux, overview.tmux);
         self.by_id.set(by_id(overview.cards));
+        self.inbox.set(overview.inbox);
         self.reader.set(overview.reader);
         self.chats.set(overview.chats);
         replace(self.chat_setup, overview.chat_setup);

@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use leptos::ev::{ClipboardEvent, DragEvent};
 use leptos::prelude::*;
 use leptos::task::spawn_local;
-use perch_protocol::{AskKind, Card, Key};
+use perch_protocol::{AskKind, Card, Held, Key, PaneState};
 
+use super::attach::{AttachButton, AttachStatus, Attacher};
 use super::send::{SendStatus, Sender};
 use crate::api;
 use crate::live::use_live;
@@ -36,13 +38,12 @@ pub fn Bar(card: Memo<Option<Arc<Card>>>) -> impl IntoView {
     let wants_secret =
         move || card.read().as_ref().and_then(|card| card.ask.as_ref()).is_some_and(|ask| ask.kind == AskKind::Secret);
 
-    let press = move |key: Key| {
+    let press = move |keys: &[Key]| {
+        let names = keys.iter().map(Key::to_string).collect();
         let Some(card) = card.get_untracked() else { return };
         spawn_local(async move {
-            let pressed =
-                api::panes::keys(card.id.clone(), vec![key.to_string()], card.ask.as_ref().map(|ask| ask.id.clone()))
-                    .await;
-            sender.report_key(pressed.err());
+            let pressed = api::panes::keys(card.id.clone(), names, card.ask.as_ref().map(|ask| ask.id.clone())).await;
+            sender.report(pressed.err());
         });
     };
     let keys = KEYS.map(|(key, spoken, icon_name, text)| {
@@ -54,11 +55,34 @@ pub fn Bar(card: Memo<Option<Arc<Card>>>) -> impl IntoView {
                 aria-label=spoken
                 disabled=move || has_no_target() || live.is_offline()
                 on:mousedown=|event| event.prevent_default()
-                on:click=move |_| press(key)
+                on:click=move |_| press(&[key])
             >
                 {icon_name.map(icon)}{text}
             </button>
         }
+    });
+    // Two Escapes open an agent's history, but would wipe a draft or interrupt its work.
+    let can_rewind = move || {
+        card.read()
+            .as_ref()
+            .is_some_and(|card| card.is_agent() && card.state == PaneState::Idle && card.draft.is_none() && !card.dead)
+    };
+    let can_hold =
+        move || card.read().as_ref().is_some_and(|card| card.state != PaneState::Idle) && !sender.draft.is_empty();
+    let attacher = Attacher::new(card);
+    let paste = move |event: ClipboardEvent| {
+        if attacher.attach(event.clipboard_data().and_then(|data| data.files())) {
+            event.prevent_default();
+        }
+    };
+    // The whole page takes a dropped file, which the browser would otherwise open in its place.
+    Effect::new(move || {
+        let over = window_event_listener(leptos::ev::dragover, |event| event.prevent_default());
+        let dropped = window_event_listener(leptos::ev::drop, move |event: DragEvent| {
+            event.prevent_default();
+            attacher.attach(event.data_transfer().and_then(|data| data.files()));
+        });
+        on_cleanup(move || _ = (over.remove(), dropped.remove()));
     });
     let placeholder = move || match card.read().as_deref() {
         None => "Choose a pane",
@@ -67,10 +91,18 @@ pub fn Bar(card: Memo<Option<Arc<Card>>>) -> impl IntoView {
         Some(_) => "Type to this pane",
     };
     view! {
-        <div class="dock" role="group" aria-label="Type into a pane">
+        <div class="dock" role="group" aria-label="Type into a pane" on:paste=paste>
+            <HeldMessages card sender />
+            <AttachStatus attacher />
             <SendStatus sender />
-            <div class="keys">{keys}</div>
+            <div class="keys">
+                {keys}
+                <Show when=can_rewind>
+                    <button class="key is-word" disabled=move || live.is_offline() on:click=move |_| press(&[Key::Escape, Key::Escape])>"Rewind"</button>
+                </Show>
+            </div>
             <div class="entry">
+                <AttachButton attacher disabled=Signal::derive(move || has_no_target() || live.is_offline()) />
                 <Field
                     draft=sender.draft
                     label=Signal::derive(move || format!("Text for {}", label().as_deref().unwrap_or("a pane")))
@@ -81,10 +113,35 @@ pub fn Bar(card: Memo<Option<Arc<Card>>>) -> impl IntoView {
                 >
                     {move || label().map(|label| view! { <span class="target clip">{label}</span> })}
                 </Field>
+                <Show when=can_hold>
+                    <button class="icon-button" aria-label="Send when it rests" title="Send when it rests" disabled=move || !sender.can_send() on:click=move |_| sender.hold()>
+                        {icon("clock")}
+                    </button>
+                </Show>
                 <button class="icon-button is-send" aria-label="Send" disabled=move || !sender.can_send() on:click=move |_| sender.send()>
                     {icon("send")}
                 </button>
             </div>
         </div>
     }
+}
+
+#[component]
+fn HeldMessages(card: Memo<Option<Arc<Card>>>, sender: Sender) -> impl IntoView {
+    let inbox = use_live().inbox;
+    let held = move || {
+        let pane = card.read().as_ref().map(|card| card.id.clone());
+        inbox.read().held.iter().filter(|held| Some(&held.pane) == pane.as_ref()).cloned().collect::<Vec<_>>()
+    };
+    let row = move |Held { id, text, .. }| {
+        let cancel = move |_| spawn_local(async move { sender.report(api::panes::cancel_held(id).await.err()) });
+        view! {
+            <div class="held">
+                <span class="state">{icon("clock")}"Held until it rests"</span>
+                <span class="clip grow">{text}</span>
+                <button class="icon-button" aria-label="Cancel the held message" on:click=cancel>{icon("close")}</button>
+            </div>
+        }
+    };
+    view! { <For each=held key=|held| held.id children=row /> }
 }

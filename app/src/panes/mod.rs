@@ -1,5 +1,6 @@
 //! The panes page: the list of cards, one pane in detail, and the bar that types into it.
 
+mod attach;
 mod bar;
 pub mod card;
 pub mod detail;

@@ -22,11 +22,12 @@ enum Status {
     Failed(String),
 }
 
-/// What the user has chosen to override.
+/// What the user has chosen beyond a plain send.
 #[derive(Default)]
 struct Consent {
     add_to_draft: bool,
     despite_ask: Option<AskId>,
+    hold: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -64,7 +65,12 @@ impl Sender {
         self.send_with(Consent::default());
     }
 
-    pub fn report_key(self, error: Option<ApiError>) {
+    pub fn hold(self) {
+        self.send_with(Consent { hold: true, ..Consent::default() });
+    }
+
+    /// Shows the failure of something else that was done to the pane, or clears the line.
+    pub fn report(self, error: Option<ApiError>) {
         self.status.try_set(error.map_or(Status::Quiet, |error| Status::Failed(error.message.clone())));
     }
 
@@ -83,6 +89,7 @@ impl Sender {
                 Some(client_id),
                 consent.add_to_draft,
                 consent.despite_ask,
+                consent.hold,
             )
             .await;
             let now = self.card.try_get_untracked().flatten().filter(|now| now.id == card.id);
@@ -110,14 +117,14 @@ impl Sender {
 pub fn SendStatus(sender: Sender) -> impl IntoView {
     let word = |name, text: &'static str| view! { <span class="state">{icon(name)}{text}</span> }.into_any();
     let offer = move |text: &'static str, add_to_draft, despite_ask: Option<AskId>| {
-        let send = move |_| sender.send_with(Consent { add_to_draft, despite_ask: despite_ask.clone() });
+        let send = move |_| sender.send_with(Consent { add_to_draft, despite_ask: despite_ask.clone(), hold: false });
         view! { <button class="button" on:click=send>{text}</button> }
     };
     let status = move || match sender.status.get() {
-        Status::Quiet => ().into_any(),
+        // A held message has a row of its own.
+        Status::Quiet | Status::Done(Delivery::Held) => ().into_any(),
         Status::Sending => word("running", "Sending"),
         Status::Done(Delivery::Confirmed) => word("done", "Confirmed"),
-        Status::Done(Delivery::Held) => word("clock", "Held until it rests"),
         Status::Done(Delivery::Sent | Delivery::Failed) => word("send", "Sent"),
         Status::Failed(message) => problem(message),
         Status::Refused(error, ask) => {

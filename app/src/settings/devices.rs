@@ -5,7 +5,7 @@ use perch_protocol::{Device, DeviceId, DeviceKind, Pairing};
 use super::Fetched;
 use crate::live::use_live;
 use crate::ui::{icon, problem};
-use crate::{api, browser};
+use crate::{api, browser, device};
 
 #[component]
 pub fn Devices() -> impl IntoView {
@@ -23,7 +23,7 @@ pub fn Devices() -> impl IntoView {
         spawn_local(async move {
             let is_own = id == live.device.get_value();
             match api::devices::revoke(id).await {
-                Ok(()) if is_own => browser::sign_out(),
+                Ok(()) if is_own => device::sign_out(),
                 Ok(()) => {
                     invitation.try_set(None);
                     devices.refresh();

@@ -1,7 +1,10 @@
 //! Settings: a list of pages, and one of them.
 
 mod audit;
+mod checklist;
 mod devices;
+mod notifications;
+mod preferences;
 
 use leptos::prelude::*;
 use leptos::task::spawn_local;
@@ -19,7 +22,15 @@ struct Page {
     view: fn() -> AnyView,
 }
 
-static PAGES: [Page; 2] = [
+static PAGES: [Page; 5] = [
+    Page { path: "setup", title: "Get started", icon: "plan", view: || checklist::Checklist().into_any() },
+    Page {
+        path: "notifications",
+        title: "Notifications",
+        icon: "bell",
+        view: || notifications::Notifications().into_any(),
+    },
+    Page { path: "panes", title: "Panes", icon: "panes", view: || preferences::PaneSettings().into_any() },
     Page { path: "devices", title: "Devices", icon: "phone", view: || devices::Devices().into_any() },
     Page { path: "audit", title: "Audit log", icon: "file", view: || audit::Audit().into_any() },
 ];
@@ -55,7 +66,7 @@ pub fn SettingsPage() -> impl IntoView {
 }
 
 /// What a page fetches when it opens, when the connection returns, and on [`Fetched::refresh`].
-struct Fetched<T: Send + Sync + 'static> {
+pub struct Fetched<T: Send + Sync + 'static> {
     value: RwSignal<Option<Result<T, ApiError>>>,
     again: Trigger,
 }

@@ -10,6 +10,11 @@ impl Hub {
         Ok(self.0.store.sessions().await?)
     }
 
+    /// Another process has changed a chat.
+    pub fn chats_changed(&self) {
+        self.0.agent.announce_list_change();
+    }
+
     pub async fn create_chat(
         &self,
         agent: Option<&str>,

@@ -3,18 +3,16 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use base64::Engine;
-use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use parking_lot::Mutex;
 use perch_config::Places;
 use perch_protocol::{Device, DeviceId, DeviceKind, Pairing, Problem, ProblemCode, Timestamp, clip, one_line};
 use perch_store::Store;
 use qrcode::QrCode;
 use qrcode::render::{svg, unicode};
-use sha2::{Digest, Sha256};
 use tokio::sync::watch;
 
 use crate::StartError;
+use crate::secret::{hash, random, token};
 
 const INVITATION_LIFETIME: Duration = Duration::from_secs(600);
 /// Crockford's base 32, which has no letters that look like digits.
@@ -49,7 +47,7 @@ impl Devices {
     }
 
     pub async fn invite(&self, base_url: &str) -> Result<Invitation, Problem> {
-        let key = URL_SAFE_NO_PAD.encode(random::<18>());
+        let key = token::<18>();
         let code: String =
             random::<CODE_LENGTH>().iter().map(|byte| char::from(CODE_ALPHABET[usize::from(byte % 32)])).collect();
         let expires_at = Timestamp::now() + INVITATION_LIFETIME;
@@ -159,30 +157,19 @@ fn new_device(name: &str, kind: DeviceKind) -> (Device, String) {
     let name = clip(&one_line(&name.replace(char::is_control, " ")), 60);
     let now = Timestamp::now();
     let device = Device {
-        id: DeviceId::new(URL_SAFE_NO_PAD.encode(random::<9>())),
+        id: DeviceId::new(token::<9>()),
         name: if name.is_empty() { "Unnamed device".to_owned() } else { name },
         kind,
         paired_at: now,
         seen_at: now,
     };
-    (device, format!("perch_{}", URL_SAFE_NO_PAD.encode(random::<32>())))
+    (device, format!("perch_{}", token::<32>()))
 }
 
 /// Forgives case, dashes, spaces, and letters typed for the digits that they look like.
 fn normalised_code(typed: &str) -> String {
     let symbols: String = typed.chars().filter(char::is_ascii_alphanumeric).collect();
     symbols.to_ascii_uppercase().replace('O', "0").replace(['I', 'L'], "1")
-}
-
-/// A fast hash is enough: these secrets are random, and the short ones live ten minutes.
-fn hash(secret: &str) -> Vec<u8> {
-    Sha256::digest(secret).to_vec()
-}
-
-pub(crate) fn random<const N: usize>() -> [u8; N] {
-    let mut bytes = [0; N];
-    getrandom::fill(&mut bytes).expect("the system has a source of randomness");
-    bytes
 }
 
 #[cfg(test)]

@@ -17,6 +17,7 @@ use perch_store::StoreError;
 use tokio::sync::watch;
 use tokio::time::sleep;
 
+use crate::presence::Page;
 use crate::{Hub, markdown};
 
 /// The least time between two messages of one feed.
@@ -28,6 +29,7 @@ type Feed = BoxStream<'static, Result<ServerMessage, Problem>>;
 
 pub struct Connection {
     hub: Hub,
+    page: Page,
     overview: Feed,
     pane: Feed,
     chat: Feed,
@@ -38,16 +40,24 @@ impl Hub {
         // Subscribed first, so that nothing falls between the overview and the changes to it.
         let (chats, setup, reader) =
             (self.0.agent.list_changes(), self.0.chat_setup.subscribe(), self.0.panes.reader_changes());
+        let inbox = self.0.inbox.subscribe();
         let board = self.0.panes.settled_board().await;
         let overview = ServerMessage::Overview(Box::new(self.overview_of(&board).await?));
         let changes = stream::select_all([
             card_changes(self.0.panes.board(), board),
+            self.on_change(inbox, async |hub: Hub| Ok(ServerMessage::Inbox(hub.0.inbox.borrow().clone()))),
             self.on_change(chats, async |hub: Hub| Ok(ServerMessage::Chats(hub.chats().await?))),
             self.on_change(setup, async |hub: Hub| Ok(ServerMessage::ChatSetup(hub.0.chat_setup.borrow().clone()))),
             self.on_change(reader, async |hub: Hub| Ok(ServerMessage::Reader(hub.0.panes.reader_usage()))),
         ]);
         let overview = stream::iter([Ok(overview)]).chain(changes).boxed();
-        Ok(Connection { hub: self.clone(), overview, pane: stream::empty().boxed(), chat: stream::empty().boxed() })
+        Ok(Connection {
+            hub: self.clone(),
+            page: self.0.presence.new_page(),
+            overview,
+            pane: stream::empty().boxed(),
+            chat: stream::empty().boxed(),
+        })
     }
 
     fn on_change<T, F>(&self, changes: watch::Receiver<T>, message: impl Fn(Hub) -> F + Send + 'static) -> Feed
@@ -99,6 +109,8 @@ impl Connection {
             ClientMessage::Follow(cursor) => {
                 self.chat = cursor.map_or_else(|| stream::empty().boxed(), |cursor| self.hub.chat_feed(cursor))
             }
+            ClientMessage::Looking(true) => self.page.touched(),
+            ClientMessage::Looking(false) => self.page.hidden(),
             ClientMessage::Ping => return Some(ServerMessage::Pong),
         }
         None

@@ -1,4 +1,4 @@
-//! Background chores: following edits to the config, and forgetting old history.
+//! Background chores: following edits to the config, and forgetting old history and attachments.
 
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -44,6 +44,7 @@ impl Hub {
             Ok(config) => {
                 self.0.panes.configure(&config);
                 let setup = chats::setup(&config, &self.0.places);
+                self.0.inbox.send_modify(|inbox| inbox.suggest_setup = config.ui.checklist);
                 self.0.config.send_replace(Arc::new(config));
                 setup
             }
@@ -56,6 +57,9 @@ impl Hub {
     }
 
     async fn prune(&self) -> perch_store::Result<()> {
+        if let Err(error) = self.0.panes.host().prune_staged().await {
+            tracing::warn!("cannot remove old attachments: {error}");
+        }
         let days = self.0.config.borrow().panes.history_days;
         self.0.store.prune_notes(Timestamp::now() - DAY * days.into()).await?;
         self.0.store.prune_typed(Timestamp::now() - DAY * AUDIT_DAYS).await

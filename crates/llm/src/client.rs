@@ -1,5 +1,4 @@
 use std::collections::VecDeque;
-use std::error::Error;
 use std::io;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -7,7 +6,7 @@ use std::time::Duration;
 use futures::StreamExt;
 use futures::stream::BoxStream;
 use perch_config::{Api, Model};
-use perch_protocol::{clip, one_line};
+use perch_protocol::{clip, one_line, root_cause};
 use reqwest::header::{HeaderName, HeaderValue};
 use serde_json::Value;
 use sse_stream::{Sse, SseStream};
@@ -186,8 +185,4 @@ fn error_message(json: &Value) -> Option<String> {
 fn without(secret: Option<&str>, message: &str) -> String {
     let message = secret.map_or_else(|| message.to_owned(), |secret| message.replace(secret, "[key]"));
     clip(&one_line(&message), 500)
-}
-
-fn root_cause(error: &dyn Error) -> String {
-    error.source().map_or_else(|| error.to_string(), root_cause)
 }

@@ -1,3 +1,5 @@
+mod doctor;
+mod inbox;
 mod pair;
 mod print;
 mod screen;
@@ -20,6 +22,11 @@ pub async fn run(cli: Cli) -> Result<(), Error> {
         Command::Token { name } => {
             Ok(terminal::println(&Devices::open(&Places::from_env()?).await?.issue_token(&name).await?)?)
         }
+        Command::Ask { question, options, timeout } => {
+            inbox::ask(&Places::from_env()?, question, options, timeout).await
+        }
+        Command::Notify { text } => inbox::notify(&Places::from_env()?, text).await,
+        Command::Doctor(args) => doctor::run(&Places::from_env()?, args.tmux_socket).await,
         Command::Screen(command) => screen::run(command).await,
         Command::ShellInit { shell } => Ok(terminal::print(match shell {
             Shell::Bash => include_str!("../../shell/init.bash"),

@@ -1,10 +1,12 @@
 use std::io::{self, IsTerminal, Read};
+use std::time::Duration;
 
 use perch_config::Places;
 use perch_hub::Printed;
 use perch_protocol::{Outcome, limits};
 use tokio::signal::unix::{SignalKind, signal};
 
+use crate::control::Request;
 use crate::error::Error;
 use crate::terminal;
 
@@ -19,7 +21,10 @@ pub async fn run(places: Places, prompt: Option<String>) -> Result<(), Error> {
         Printed::Reply(_) => {}
         Printed::Warning(text) => terminal::warn(text),
     };
-    let outcome = perch_hub::run_one_turn(places, &prompt, async { _ = interrupts.recv().await }, print).await?;
+    let outcome =
+        perch_hub::run_one_turn(places.clone(), &prompt, async { _ = interrupts.recv().await }, print).await?;
+    // A server, if one runs, should list the new chat.
+    let _ = super::inbox::call_within(&places, Request::ChatsChanged, Duration::from_millis(200)).await;
     written?;
     if line_open {
         terminal::println("")?;

@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 use crate::cli::ServeArgs;
 use crate::error::Error;
 use crate::instance::Instance;
-use crate::{terminal, web};
+use crate::{control, terminal, web};
 
 /// How long requests in flight, which may be typing, get to finish.
 const GRACE: Duration = Duration::from_secs(3);
@@ -34,7 +34,12 @@ pub async fn run(places: Places, args: ServeArgs) -> Result<(), Error> {
     let base_url = settings.public_url.as_ref().map_or(local_url.clone(), ToString::to_string);
     let mut instance = Instance::claim(&places)?;
     instance.announce(&base_url)?;
-    let hub = Hub::start(places, config, base_url.clone()).await?;
+    let hub = Hub::start(places.clone(), config, base_url.clone()).await?;
+    if let Err(error) = control::listen(&places, hub.clone()) {
+        terminal::warn(&format!(
+            "`perch ask` and `perch notify` cannot reach this server: {error}. The data folder's path may be too long for a socket."
+        ));
+    }
     let (mut interrupts, mut terminations) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
 
     if !web::has_bundle() {
@@ -57,7 +62,8 @@ pub async fn run(places: Places, args: ServeArgs) -> Result<(), Error> {
         _ = terminations.recv() => {}
     }
     stopping.cancel();
-    let _ = tokio::time::timeout(GRACE, futures::future::join(server, hub.shut_down())).await;
+    let _ = tokio::time::timeout(GRACE, server).await;
+    let _ = tokio::time::timeout(GRACE, hub.shut_down()).await;
     Ok(())
 }
 

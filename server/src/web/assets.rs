@@ -1,7 +1,7 @@
 //! The files that `build/main.rs` has embedded. Their address names the build, so they never go stale.
 
 use axum::extract::Path;
-use axum::http::{HeaderMap, HeaderValue, header};
+use axum::http::{HeaderMap, HeaderValue, Uri, header};
 use axum::response::{IntoResponse, Response};
 use perch_protocol::ProblemCode;
 
@@ -9,6 +9,10 @@ use super::{guard, refuse};
 
 pub const BUILD: &str = env!("PERCH_BUILD");
 pub const FOLDER: &str = concat!("/assets/", env!("PERCH_BUILD"));
+
+/// Installed apps and notifications remember these addresses, so they do not name the build.
+pub const AT_ROOT: [&str; 5] =
+    ["/manifest.webmanifest", "/badge.png", "/icon-192.png", "/icon-512.png", "/icon-maskable.png"];
 
 struct Asset {
     name: &'static str,
@@ -41,6 +45,22 @@ pub async fn serve(Path((build, name)): Path<(String, String)>, request: HeaderM
     } else {
         (headers, asset.plain).into_response()
     }
+}
+
+pub async fn serve_at_root(uri: Uri) -> Response {
+    let bytes = find(&uri.path()[1..]).map_or(&[][..], |asset| asset.plain);
+    ([(header::CONTENT_TYPE, content_type(uri.path())), (header::CACHE_CONTROL, "max-age=86400")], bytes)
+        .into_response()
+}
+
+/// Its text changes with the assets, which is what makes browsers install it anew.
+pub async fn service_worker() -> Response {
+    let is_for_pages = |asset: &&Asset| asset.name != "sw.js" && !AT_ROOT.iter().any(|path| path[1..] == *asset.name);
+    let paths: Vec<String> =
+        ASSETS.iter().filter(is_for_pages).map(|asset| format!("{FOLDER}/{}", asset.name)).collect();
+    let source = String::from_utf8_lossy(find("sw.js").map_or(&[][..], |asset| asset.plain));
+    let script = source.replacen("BUILD", BUILD, 1).replacen("ASSET_PATHS", &paths.join(" "), 1);
+    ([(header::CONTENT_TYPE, content_type("sw.js"))], script).into_response()
 }
 
 fn content_type(name: &str) -> &'static str {

@@ -8,16 +8,17 @@ use axum::response::{Html, IntoResponse, Redirect, Response};
 use perch_app::document::{self, PairingForm};
 use perch_protocol::{Answer, AskId, Device, Problem, ProblemCode, limits};
 
-use super::api::read_body;
+use super::api::{BODY_DEADLINE, read_body};
 use super::{Web, assets, guard, pages, status_of};
 
 /// Anybody may post this form.
 const PAIRING_BYTES: usize = 4096;
 
-struct Fields(Vec<(String, String)>);
+/// Of a form or a query.
+pub struct Fields(Vec<(String, String)>);
 
 impl Fields {
-    fn parse(encoded: &[u8]) -> Self {
+    pub fn parse(encoded: &[u8]) -> Self {
         Self(url::form_urlencoded::parse(encoded).into_owned().collect())
     }
 
@@ -25,7 +26,7 @@ impl Fields {
         self.0.iter().filter(move |(key, _)| key == name).map(|(_, value)| value.as_str())
     }
 
-    fn one(&self, name: &'static str) -> Option<&str> {
+    pub fn one(&self, name: &'static str) -> Option<&str> {
         self.all(name).next()
     }
 }
@@ -36,7 +37,7 @@ pub async fn pairing_page(RawQuery(query): RawQuery, headers: HeaderMap) -> Html
 }
 
 pub async fn pair(State(web): State<Web>, headers: HeaderMap, body: Body) -> Response {
-    let fields = match read_body(body, PAIRING_BYTES).await {
+    let fields = match read_body(body, PAIRING_BYTES, BODY_DEADLINE).await {
         Ok(body) => Fields::parse(&body),
         Err(problem) => return pages::refusal("This device was not paired", problem),
     };
@@ -49,7 +50,7 @@ pub async fn pair(State(web): State<Web>, headers: HeaderMap, body: Body) -> Res
 
 pub async fn answer(State(web): State<Web>, Extension(device): Extension<Device>, body: Body) -> Response {
     let answered = async {
-        let fields = Fields::parse(&read_body(body, limits::BODY_BYTES).await?);
+        let fields = Fields::parse(&read_body(body, limits::BODY_BYTES, BODY_DEADLINE).await?);
         let options: Result<Vec<usize>, Problem> = fields
             .all("option")
             .map(|index| index.parse().map_err(|_| ProblemCode::BadRequest.because("`option` must be a number.")))

@@ -8,7 +8,7 @@ use axum::response::{IntoResponse, Redirect, Response};
 use cookie::{Cookie, SameSite};
 use perch_protocol::{Device, Problem, ProblemCode};
 
-use super::{Web, refuse};
+use super::{Web, assets, refuse};
 
 const COOKIE: &str = "perch_device";
 /// The most that browsers allow. Every connection renews it.
@@ -19,7 +19,7 @@ const POLICY: &str = "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; 
 
 /// Everything that is not named here needs a signed-in device.
 fn is_public(path: &str) -> bool {
-    matches!(path, "/healthz" | "/pair") || path.starts_with("/assets/")
+    matches!(path, "/healthz" | "/pair" | "/sw.js") || assets::AT_ROOT.contains(&path) || path.starts_with("/assets/")
 }
 
 pub async fn check(State(web): State<Web>, mut request: Request, next: Next) -> Response {

@@ -9,17 +9,17 @@ mod pages;
 mod socket;
 #[cfg(test)]
 mod tests;
+mod upload;
 
 use std::sync::Arc;
 
-use axum::extract::DefaultBodyLimit;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, get, post};
 use axum::{Json, Router, middleware};
 use perch_config::ServerSettings;
 use perch_hub::Hub;
-use perch_protocol::{Problem, ProblemCode, limits};
+use perch_protocol::{Problem, ProblemCode};
 
 pub use self::assets::has_bundle;
 use self::origins::Origins;
@@ -38,7 +38,6 @@ pub fn router(hub: Hub, settings: &ServerSettings) -> Router {
         .method_not_allowed_fallback(async || {
             refuse(ProblemCode::MethodNotAllowed.because("This address takes another method. The API takes POST."))
         })
-        .layer(DefaultBodyLimit::max(limits::BODY_BYTES))
         .layer(middleware::from_fn_with_state(web.clone(), guard::check))
         .with_state(web)
 }
@@ -50,8 +49,11 @@ fn routes() -> Vec<(&'static str, MethodRouter<Web>)> {
         ("/assets/{build}/{*name}", get(assets::serve)),
         ("/pair", get(forms::pairing_page).post(forms::pair)),
         ("/answer", post(forms::answer)),
+        ("/sw.js", get(assets::service_worker)),
+        ("/api/v1/panes/attach", post(upload::attach)),
         ("/ws", get(socket::upgrade)),
     ];
+    routes.extend(assets::AT_ROOT.iter().map(|path| (*path, get(assets::serve_at_root))));
     routes.extend(perch_app::PAGES.iter().map(|path| (*path, get(pages::app))));
     routes.extend(leptos::server_fn::axum::server_fn_paths().map(|(path, _)| (path, post(api::call))));
     routes

@@ -10,8 +10,15 @@ use super::{Web, assets, refuse, status_of};
 pub async fn app(State(web): State<Web>, Extension(device): Extension<Device>, uri: Uri) -> Response {
     match web.hub.overview().await {
         Ok(overview) => {
-            let boot = Boot { device, overview, build: assets::BUILD.to_owned(), has_bundle: assets::has_bundle() };
-            Html(document::app(assets::FOLDER, uri.path(), boot)).into_response()
+            let boot = Boot {
+                path: uri.path().to_owned(),
+                device,
+                overview,
+                build: assets::BUILD.to_owned(),
+                has_bundle: assets::has_bundle(),
+            };
+            // The header tells the service worker that this is a page to keep for offline use.
+            ([("perch-build", assets::BUILD)], Html(document::app(assets::FOLDER, boot))).into_response()
         }
         Err(problem) => refusal("Perch cannot show this page", problem),
     }

@@ -7,7 +7,17 @@ use perch_testkit::PrivateTmux;
 use super::*;
 
 /// The only routes that may answer a stranger.
-const PUBLIC: [&str; 3] = ["/healthz", "/assets/{build}/{*name}", "/pair"];
+const PUBLIC: [&str; 9] = [
+    "/healthz",
+    "/pair",
+    "/assets/{build}/{*name}",
+    "/sw.js",
+    "/manifest.webmanifest",
+    "/badge.png",
+    "/icon-192.png",
+    "/icon-512.png",
+    "/icon-maskable.png",
+];
 
 #[tokio::test]
 async fn every_route_checks_sign_in_host_and_origin() {

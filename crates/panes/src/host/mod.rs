@@ -1,7 +1,10 @@
 //! The machine that a tmux server runs on.
 
+mod clipboard;
 mod procfs;
+mod staging;
 
+use std::io;
 use std::path::Path;
 use std::time::Duration;
 
@@ -23,6 +26,17 @@ pub trait Host: Send + Sync {
 
     /// As much as can be learnt about the pane whose first process is `pid`.
     fn process_facts(&self, pid: u32, tty: String) -> BoxFuture<'_, ProcessFacts>;
+
+    /// Writes a file for a pane's program to read, and returns its path. `name` gives the extension.
+    fn stage(&self, name: &str, bytes: Vec<u8>) -> BoxFuture<'_, io::Result<String>>;
+
+    /// Removes staged files that are older than a day.
+    fn prune_staged(&self) -> BoxFuture<'_, io::Result<()>>;
+
+    fn clipboard_tool(&self) -> Option<&'static str>;
+
+    /// Puts a staged PNG on the clipboard, and says whether that worked.
+    fn copy_image<'a>(&'a self, path: &'a str) -> BoxFuture<'a, bool>;
 }
 
 pub struct LocalHost;
@@ -47,6 +61,24 @@ impl Host for LocalHost {
         Box::pin(async {
             tokio::time::timeout(FACTS_DEADLINE, read).await.ok().and_then(Result::ok).unwrap_or_default()
         })
+    }
+
+    fn stage(&self, name: &str, bytes: Vec<u8>) -> BoxFuture<'_, io::Result<String>> {
+        let name = name.to_owned();
+        let staged = tokio::task::spawn_blocking(move || staging::stage(&staging::folder(), &name, &bytes));
+        Box::pin(async { Ok(staged.await??.to_string_lossy().into_owned()) })
+    }
+
+    fn prune_staged(&self) -> BoxFuture<'_, io::Result<()>> {
+        Box::pin(async { tokio::task::spawn_blocking(|| staging::prune(&staging::folder())).await? })
+    }
+
+    fn clipboard_tool(&self) -> Option<&'static str> {
+        clipboard::tool()
+    }
+
+    fn copy_image<'a>(&'a self, path: &'a str) -> BoxFuture<'a, bool> {
+        Box::pin(clipboard::copy(Path::new(path)))
     }
 }
 

@@ -224,7 +224,9 @@ impl List {
                 Item::parse(rows, start).filter(|item| item.label_cell.col == col && is_entry(&rows[start]))?;
             let end = (start + 1..rows.len()).find(|index| !rows[*index].is_text()).unwrap_or(rows.len());
             let is_note = |row: &Row| row.indent() > col || row.indent() == col && row.is_dim();
-            rows[start + 1..end].iter().all(is_note).then_some(())?;
+            // Its text may take several rows, if a note ends it.
+            let more = &rows[start + 1..end];
+            (more.iter().all(|row| row.indent() >= col) && more.last().is_none_or(is_note)).then_some(())?;
             (start + 1..end).for_each(|index| item.extend(page, index));
             Some((item, end))
         };

@@ -51,7 +51,7 @@ fn spaced(text: &str) -> String {
 }
 
 /// What an option grants. `Once` may be offered on a lock screen, so any doubt gives something else.
-pub(crate) fn effect(label: &str, note: Option<&str>) -> Effect {
+pub fn effect(label: &str, note: Option<&str>) -> Effect {
     let lasting = WORDS.lasting.occurs_in(label);
     if WORDS.refuse.starts(label) {
         return if lasting { Effect::Unknown } else { Effect::Refuse };

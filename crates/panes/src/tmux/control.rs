@@ -90,6 +90,12 @@ impl Client {
         self.task.is_finished() && self.started.elapsed() > RETRY_AFTER
     }
 
+    /// Returns once the process has been told to end.
+    pub async fn close(self) {
+        self.task.abort();
+        let _ = self.task.await;
+    }
+
     pub fn sender(&self) -> Sender {
         self.sender.clone()
     }
@@ -102,6 +108,18 @@ impl Sender {
         answer.await.map_err(|_| TmuxError::Closed)?
     }
 }
+
+/// A client whose reader has died waits for ever to flush its output, and keeps tmux from exiting.
+#[cfg(target_os = "linux")]
+#[expect(unsafe_code, reason = "the standard library has no safe way to set this")]
+fn end_with_perch(process: &mut Command) {
+    use rustix::process::{Signal, set_parent_process_death_signal};
+    // SAFETY: between fork and exec this makes one system call, and neither allocates nor locks.
+    unsafe { process.pre_exec(|| Ok(set_parent_process_death_signal(Some(Signal::KILL))?)) };
+}
+
+#[cfg(not(target_os = "linux"))]
+fn end_with_perch(_: &mut Command) {}
 
 struct Connection {
     session: String,
@@ -120,6 +138,7 @@ struct Connection {
 
 impl Connection {
     async fn run(&mut self, mut process: Command, mut requests: mpsc::Receiver<Request>) -> Result<(), TmuxError> {
+        end_with_perch(&mut process);
         let mut child = process.spawn()?;
         let (mut stdin, stdout) = child.stdin.take().zip(child.stdout.take()).ok_or(TmuxError::Closed)?;
         let mut stdout = BufReader::new(stdout);

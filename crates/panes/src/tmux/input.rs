@@ -21,7 +21,7 @@ impl Tmux {
         // `send-keys` would also reach the window's other panes. A buffer reaches only its target.
         if pane.synchronized {
             let mut paste = PasteBuffer::new().no_replacement().build();
-            if escapes_pasted_controls(&pane.version) {
+            if pane.version.escapes_pasted_controls() {
                 paste.push_flag("-S");
             }
             return self.by_buffer(pane, &bytes_of(key, pane.application_cursor), paste).await;
@@ -66,12 +66,6 @@ fn guarded(pane: &PaneInfo, command: TmuxCommand<'_>) -> TmuxCommand<'static> {
 
 fn was_typed(reply: &str) -> Result<(), TmuxError> {
     if reply.lines().any(|line| line == TYPED) { Ok(()) } else { Err(TmuxError::PaneGone) }
-}
-
-/// From 3.7, `paste-buffer` spells control characters out unless it is given `-S`.
-fn escapes_pasted_controls(version: &str) -> bool {
-    let mut numbers = version.split(|ch: char| !ch.is_ascii_digit()).filter_map(|number| number.parse::<u32>().ok());
-    numbers.next().zip(numbers.next()).is_some_and(|version| version >= (3, 7))
 }
 
 /// What tmux itself would send for `key`.

@@ -4,6 +4,7 @@ mod control;
 mod framing;
 mod input;
 mod query;
+mod version;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
@@ -19,6 +20,7 @@ use tokio::process::Command;
 use self::control::Client;
 pub(crate) use self::control::{Listener, Notice};
 pub(crate) use self::query::{Listed, Look, PaneInfo};
+pub use self::version::Version;
 use crate::{Host, nonce};
 
 const DEADLINE: Duration = Duration::from_secs(5);
@@ -81,6 +83,10 @@ impl Tmux {
         Self { host, socket: socket.unwrap_or("default").to_owned(), clients: Mutex::default(), separator: nonce() }
     }
 
+    pub(crate) fn host(&self) -> &dyn Host {
+        &*self.host
+    }
+
     /// What a user types to start this server.
     pub fn start_command(&self) -> String {
         match self.socket.as_str() {
@@ -98,6 +104,11 @@ impl Tmux {
                 clients.insert((*session).to_owned(), Client::attach(self, session, listener.clone()));
             }
         }
+    }
+
+    pub(crate) async fn detach(&self) {
+        let clients = std::mem::take(&mut *self.clients.lock());
+        futures::future::join_all(clients.into_values().map(Client::close)).await;
     }
 
     /// Whether output in this session is noticed without looking.

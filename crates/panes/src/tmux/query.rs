@@ -3,7 +3,7 @@
 use perch_protocol::{PaneId, Timestamp};
 use tmux_interface::{CapturePane, DisplayMessage, ListClients, ListPanes};
 
-use super::{Tmux, TmuxError};
+use super::{Tmux, TmuxError, Version};
 use crate::{Cursor, Facts, digest};
 
 /// A row of `list-panes`: enough to tell whether to look closer.
@@ -33,7 +33,7 @@ pub(crate) struct PaneInfo {
     pub id: PaneId,
     pub tmux_pane: String,
     pub server_pid: String,
-    pub version: String,
+    pub version: Version,
     pub session_name: String,
     pub window_name: String,
     pub place: String,
@@ -55,6 +55,10 @@ pub(super) fn is_pane_id(text: &str) -> bool {
 }
 
 impl Tmux {
+    pub async fn version(&self) -> Result<Version, TmuxError> {
+        Ok(Version(self.query(&[DisplayMessage::new().print().message("#{version}").build()]).await?.trim().to_owned()))
+    }
+
     /// A pane that several sessions share is listed for each.
     pub(crate) async fn list(&self) -> Result<Vec<Listed>, TmuxError> {
         const FIELDS: [&str; 6] = [
@@ -120,7 +124,7 @@ impl Tmux {
         if !is_pane_id(tmux_pane) {
             return Err(TmuxError::PaneGone);
         }
-        let (server_pid, version, session_name) = (text(next()), text(next()), text(next()));
+        let (server_pid, version, session_name) = (text(next()), Version(text(next())), text(next()));
         let info = PaneInfo {
             id: self.pane_id(server, tmux_pane),
             tmux_pane: tmux_pane.to_owned(),

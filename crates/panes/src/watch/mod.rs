@@ -21,7 +21,7 @@ use tokio_util::task::AbortOnDropHandle;
 use self::pane::{Handle, Request};
 use crate::reader::{Caller, Reader};
 use crate::tmux::Look;
-use crate::{PaneError, Screen, Tmux};
+use crate::{Host, PaneError, Screen, Tmux};
 
 const SCROLLBACK_LINES: usize = 2000;
 const READY_DEADLINE: Duration = Duration::from_secs(2);
@@ -44,6 +44,10 @@ pub enum Action {
     Answer {
         ask: AskId,
         answer: Answer,
+    },
+    /// Presses Ctrl-V, with the same care as for a message.
+    PasteClipboard {
+        add_to_draft: bool,
     },
     Mute(bool),
     MarkSeen,
@@ -79,7 +83,7 @@ impl Snapshot {
 /// Stops watching, and detaches from tmux, when dropped.
 pub struct Panes {
     shared: Arc<Shared>,
-    _sweeper: AbortOnDropHandle<()>,
+    sweeper: AbortOnDropHandle<()>,
 }
 
 struct Shared {
@@ -111,13 +115,23 @@ impl Panes {
             sweep_now: Notify::new(),
         });
         let sweeper = tokio::spawn(sweep::run(shared.clone(), config.panes.poll));
-        Ok(Self { shared, _sweeper: AbortOnDropHandle::new(sweeper) })
+        Ok(Self { shared, sweeper: AbortOnDropHandle::new(sweeper) })
+    }
+
+    /// For a process that ends without dropping this.
+    pub async fn detach(&self) {
+        self.sweeper.abort();
+        self.shared.tmux.detach().await;
     }
 
     /// Applies the reader's settings.
     pub fn configure(&self, config: &Config) {
         self.shared.reader.configure(config);
         self.shared.wake_all();
+    }
+
+    pub fn host(&self) -> &dyn Host {
+        self.shared.tmux.host()
     }
 
     pub fn board(&self) -> watch::Receiver<Board> {

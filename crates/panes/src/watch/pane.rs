@@ -139,6 +139,7 @@ impl Pane {
             Action::Send(message) => return self.send(message).await,
             Action::Keys { keys, ask } => return self.keys(&keys, ask.as_ref()).await,
             Action::Answer { ask, answer } => return self.answer(&ask, answer).await,
+            Action::PasteClipboard { add_to_draft } => return self.paste_clipboard(add_to_draft).await,
             Action::Mute(muted) => self.tracker.set_muted(muted),
             Action::MarkSeen => self.tracker.mark_seen(),
             Action::Focus => self.shared.tmux.focus(&self.tracker.look().info).await?,

@@ -15,6 +15,7 @@ use crate::{PaneError, TmuxError};
 /// Agents take an Enter that follows a paste more closely for part of the paste.
 const AFTER_PASTE: Duration = Duration::from_millis(160);
 pub(super) const ECHO: Duration = Duration::from_secs(1);
+const READING_AN_IMAGE: Duration = Duration::from_secs(3);
 const BETWEEN_KEYS: Duration = Duration::from_millis(150);
 const POLL: Duration = Duration::from_millis(25);
 const FRAME: Duration = Duration::from_millis(6);
@@ -33,12 +34,7 @@ impl Pane {
         if let Some(dialog) = blocking_dialog(&self.tracker).filter(|_| !waived) {
             return Err(PaneError::Dialog(clip(&dialog.prompt, 200)));
         }
-        let draft = self.tracker.shape().draft.clone();
-        if let Some(draft) = draft
-            .filter(|draft| Some(draft) != self.own_draft.as_ref() && !message.add_to_draft && !message.text.is_empty())
-        {
-            return Err(PaneError::Draft(clip(&draft, 200)));
-        }
+        self.check_draft(message.add_to_draft || message.text.is_empty())?;
 
         self.tracker.mark_seen();
         let program = self.tracker.shape().program.clone();
@@ -63,6 +59,32 @@ impl Pane {
             ));
         }
         self.submit().await
+    }
+
+    pub(super) async fn paste_clipboard(&mut self, add_to_draft: bool) -> Result<Delivery, PaneError> {
+        self.check_input()?;
+        if let Some(dialog) = blocking_dialog(&self.tracker) {
+            return Err(PaneError::Dialog(clip(&dialog.prompt, 200)));
+        }
+        self.check_draft(add_to_draft)?;
+        self.tracker.mark_seen();
+        let before = self.tracker.shape().draft.clone();
+        self.press(Key::Control('v')).await?;
+        // Agents show an image as a placeholder in the draft, once they have read the clipboard.
+        let patience = if self.tracker.shape().has_input { READING_AN_IMAGE } else { Duration::ZERO };
+        let shown = self.wait_until(patience, |tracker| tracker.shape().draft != before).await?;
+        self.own_draft = self.tracker.shape().draft.clone();
+        Ok(if shown { Delivery::Confirmed } else { Delivery::Sent })
+    }
+
+    /// Perch may add to what it has typed itself, but not unasked to what somebody else has.
+    fn check_draft(&self, add_to_draft: bool) -> Result<(), PaneError> {
+        match &self.tracker.shape().draft {
+            Some(draft) if !add_to_draft && Some(draft) != self.own_draft.as_ref() => {
+                Err(PaneError::Draft(clip(draft, 200)))
+            }
+            _ => Ok(()),
+        }
     }
 
     async fn submit(&mut self) -> Result<Delivery, PaneError> {

@@ -1,0 +1,90 @@
+//! The first ten minutes, from tmux to a push on the phone.
+
+use leptos::prelude::*;
+use leptos::task::spawn_local;
+use perch_protocol::{Setting, Setup, TmuxStatus};
+
+use super::notifications::PushControls;
+use super::preferences::{Editor, reader};
+use crate::device;
+use crate::live::use_live;
+use crate::ui::icon;
+
+#[component]
+pub fn Checklist() -> impl IntoView {
+    let (live, editor) = (use_live(), Editor::new());
+    let has = move |test: fn(&Setup) -> bool| {
+        Signal::derive(move || editor.setup.value.read().as_ref().is_some_and(|setup| setup.as_ref().is_ok_and(test)))
+    };
+    let install = RwSignal::new(String::new());
+    Effect::new(move || {
+        live.now.track();
+        install.set(device::install_state());
+    });
+    let tmux = move || {
+        match live.tmux.get() {
+        TmuxStatus::NotRunning { start_with } => view! { <p>"Start it on Perch's machine, and run your agents in it."</p><pre class="code command">{start_with}</pre> }.into_any(),
+        TmuxStatus::Failed { reason } => view! { <p>{reason}</p> }.into_any(),
+        TmuxStatus::Starting | TmuxStatus::Watching => view! { <p>"Perch sees your panes."</p> }.into_any(),
+    }
+    };
+    let suggested = Memo::new(move |_| live.inbox.read().suggest_setup);
+    view! {
+        <ol class="checklist">
+            <Step title="Run tmux" done=Signal::derive(move || live.tmux.get() == TmuxStatus::Watching)>{tmux}</Step>
+            <Step title="Let a model read your panes (optional)" done=has(|setup| setup.reader.as_ref().is_some_and(|reader| reader.in_use))>
+                {editor.view(move |setup| reader(editor, setup))}
+            </Step>
+            <Step title="Give Perch an HTTPS address" done=has(has_https)>{editor.setup.view("the address", address)}</Step>
+            <Step title="Pair your phone" done=has(|setup| setup.browsers > 1)>
+                <p>"Scan a QR code with it. The link uses the HTTPS address."</p>
+                <a class="button" href="/settings/devices">"Open Devices"</a>
+            </Step>
+            <Step title="Install the app there" done=Signal::derive(move || install.get() == "installed")>{move || guidance(&install.read())}</Step>
+            <Step title="Turn on notifications, and send a test" done=has(|setup| setup.subscriptions.iter().any(|one| one.delivered == Some(true)))>
+                <PushControls editor />
+            </Step>
+        </ol>
+        <button class="button" on:click=move |_| editor.change(Setting::Checklist(!suggested.get_untracked()))>
+            {move || if suggested.get() { "Hide this from the inbox" } else { "Show this in the inbox" }}
+        </button>
+    }
+}
+
+#[component]
+fn Step(title: &'static str, done: Signal<bool>, children: Children) -> impl IntoView {
+    view! {
+        <li class="card step" class:is-done=done>
+            <h3>{move || icon(if done.get() { "done" } else { "todo" })}<span class="hidden-label">{move || if done.get() { "Done: " } else { "To do: " }}</span>{title}</h3>
+            {children()}
+        </li>
+    }
+}
+
+fn has_https(setup: &Setup) -> bool {
+    setup.public_url.as_ref().is_some_and(|url| url.starts_with("https:"))
+}
+
+fn address(setup: &Setup) -> AnyView {
+    if has_https(setup) {
+        return view! { <p><code>{setup.public_url.clone()}</code>". "<code>"perch doctor"</code>" checks that it leads here."</p> }.into_any();
+    }
+    view! {
+        <p>"Installing and push need one that does not change. With Tailscale, for example:"</p>
+        <pre class="code command">"tailscale serve --bg 7373"</pre>
+        <pre class="code command">"perch serve --public-url https://YOUR-MACHINE.YOUR-TAILNET.ts.net"</pre>
+        <p class="meta">"docs/tunnel.md has recipes for Cloudflare, nginx and Caddy."</p>
+    }
+    .into_any()
+}
+
+fn guidance(state: &str) -> AnyView {
+    let text = match state {
+        "installed" => "This is the installed app.",
+        "offered" => return view! { <button class="button" on:click=|_| spawn_local(device::install())>"Install Perch"</button> }.into_any(),
+        "ios" => "In Safari, tap Share, then Add to Home Screen. If the app then asks for a code, get one from Devices.",
+        "android" => "In the browser's menu, tap Install app or Add to Home screen.",
+        _ => "On iPhone: Share, then Add to Home Screen. On Android: the browser's menu, then Install app. On a desktop: the install icon in the address bar, or Add to Dock in Safari.",
+    };
+    view! { <p>{text}</p> }.into_any()
+}

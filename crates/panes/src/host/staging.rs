@@ -1,0 +1,87 @@
+//! Files that wait on this machine for a program in a pane to read them.
+
+use std::fs::{self, DirBuilder};
+use std::io::{self, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use perch_config::private_file;
+
+use crate::nonce;
+
+const LIFETIME: Duration = Duration::from_secs(86_400);
+
+/// Under the temporary folder, since agents are often kept out of the user's data.
+pub(super) fn folder() -> PathBuf {
+    std::env::temp_dir().join(format!("perch-{}", rustix::process::geteuid().as_raw()))
+}
+
+/// Of the name that the file came with, only a plain extension is kept: the path will be typed.
+pub(super) fn stage(folder: &Path, name: &str, bytes: &[u8]) -> io::Result<PathBuf> {
+    match DirBuilder::new().mode(0o700).create(folder) {
+        Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error),
+        _ => check_owner(folder)?,
+    }
+    let is_plain = |extension: &&str| {
+        (1..=16).contains(&extension.len()) && extension.bytes().all(|byte| byte.is_ascii_alphanumeric())
+    };
+    let extension = name.rsplit_once('.').map(|(_, extension)| extension).filter(is_plain).unwrap_or_default();
+    let path = folder.join(nonce()).with_extension(extension);
+    private_file().create_new(true).open(&path)?.write_all(bytes)?;
+    Ok(path)
+}
+
+pub(super) fn prune(folder: &Path) -> io::Result<()> {
+    if !folder.exists() {
+        return Ok(());
+    }
+    check_owner(folder)?;
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        if entry.file_type()?.is_file() && entry.metadata()?.modified()?.elapsed().is_ok_and(|age| age > LIFETIME) {
+            fs::remove_file(entry.path())?;
+        }
+    }
+    Ok(())
+}
+
+/// Anybody can have made this name first, or a link by that name.
+fn check_owner(folder: &Path) -> io::Result<()> {
+    let found = fs::symlink_metadata(folder)?;
+    if found.is_dir() && found.uid() == rustix::process::geteuid().as_raw() && found.mode() & 0o077 == 0 {
+        return Ok(());
+    }
+    Err(io::Error::other(format!("{} is not a private folder of yours. Remove it, or set TMPDIR", folder.display())))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::PermissionsExt;
+    use std::time::SystemTime;
+
+    use super::*;
+
+    #[test]
+    fn names_are_generated_and_old_files_go() {
+        let temp = tempfile::tempdir().unwrap();
+        let folder = temp.path().join("staged");
+        let [old, odd] = ["../report.PDF", "a.b; rm -rf"].map(|name| stage(&folder, name, b"x").unwrap());
+        assert_eq!((old.parent(), old.extension(), odd.extension()), (Some(&*folder), Some("PDF".as_ref()), None));
+
+        fs::File::open(&old).unwrap().set_modified(SystemTime::now() - LIFETIME * 2).unwrap();
+        prune(&folder).unwrap();
+        assert!(!old.exists() && odd.exists());
+    }
+
+    #[test]
+    fn a_link_or_an_open_folder_is_refused() {
+        let temp = tempfile::tempdir().unwrap();
+        let (link, open) = (temp.path().join("link"), temp.path().join("open"));
+        stage(&open, "", b"x").unwrap();
+        std::os::unix::fs::symlink(&open, &link).unwrap();
+        assert!(stage(&link, "", b"x").is_err() && prune(&link).is_err());
+        fs::set_permissions(&open, fs::Permissions::from_mode(0o755)).unwrap();
+        assert!(stage(&open, "", b"x").is_err());
+    }
+}

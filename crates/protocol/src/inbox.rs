@@ -1,0 +1,47 @@
+use serde::{Deserialize, Serialize};
+
+use crate::{Ask, PaneId, Timestamp};
+
+/// What the inbox holds beside the cards.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Inbox {
+    /// From scripts. A pane's ask is on its card.
+    pub asks: Vec<Ask>,
+    pub notices: Vec<Notice>,
+    pub held: Vec<Held>,
+    /// Whether to point at the first-run checklist.
+    pub suggest_setup: bool,
+}
+
+/// Something to know rather than to answer. It stays until it is dismissed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Notice {
+    pub id: i64,
+    pub at: Timestamp,
+    pub text: String,
+}
+
+impl Notice {
+    /// Names its notification.
+    pub fn tag(&self) -> String {
+        format!("notice-{}", self.id)
+    }
+}
+
+/// A message that waits for its pane to rest.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Held {
+    pub id: i64,
+    pub pane: PaneId,
+    /// The start of it.
+    pub text: String,
+}
+
+/// How a file reached a pane.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Attached {
+    pub path: String,
+    pub by_clipboard: bool,
+    /// The same, in words.
+    pub message: String,
+}

@@ -1,0 +1,245 @@
+//! Encrypts a payload for one subscription, and posts it to the push service.
+
+use std::io::{self, Write};
+use std::net::IpAddr;
+use std::path::PathBuf;
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use perch_config::{Places, PushSettings, private_file};
+use perch_protocol::{PushSubscription, clip, one_line, root_cause};
+use url::Url;
+use web_push::{
+    ContentEncoding, PartialVapidSignatureBuilder, SubscriptionInfo, Urgency, VapidSignatureBuilder,
+    WebPushMessageBuilder,
+};
+
+const KNOWN_HOSTS: [&str; 6] = [
+    "fcm.googleapis.com",
+    "android.googleapis.com",
+    "jmt17.google.com",
+    "updates.push.services.mozilla.com",
+    ".push.apple.com",
+    ".notify.windows.com",
+];
+const DEADLINE: Duration = Duration::from_secs(15);
+/// A phone that comes online later than this should look at the inbox instead.
+const TTL_SECS: u32 = 4 * 3600;
+const MAX_ENDPOINT_BYTES: usize = 4096;
+
+#[derive(Debug, thiserror::Error)]
+pub enum PushError {
+    #[error("Cannot use the push key in {0}: {1}. If it is damaged, delete it; devices then subscribe anew.")]
+    Key(PathBuf, String),
+    #[error("{0} is not a known push service over HTTPS. If you trust it, add it to `hosts` under [push].")]
+    UnknownHost(String),
+    #[error("The subscription is malformed. Turn notifications off and on again on that device.")]
+    Malformed,
+    #[error("The push service no longer knows this device. Turn notifications on again there.")]
+    Gone,
+    #[error("The push service found the notification too large.")]
+    TooLarge,
+    #[error("The push service cannot be reached, or is busy: {cause}.")]
+    Busy { cause: String, retry_after: Option<Duration> },
+    #[error(
+        "The push service refused with {0}: {1}. Check this machine's clock and `contact` under [push], \
+         then turn notifications off and on again on that device."
+    )]
+    Refused(u16, String),
+}
+
+pub struct Sender {
+    key: PartialVapidSignatureBuilder,
+    /// Made on first use, since root certificates take time and memory.
+    http: OnceLock<reqwest::Client>,
+}
+
+impl Sender {
+    /// Makes the VAPID key on first use. Subscriptions are tied to it, so it is never replaced.
+    pub fn open(places: &Places) -> Result<Self, PushError> {
+        let path = places.data.join("vapid.key");
+        let failed = |cause: &dyn ToString| PushError::Key(path.clone(), cause.to_string());
+        if !path.exists() {
+            create_key(&path).map_err(|error| failed(&error))?;
+        }
+        let encoded = std::fs::read_to_string(&path).map_err(|error| failed(&error))?;
+        // The crate panics on a key of another length.
+        let encoded = Some(encoded.trim()).filter(|key| URL_SAFE_NO_PAD.decode(key).is_ok_and(|key| key.len() == 32));
+        let key = encoded
+            .and_then(|key| VapidSignatureBuilder::from_base64_no_sub(key).ok())
+            .ok_or_else(|| failed(&"it is not a key"))?;
+        Ok(Self { key, http: OnceLock::new() })
+    }
+
+    pub fn public_key(&self) -> String {
+        URL_SAFE_NO_PAD.encode(self.key.get_public_key())
+    }
+
+    /// One attempt. `origin` is where the device opens Perch.
+    pub async fn send(
+        &self,
+        settings: &PushSettings,
+        subscription: &PushSubscription,
+        origin: &str,
+        payload: &[u8],
+    ) -> Result<(), PushError> {
+        let endpoint = check_subscription(settings, subscription)?;
+        let info = SubscriptionInfo::new(endpoint.as_str(), &subscription.keys.p256dh, &subscription.keys.auth);
+        let mut signature = self.key.clone().add_sub_info(&info);
+        // The crate's own audience leaves out the port.
+        signature.add_claim("aud", endpoint.origin().ascii_serialization());
+        signature.add_claim("sub", subject(settings, origin));
+        let mut message = WebPushMessageBuilder::new(&info);
+        message.set_vapid_signature(signature.build().map_err(|_| PushError::Malformed)?);
+        message.set_payload(ContentEncoding::Aes128Gcm, payload);
+        message.set_ttl(TTL_SECS);
+        message.set_urgency(Urgency::High);
+        let (parts, body) =
+            web_push::request_builder::build_request::<Vec<u8>>(message.build().map_err(|_| PushError::Malformed)?)
+                .into_parts();
+
+        let busy =
+            |error: reqwest::Error| PushError::Busy { cause: root_cause(&error.without_url()), retry_after: None };
+        let request = self.http().map_err(busy)?.post(endpoint).body(body);
+        let request = parts
+            .headers
+            .iter()
+            .fold(request, |request, (name, value)| request.header(name.as_str(), value.as_bytes()));
+        let mut response = request.send().await.map_err(busy)?;
+        let retry_after = response.headers().get("retry-after").and_then(|value| retry_after(value.to_str().ok()?));
+        match response.status().as_u16() {
+            200..=299 => Ok(()),
+            404 | 410 => Err(PushError::Gone),
+            413 => Err(PushError::TooLarge),
+            status @ (408 | 429 | 500..) => {
+                Err(PushError::Busy { cause: format!("it answered {status}"), retry_after })
+            }
+            status => {
+                let reason = response.chunk().await.ok().flatten().unwrap_or_default();
+                Err(PushError::Refused(status, clip(&one_line(&String::from_utf8_lossy(&reason)), 200)))
+            }
+        }
+    }
+
+    fn http(&self) -> reqwest::Result<&reqwest::Client> {
+        if let Some(client) = self.http.get() {
+            return Ok(client);
+        }
+        // A redirect could lead away from the hosts that are allowed.
+        let client =
+            reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).timeout(DEADLINE).build()?;
+        Ok(self.http.get_or_init(|| client))
+    }
+}
+
+/// An endpoint comes from a browser, and Perch must not be made to post to just any address.
+pub fn check_subscription(settings: &PushSettings, subscription: &PushSubscription) -> Result<Url, PushError> {
+    let decoded = |key: &str| URL_SAFE_NO_PAD.decode(key).map_or(0, |bytes| bytes.len());
+    let is_sound = decoded(&subscription.keys.p256dh) == 65
+        && decoded(&subscription.keys.auth) == 16
+        && subscription.endpoint.len() <= MAX_ENDPOINT_BYTES;
+    let url = Url::parse(&subscription.endpoint)
+        .ok()
+        .filter(|url| is_sound && url.username().is_empty() && url.password().is_none());
+    let url = url.ok_or(PushError::Malformed)?;
+
+    let (host, authority) = (url.host_str().unwrap_or_default(), url.authority());
+    let is_known =
+        KNOWN_HOSTS.iter().any(|known| if known.starts_with('.') { host.ends_with(known) } else { host == *known });
+    let is_named = settings.hosts.iter().any(|named| named.eq_ignore_ascii_case(authority));
+    match url.scheme() {
+        "https" if is_named || is_known && url.port().is_none() => Ok(url),
+        "http" if is_named => Ok(url),
+        _ => Err(PushError::UnknownHost(clip(authority, 100))),
+    }
+}
+
+/// Apple refuses a subject that is missing or local.
+fn subject(settings: &PushSettings, origin: &str) -> String {
+    let is_public = |url: &Url| {
+        url.scheme() == "https"
+            && url.host_str().is_some_and(|host| {
+                host.contains('.') && host.parse::<IpAddr>().is_err() && !host.ends_with(".localhost")
+            })
+    };
+    let own = Url::parse(origin).ok().filter(is_public).map(|_| origin.to_owned());
+    settings.contact.clone().or(own).unwrap_or_else(|| "mailto:perch@example.com".to_owned())
+}
+
+/// Seconds, or a date.
+fn retry_after(value: &str) -> Option<Duration> {
+    let until =
+        || jiff::fmt::rfc2822::parse(value).ok()?.timestamp().duration_since(jiff::Timestamp::now()).try_into().ok();
+    value.trim().parse().ok().map(Duration::from_secs).or_else(until)
+}
+
+fn create_key(path: &std::path::Path) -> io::Result<()> {
+    let mut key = [0; 32];
+    getrandom::fill(&mut key).map_err(|error| io::Error::other(error.to_string()))?;
+    // Linked into place, so that nobody reads half a key and two makers agree on one.
+    let unfinished = path.with_extension(format!("{}.new", std::process::id()));
+    let mut file = private_file().truncate(true).open(&unfinished)?;
+    file.write_all(URL_SAFE_NO_PAD.encode(key).as_bytes())?;
+    file.sync_all()?;
+    let linked = std::fs::hard_link(&unfinished, path);
+    std::fs::remove_file(unfinished)?;
+    if path.exists() { Ok(()) } else { linked }
+}
+
+#[cfg(test)]
+mod tests {
+    use perch_protocol::PushKeys;
+
+    use super::*;
+
+    #[test]
+    fn only_known_services_over_https_and_named_hosts_are_endpoints() {
+        let settings = PushSettings { hosts: vec!["push.example:8443".into()], ..PushSettings::default() };
+        let keys = PushKeys { p256dh: URL_SAFE_NO_PAD.encode([4; 65]), auth: URL_SAFE_NO_PAD.encode([0; 16]) };
+        let allows = |endpoint: &str| {
+            check_subscription(&settings, &PushSubscription { endpoint: endpoint.into(), keys: keys.clone() }).is_ok()
+        };
+        for endpoint in ["https://fcm.googleapis.com/x", "https://web.push.apple.com/x", "https://push.example:8443/x"]
+        {
+            assert!(allows(endpoint), "{endpoint}");
+        }
+        for endpoint in [
+            "http://fcm.googleapis.com/x",
+            "https://fcm.googleapis.com:8443/x",
+            "https://fcm.googleapis.com.other.example/x",
+            "https://fcm.googleapis.com@other.example/x",
+            "https://notpush.apple.com/x",
+            "https://push.example/x",
+        ] {
+            assert!(!allows(endpoint), "{endpoint}");
+        }
+    }
+
+    #[test]
+    fn the_subject_is_never_local() {
+        let of = |origin| subject(&PushSettings::default(), origin);
+        assert_eq!(of("https://perch.example"), "https://perch.example");
+        assert!(
+            ["http://127.0.0.1:7373", "https://localhost:8443", "https://192.0.2.1"]
+                .iter()
+                .all(|origin| of(origin).starts_with("mailto:"))
+        );
+    }
+
+    #[test]
+    fn the_key_is_made_once_and_a_damaged_one_is_reported() {
+        let home = tempfile::tempdir().unwrap();
+        let open = || Sender::open(&Places::under(home.path())).map(|sender| sender.public_key());
+        assert_eq!(open().unwrap(), open().unwrap());
+        std::fs::write(home.path().join("vapid.key"), "c2hvcnQ").unwrap();
+        assert!(matches!(open(), Err(PushError::Key(..))));
+    }
+
+    #[test]
+    fn retry_after_is_seconds_or_a_date() {
+        assert_eq!(retry_after("7"), Some(Duration::from_secs(7)));
+        assert!(retry_after("Fri, 01 Jan 2100 00:00:00 GMT").is_some_and(|wait| wait.as_secs() > 86_400));
+    }
+}
