@@ -39,6 +39,7 @@ for (const [device, screen] of Object.entries({ phone: PHONE, desktop: DESKTOP }
       await expect(app.card("deploy", "Needs you")).toBeVisible();
       await audit(page, "panes");
 
+      await perch.notify("The backup is done");
       await app.open("/");
       await expect(app.button("Yes")).toBeEnabled();
       await audit(page, "inbox");
@@ -49,6 +50,13 @@ for (const [device, screen] of Object.entries({ phone: PHONE, desktop: DESKTOP }
       await expect(app.transcript).toContainText("fn main");
       await app.turnEnded();
       await audit(page, "a chat");
+
+      const settings = { setup: "Let it read my panes", notifications: "Quiet hours", panes: "Focus the pane in tmux" };
+      for (const [name, text] of Object.entries(settings)) {
+        await app.open(`/settings/${name}`);
+        await expect(page.getByText(text)).toBeVisible();
+        await audit(page, `settings: ${name}`);
+      }
 
       await app.open("/settings/devices");
       await app.button("Pair another device").click();

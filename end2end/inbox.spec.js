@@ -92,4 +92,20 @@ test.describe("without JavaScript", () => {
     await pane.wrote("chosen", "make first: 1\n");
     await expect(page).toHaveURL("/");
   });
+
+  test("the address of an ask puts it first, and says when it is over", async ({ app, page, perch }) => {
+    const listed = async (prompt) => expect.poll(async () => (await page.goto("/")).text()).toContain(prompt);
+    perch.run("ask", "Older?");
+    await listed("Older?");
+    const newer = perch.run("ask", "Newer?");
+    await listed("Newer?");
+    const address = `/inbox/${await page.locator("[name=ask]").last().inputValue()}`;
+    await page.goto(address);
+    await expect(page.locator(".ask-prompt")).toHaveText(["Newer?", "Older?"]);
+    await page.getByLabel("Your answer").first().fill("Indeed");
+    await app.button("Send the answer").first().click();
+    expect(await newer.result).toEqual({ status: 0, stdout: "Indeed\n" });
+    await page.goto(address);
+    await expect(page.getByText("That question is no longer open.")).toBeVisible();
+  });
 });

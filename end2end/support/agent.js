@@ -1,3 +1,5 @@
+import path from "node:path";
+
 const SCREEN = `Mending checkout
 [x] Find the cause
 [>] Write the patch
@@ -32,4 +34,11 @@ const READING = {
 export function startAgent(name, tmux, model) {
   model.always(JSON.stringify(READING));
   return tmux.start(name, `cat <<'END'\n${SCREEN}\nEND\nexec sleep 600`);
+}
+
+/** Starts an agent that takes messages, and writes each to the file `got`. Its work ends on `finish`. */
+export async function startLiveAgent(name, tmux) {
+  const pane = tmux.start(name, `exec "${process.execPath}" "${path.join(import.meta.dirname, "live-agent.js")}"`);
+  await pane.shows("? for shortcuts");
+  return Object.assign(pane, { finish: () => pane.press("C-f") });
 }

@@ -62,6 +62,11 @@ export class App {
     await this.button("Pair").click();
   }
 
+  /** Does something that changes a setting, and waits until it is saved. */
+  async change(action) {
+    await Promise.all([this.page.waitForResponse("**/settings/change"), action()]);
+  }
+
   async send(text) {
     await this.draft.fill(text);
     await this.button("Send", this.bar).click();

@@ -13,6 +13,10 @@ export const test = base.extend({
   /** The section of the config that names the scripted model, or null for no config. */
   modelFor: ["defaults", { option: true }],
 
+  config: ({ model, modelFor }, use) => use(modelFor && model.config(modelFor)),
+  publicUrl: ({}, use) => use(undefined),
+  display: ({}, use) => use(undefined),
+
   async folder({}, use) {
     const folder = fs.mkdtempSync(path.join(os.tmpdir(), "perch-e2e-"));
     await use(folder);
@@ -32,20 +36,20 @@ export const test = base.extend({
     model.stop();
   },
 
-  async perch({ folder, tmux, model, modelFor }, use) {
-    const perch = new Perch(path.join(folder, "home"), tmux.socket);
-    if (modelFor) perch.configure(model.config(modelFor));
+  async perch({ folder, tmux, config, publicUrl, display }, use) {
+    const perch = new Perch(folder, { tmuxSocket: tmux.socket, publicUrl, display });
+    if (config) perch.configure(config);
     await perch.start();
     await use(perch);
     await perch.stop();
   },
 
-  baseURL: ({ perch }, use) => use(perch.url),
+  baseURL: ({ perch }, use) => use(perch.publicUrl ?? perch.url),
 
   /** Fails the test on any error in a page, or request to another origin, that it did not `allow`. */
-  async errors({ perch }, use) {
+  async errors({ baseURL }, use) {
     const [seen, allowed] = [[], []];
-    const checkOrigin = (url) => new URL(url).host === new URL(perch.url).host || seen.push(`Request to ${url}`);
+    const checkOrigin = (url) => new URL(url).host === new URL(baseURL).host || seen.push(`Request to ${url}`);
     await use({
       allow: (...patterns) => allowed.push(...patterns),
       async watch(context) {

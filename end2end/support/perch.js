@@ -2,6 +2,9 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
 import path from "node:path";
+import { text } from "node:stream/consumers";
+import { expect } from "@playwright/test";
+import { end } from "./process.js";
 import { environment } from "./tmux.js";
 
 const BINARY = process.env.PERCH_BIN || path.join(import.meta.dirname, "../../target/debug/perch");
@@ -10,10 +13,15 @@ const GREETING = /listening on (?<url>\S+)\n.*\n {2}(?<link>http\S+)\n.*\n {2}(?
 /** The real binary. Once started, it has a `url`, and a pairing `link` and `code`. */
 export class Perch {
   #process;
+  #commands = [];
+  #env;
 
-  constructor(home, tmuxSocket) {
-    Object.assign(this, { home, tmuxSocket, configFile: path.join(home, "config.toml") });
+  constructor(folder, { tmuxSocket, publicUrl, display }) {
+    const [home, temporary] = ["home", "tmp"].map((name) => path.join(folder, name));
+    Object.assign(this, { temporary, tmuxSocket, publicUrl, configFile: path.join(home, "config.toml") });
+    this.#env = { ...environment, PERCH_HOME: home, TMPDIR: temporary, DISPLAY: display };
     fs.mkdirSync(home);
+    fs.mkdirSync(temporary);
   }
 
   configure(toml) {
@@ -24,12 +32,13 @@ export class Perch {
   async start() {
     const address = this.url ? new URL(this.url).host : "127.0.0.1:0";
     const args = ["serve", "--listen", address, "--tmux-socket", this.tmuxSocket];
-    const child = (this.#process = spawn(BINARY, args, { env: { ...environment, PERCH_HOME: this.home } }));
+    if (this.publicUrl) args.push("--public-url", this.publicUrl);
+    const child = (this.#process = spawn(BINARY, args, { env: this.#env }));
     let [stdout, stderr] = ["", ""];
     const greeting = await new Promise((resolve, reject) => {
-      child.stderr.on("data", (text) => (stderr += text));
-      child.stdout.on("data", (text) => {
-        const found = GREETING.exec((stdout += text));
+      child.stderr.on("data", (chunk) => (stderr += chunk));
+      child.stdout.on("data", (chunk) => {
+        const found = GREETING.exec((stdout += chunk));
         if (found) resolve(found.groups);
       });
       child.on("error", reject).on("close", () => reject(new Error(`perch ended: ${stderr}`)));
@@ -37,7 +46,19 @@ export class Perch {
     Object.assign(this, greeting);
   }
 
+  /** Runs a command beside the server, as a script would. */
+  run(...args) {
+    const child = spawn(BINARY, args, { env: this.#env, stdio: ["ignore", "pipe", "ignore"] });
+    this.#commands.push(child);
+    const ended = Promise.all([once(child, "exit"), text(child.stdout)]);
+    return { kill: () => child.kill("SIGKILL"), result: ended.then(([[status], stdout]) => ({ status, stdout })) };
+  }
+
+  async notify(notice) {
+    expect(await this.run("notify", notice).result).toEqual({ status: 0, stdout: "" });
+  }
+
   async stop() {
-    if (this.#process?.kill()) await once(this.#process, "exit");
+    await Promise.all([this.#process, ...this.#commands].map(end));
   }
 }

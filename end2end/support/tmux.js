@@ -5,16 +5,18 @@ import { expect } from "@playwright/test";
 
 const MENU = path.join(import.meta.dirname, "../../crates/panes/tests/live/menu.sh");
 
-/** Without `TMUX`, which would aim a test at the developer's own panes. */
-export const environment = { ...process.env, TMUX: undefined, TMUX_PANE: undefined, LC_ALL: "C.UTF-8" };
+/** These would aim a test at the developer's own panes, clipboard or model. */
+const PERSONAL = ["TMUX", "TMUX_PANE", "DISPLAY", "WAYLAND_DISPLAY", "GEMINI_API_KEY"];
+export const environment = { ...process.env, LC_ALL: "C.UTF-8" };
+for (const name of PERSONAL) delete environment[name];
 
 /** A tmux server on a socket of its own. It starts with the first session. */
 export class Tmux {
   #socketFile;
 
-  constructor(folder) {
+  constructor(folder, socket = path.basename(folder)) {
     this.folder = folder;
-    this.socket = path.basename(folder);
+    this.socket = socket;
   }
 
   #command(args) {
@@ -83,8 +85,12 @@ class Pane {
     await expect.poll(() => this.tmux.run("capture-pane", "-p", "-J", "-t", this.target)).toContain(text);
   }
 
-  async wrote(name, text) {
+  read(name) {
     const file = path.join(this.folder, name);
-    await expect.poll(() => fs.existsSync(file) && fs.readFileSync(file, "utf8")).toBe(text);
+    return fs.existsSync(file) ? fs.readFileSync(file, "utf8") : "";
+  }
+
+  async wrote(name, text) {
+    await expect.poll(() => this.read(name)).toBe(text);
   }
 }
