@@ -117,7 +117,7 @@ async function showPush(data) {
     action.action === "reply" ? { ...action, type: "text" } : action,
   );
   // An approval with its refusal cut off would be a leading question.
-  const fit = actions.length <= /** @type {{ maxActions?: number }} */ ((Notification).maxActions ?? 0);
+  const fit = actions.length <= (Reflect.get(Notification, "maxActions") ?? 0);
   const { title = "Perch", body = "Something waits for you.", tag = "perch" } = message?.notification ?? {};
   await show(title, { body, tag, data: push, actions: fit ? actions : [] });
 

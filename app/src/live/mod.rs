@@ -31,6 +31,8 @@ pub struct Live {
     /// By the server's clock.
     pub now: RwSignal<Timestamp>,
     clock_skew_ms: StoredValue<i64>,
+    /// About when a person last touched this page, by the browser's clock.
+    touched_at: RwSignal<Timestamp>,
     pub tmux: RwSignal<TmuxStatus>,
     by_id: RwSignal<BTreeMap<PaneId, Arc<Card>>>,
     /// Waiting, running, idle.
@@ -66,6 +68,7 @@ impl Live {
             link: RwSignal::new(Link::Connecting),
             now: RwSignal::new(overview.now),
             clock_skew_ms: StoredValue::new(0),
+            touched_at: RwSignal::default(),
             tmux: RwSignal::new(overview.tmux),
             by_id,
             cards: Memo::new(move |_| {
@@ -97,6 +100,11 @@ impl Live {
 
     pub fn is_offline(self) -> bool {
         self.link.get() == Link::Offline
+    }
+
+    /// Whether a person has touched this page within the last minute. An open tab proves nothing.
+    pub fn is_attended(self) -> bool {
+        browser::now().since(self.touched_at.get()).as_secs() < 60
     }
 
     /// Every page says which pane's screen and which chat's transcript it shows, if any.

@@ -8,6 +8,7 @@ use leptos::task::spawn_local;
 use perch_protocol::{AskKind, Card, Held, Key, PaneState};
 
 use super::attach::{AttachButton, AttachStatus, Attacher};
+use super::keys::KeyQueue;
 use super::send::{SendStatus, Sender};
 use crate::api;
 use crate::live::use_live;
@@ -38,13 +39,9 @@ pub fn Bar(card: Memo<Option<Arc<Card>>>) -> impl IntoView {
     let wants_secret =
         move || card.read().as_ref().and_then(|card| card.ask.as_ref()).is_some_and(|ask| ask.kind == AskKind::Secret);
 
+    let queue = KeyQueue::default();
     let press = move |keys: &[Key]| {
-        let names = keys.iter().map(Key::to_string).collect();
-        let Some(card) = card.get_untracked() else { return };
-        spawn_local(async move {
-            let pressed = api::panes::keys(card.id.clone(), names, card.ask.as_ref().map(|ask| ask.id.clone())).await;
-            sender.report(pressed.err());
-        });
+        _ = card.get_untracked().map(|card| queue.press(&card.id, card.ask.as_ref().map(|ask| &ask.id), keys))
     };
     let keys = KEYS.map(|(key, spoken, icon_name, text)| {
         view! {
@@ -95,6 +92,7 @@ pub fn Bar(card: Memo<Option<Arc<Card>>>) -> impl IntoView {
             <HeldMessages card sender />
             <AttachStatus attacher />
             <SendStatus sender />
+            {queue.failure()}
             <div class="keys">
                 {keys}
                 <Show when=can_rewind>

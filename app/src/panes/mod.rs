@@ -5,6 +5,7 @@ mod bar;
 pub mod card;
 pub mod detail;
 pub mod history;
+pub mod keys;
 mod list;
 pub mod send;
 pub mod terminal;
@@ -44,10 +45,10 @@ pub fn PanesPage() -> impl IntoView {
     let card = live.card(move || target.get());
     live.show(target.into(), Signal::stored(None));
 
-    // A turn that ends while the pane is open has been seen.
+    // A turn that ends while the pane is open has been seen, but only if somebody is there.
     let unseen = Memo::new(move |_| card.read().as_ref().is_some_and(|card| card.unseen.is_some()));
     Effect::new(move || {
-        if let Some(pane) = opened.get_untracked().filter(|_| unseen.get() && browser::is_visible()) {
+        if let Some(pane) = opened.get_untracked().filter(|_| unseen.get() && live.is_attended()) {
             spawn_local(async { _ = api::panes::seen(pane, false).await });
         }
         unseen.track();

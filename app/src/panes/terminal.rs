@@ -5,8 +5,9 @@ use std::sync::Arc;
 use leptos::ev::KeyboardEvent;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
-use perch_protocol::{AskId, Card, Colour, Key, PaneId, ScreenView, Span, limits};
+use perch_protocol::{Card, Colour, Key, ScreenView, Span};
 
+use super::keys::KeyQueue;
 use crate::live::use_live;
 use crate::ui::{StickToEnd, loading, problem};
 use crate::{api, browser};
@@ -33,13 +34,13 @@ pub fn Terminal(card: Signal<Arc<Card>>) -> impl IntoView {
             });
         }
     };
-    let keys = DirectKeys { waiting: StoredValue::new(None), error };
+    let keys = KeyQueue::default();
     let key_down = move |event: KeyboardEvent| {
         if event.shift_key() && event.key() == "Escape" {
             direct.set(false);
         } else if let Some(key) = key_of(&event).filter(|_| direct.get_untracked()) {
             event.prevent_default();
-            keys.press(&card.read_untracked(), key);
+            card.with_untracked(|card| keys.press(&card.id, card.ask.as_ref().map(|ask| &ask.id), &[key]));
         }
     };
     let pressed = |on: Signal<bool>| move || on.get().to_string();
@@ -47,6 +48,7 @@ pub fn Terminal(card: Signal<Arc<Card>>) -> impl IntoView {
         <div class="terminal-view" class:is-wrapped=wrap class:is-direct=direct on:keydown=key_down>
             <Screen>{move || scrollback.read().as_ref().map(rows)}</Screen>
             {move || error.get().map(problem)}
+            {keys.failure()}
             <div class="terminal-tools">
                 <button class="key" aria-pressed=pressed(wrap.into()) on:click=toggle_wrap>"Wrap"</button>
                 <button class="key" aria-pressed=pressed(Signal::derive(move || scrollback.read().is_some())) on:click=toggle_scrollback>"Scrollback"</button>
@@ -111,40 +113,4 @@ fn key_of(event: &KeyboardEvent) -> Option<Key> {
         name if name == "Tab" && event.shift_key() => Some(Key::ShiftTab),
         name => name.parse().ok(),
     }
-}
-
-/// Sends keys in order, one request at a time. After a failure the rest are dropped, never replayed.
-#[derive(Clone, Copy)]
-struct DirectKeys {
-    /// `Some` while a request is in flight. Each key has the ask that was shown when it was pressed.
-    waiting: StoredValue<Option<Vec<(Option<AskId>, Key)>>>,
-    error: RwSignal<Option<String>>,
-}
-
-impl DirectKeys {
-    fn press(self, card: &Card, key: Key) {
-        let mut waiting = self.waiting.write_value();
-        if waiting.is_none() {
-            spawn_local(self.drain(card.id.clone()));
-        }
-        waiting.get_or_insert_default().push((card.ask.as_ref().map(|ask| ask.id.clone()), key));
-    }
-
-    async fn drain(self, pane: PaneId) {
-        while let Some((ask, names)) = self.waiting.try_update_value(next_batch).flatten() {
-            let failure = api::panes::keys(pane.clone(), names, ask).await.err();
-            if failure.is_some() {
-                self.waiting.try_set_value(Some(Vec::new()));
-            }
-            self.error.try_set(failure.map(|failure| failure.message.clone()));
-        }
-    }
-}
-
-fn next_batch(waiting: &mut Option<Vec<(Option<AskId>, Key)>>) -> Option<(Option<AskId>, Vec<String>)> {
-    waiting.take_if(|keys| keys.is_empty());
-    let keys = waiting.as_mut()?;
-    let ask = keys.first()?.0.clone();
-    let count = keys.iter().take_while(|(shown, _)| *shown == ask).take(limits::KEYS).count();
-    Some((ask, keys.drain(..count).map(|(_, key)| key.to_string()).collect()))
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use perch_panes::{Action, Message, PaneError};
-use perch_protocol::{Card, Delivery, Held, PaneId, PaneState, Problem, ProblemCode, Receipt, clip, limits};
+use perch_protocol::{Card, Delivery, DeviceId, Held, PaneId, PaneState, Problem, ProblemCode, Receipt, clip, limits};
 use tokio::time::timeout;
 
 use crate::Hub;
@@ -14,7 +14,13 @@ const SHOWN_CHARS: usize = 200;
 
 impl Hub {
     /// `row` is the message's entry in the audit log.
-    pub(crate) async fn hold(&self, row: i64, card: &Card, message: Message) -> Result<Receipt, Problem> {
+    pub(crate) async fn hold(
+        &self,
+        row: i64,
+        device: DeviceId,
+        card: &Card,
+        message: Message,
+    ) -> Result<Receipt, Problem> {
         if self.0.inbox.borrow().held.len() >= limits::WAITING_ENTRIES {
             return self.settle(row, Err(PaneError::Busy)).await;
         }
@@ -24,7 +30,7 @@ impl Hub {
         });
         let (hub, pane, label) = (self.clone(), card.id.clone(), card.label.clone());
         tokio::spawn(async move {
-            if let Some(result) = hub.deliver(row, &pane, &message).await
+            if let Some(result) = hub.deliver(row, &device, &pane, &message).await
                 && let Err(problem) = hub.settle(row, result).await
             {
                 let notice = format!(
@@ -47,12 +53,23 @@ impl Hub {
     }
 
     /// `None` if it was cancelled.
-    async fn deliver(&self, row: i64, pane: &PaneId, message: &Message) -> Option<Result<Delivery, PaneError>> {
+    async fn deliver(
+        &self,
+        row: i64,
+        device: &DeviceId,
+        pane: &PaneId,
+        message: &Message,
+    ) -> Option<Result<Delivery, PaneError>> {
         let tool =
             self.0.panes.board().borrow().cards.get(pane).filter(|card| card.is_agent()).map(|card| card.tool.clone());
         loop {
             self.until_turn_of(row, pane).await;
             let held = self.take_held(row)?;
+            if !self.0.devices.list().await.is_ok_and(|devices| devices.iter().any(|known| known.id == *device)) {
+                return Some(Err(PaneError::BadInput(
+                    "The device that sent it has been revoked, so nothing was typed.".to_owned(),
+                )));
+            }
             // Words for an agent must not run as a command in the shell that it has left behind.
             if tool.is_some() && self.card(pane).await.is_ok_and(|card| Some(card.tool) != tool) {
                 return Some(Err(PaneError::BadInput("The agent has ended, so nothing was typed.".to_owned())));
@@ -75,14 +92,7 @@ impl Hub {
                     || inbox.held.iter().find(|held| held.pane == *pane).is_some_and(|first| first.id == row)
             })
             .await;
-        let is_ready = |board: &perch_panes::Board| {
-            board.cards.get(pane).is_none_or(|card| {
-                card.draft.is_none()
-                    && (card.state == PaneState::Idle
-                        || card.is_agent()
-                            && card.ask.as_ref().is_some_and(|ask| ask.takes_text && ask.options.is_empty()))
-            })
-        };
+        let is_ready = |board: &perch_panes::Board| board.cards.get(pane).is_none_or(|card| is_at_rest(card));
         let rested = async {
             while board.wait_for(is_ready).await.is_ok()
                 && timeout(STEADY_REST, board.wait_for(|board| !is_ready(board))).await.is_ok()
@@ -102,4 +112,10 @@ impl Hub {
         });
         taken
     }
+}
+
+/// An agent that ends its turn with a question in prose rests too.
+fn is_at_rest(card: &Card) -> bool {
+    card.state == PaneState::Idle
+        || card.is_agent() && card.ask.as_ref().is_some_and(|ask| ask.takes_text && ask.options.is_empty())
 }

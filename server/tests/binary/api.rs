@@ -119,3 +119,25 @@ async fn markup_on_a_screen_stays_text_in_the_page() {
     assert!(page.contains("&lt;img src=x&gt; ok?") && !page.contains("<img"));
     assert_eq!(page.contains("start.js"), !page.contains("lacks the browser bundle"));
 }
+
+#[tokio::test]
+async fn held_messages_go_in_order_once_the_pane_rests_and_a_restart_reports_the_rest() {
+    let home = Home::new().await;
+    let pane = home.tmux.shell("work").await;
+    let server = home.serve(&[]).await;
+    home.tmux.type_line(&pane, "sleep 600");
+    let id = server.find("panes/list", |card| card["state"] == "running").await["id"].clone();
+    for text in ["echo one >> got", "echo two >> got; sleep 600", "echo never >> got"] {
+        let receipt = server.ok("panes/send", json!({"pane": id, "text": text, "submit": true, "hold": true})).await;
+        assert_eq!(receipt["delivery"], "held");
+    }
+    assert!(!home.tmux.screen(&pane).contains("echo"));
+    home.tmux.run(&["send-keys", "-t", &pane, "C-c"]);
+    server.find("audit/list", |row| row["id"] == 2 && row["delivery"] == "confirmed").await;
+
+    server.stop(Signal::KILL).await;
+    let server = home.serve(&[]).await;
+    let page = server.http.get(&server.url).bearer_auth(&server.token).send().await.unwrap().text().await.unwrap();
+    assert!(page.contains("Perch restarted before it could type this into work (work:0.0): echo never"));
+    assert_eq!(home.tmux.file("got", 1).await, "one\ntwo\n");
+}

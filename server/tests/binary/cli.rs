@@ -1,6 +1,7 @@
 use std::process::Stdio;
 
-use perch_testkit::{ClosedPort, Script};
+use perch_testkit::{ClosedPort, Script, eventually};
+use rustix::process::Signal;
 use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
 
@@ -83,6 +84,45 @@ async fn a_recorded_screen_reads_and_scores_like_the_live_one() {
         report.contains("case.json: kind: expected Secret") && report.contains("tokens: 100 in, 10 out"),
         "{report}"
     );
+}
+
+#[tokio::test]
+async fn the_doctor_names_each_fault_with_its_remedy() {
+    let home = Home::new().await;
+    home.tmux.shell("work").await;
+    let closed = ClosedPort::new();
+    let _server = home.serve(&["--public-url", closed.url().replace("http:", "https:").trim_end_matches("/v1")]).await;
+    home.model.push(Script::status(401, "no key"));
+    let (code, report, _) = home.run(&["doctor", "--tmux-socket", home.tmux.socket()]).await;
+    let lines: Vec<&str> = report.lines().collect();
+    let expected = [
+        ("ok    config", "config.toml"),
+        ("ok    tmux", "is running"),
+        ("FAIL  models", "check the key"),
+        ("note  clipboard", "xclip"),
+        ("note  push", "Notifications"),
+        ("FAIL  public URL", "Check that the tunnel is running"),
+    ];
+    assert!(code == 1 && lines.len() == expected.len(), "{report}");
+    assert!(
+        lines.iter().zip(expected).all(|(line, (start, remedy))| line.starts_with(start) && line.contains(remedy)),
+        "{report}"
+    );
+}
+
+#[tokio::test]
+async fn no_control_client_outlives_the_server() {
+    let home = Home::new().await;
+    for name in ["a", "b", "c"] {
+        home.tmux.session(name, "while :; do date; sleep .01; done");
+    }
+    for signal in [Signal::TERM, Signal::KILL] {
+        let clients = async |count| (home.tmux.run(&["list-clients"]).lines().count() == count).then_some(());
+        let server = home.serve(&[]).await;
+        eventually("three clients", async || clients(3).await).await;
+        server.stop(signal).await;
+        eventually("no client", async || clients(0).await).await;
+    }
 }
 
 #[tokio::test]

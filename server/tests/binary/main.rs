@@ -36,6 +36,7 @@ impl Home {
     fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_perch"));
         command.args(args).env("PERCH_HOME", self.folder.path()).stdin(Stdio::null()).kill_on_drop(true);
+        command.env("TMPDIR", self.tmux.folder()).env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY");
         command
     }
 
@@ -47,7 +48,7 @@ impl Home {
     async fn serve(&self, extra: &[&str]) -> Server {
         let token = self.run(&["token"]).await.1.trim().to_owned();
         let mut command = self.command(&["serve", "--listen", "127.0.0.1:0", "--tmux-socket", self.tmux.socket()]);
-        let mut process = command.args(extra).stdout(Stdio::piped()).spawn().unwrap();
+        let mut process = command.args(extra).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         let mut lines = BufReader::new(process.stdout.take().unwrap()).lines();
         let first = soon("the server", lines.next_line()).await.unwrap().unwrap();
         tokio::spawn(async move { while let Ok(Some(_)) = lines.next_line().await {} });

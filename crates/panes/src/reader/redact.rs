@@ -23,6 +23,14 @@ pub fn redact(text: &str, cols: Option<usize>) -> String {
         r#"((?i-u:(?:passw(?:or)?d|passphrase|pwd|secret|token|api[_ -]?key|access[_-]?key|private[_-]?key|credentials?|cookie|[a-z]_key|[a-z]_pass)(?:_[a-z_]+)?["']? *(?:=>|:=|[:=]) *|authorization["']?: *["']?(?:[a-z]+ )?|bearer |--(?:password|token|api-key|secret) ))("[^"\n]+"|'[^'\n]+'|[^ \n"',;]{4,})"#
     );
     let text = named.replace_all(&text, format!("${{1}}{MARK}"));
+    // A prompt that echoes what is typed at it.
+    let echoed = pattern!(
+        r"(?m)((?i-u:\b(?:pin|otp|passcode|passphrase|password|secret|token|api key)\b)[^:\n]{0,60}: +)[^ \n]+ *$"
+    );
+    let text = echoed.replace_all(&text, format!("${{1}}{MARK}"));
+    // Perch's own invitations, as link, code and QR code: each is the key to a shell.
+    let invitation = pattern!(r"(?m)pair\?key=[^ \n]+|^ *[0-9A-Z]{4}-[0-9A-Z]{4} *$|(?:^ *█[█▀▄ ]{24,}(?:\n|$))+");
+    let text = invitation.replace_all(&text, MARK);
     let prefixed = pattern!(
         r"(?-u:\b)(?:(?:[sprk]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|hf_|npm_|AIza|ya29\.|perch_)[A-Za-z0-9_-]{16,}|A[KS]IA[A-Z0-9]{16}|eyJ[A-Za-z0-9_-]{8,}(?:\.[A-Za-z0-9_-]+){1,2})"
     );
@@ -54,6 +62,8 @@ mod tests {
             "AWS_SECRET_ACCESS_KEY = hunter2".to_owned(),
             "postgres://app:hunter2@db/shop".to_owned(),
             "curl -H 'Authorization: Basic hunter2'".to_owned(),
+            "Enter the PIN for this card: hunter2".to_owned(),
+            "open https://perch.example/pair?key=hunter2".to_owned(),
             "mysql --password hunter2".to_owned(),
             "-----BEGIN OPENSSH PRIVATE KEY-----\nhunter2".to_owned(),
             "using sk-test-hunter2hunter2hunter2".to_owned(),
@@ -62,6 +72,12 @@ mod tests {
             let redacted = redact(&text, None);
             assert!(!redacted.contains("hunter2") && !redacted.contains(made_up), "{redacted}");
         }
+    }
+
+    #[test]
+    fn a_pairing_code_and_its_qr_code_go() {
+        let row = "████ ▄▄▄▄▄ █▀▄█▀ ▄▀█ ▄▄▄▄▄ ████\n";
+        assert_eq!(redact(&format!("{row}{row}\nOr type:\n  CFQH-88EE"), None), "[redacted]\nOr type:\n[redacted]");
     }
 
     #[test]

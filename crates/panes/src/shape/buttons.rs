@@ -27,7 +27,6 @@ fn at(page: &Page, index: usize, input: Option<&Input>) -> Option<Dialog> {
     let framed = bracketed(row);
     let is_framed = framed.len() >= 2;
     let buttons = if is_framed { framed } else { spaced(row) };
-    let is_answer = |button: &Button| WORDS.agree.starts(&button.label) || WORDS.refuse.starts(&button.label);
     if buttons.len() < 2 {
         return None;
     }
@@ -39,7 +38,7 @@ fn at(page: &Page, index: usize, input: Option<&Input>) -> Option<Dialog> {
     let selected = selected.or_else(|| picked_out(&cells, above.or(gap).map(|cell| cell.style).unwrap_or_default()));
 
     let hinted = menu::footer(page, index + 1, input)?.hinted || is_hint(&row.text);
-    let answers = buttons.iter().filter(|button| is_answer(button)).count();
+    let answers = answers(&buttons);
     let convincing = if is_framed {
         selected.is_some() || answers >= 2 && row.border.is_some()
     } else {
@@ -65,6 +64,15 @@ fn at(page: &Page, index: usize, input: Option<&Input>) -> Option<Dialog> {
         }
     };
     Some(Dialog { certain: hinted || is_framed, ..dialog }.seal(&page.rows[..heading.top], 0))
+}
+
+/// Whether the row holds a dialog's own answers, which makes what stands above it the subject.
+pub(super) fn are_answers(row: &Row) -> bool {
+    answers(&spaced(row)) >= 2
+}
+
+fn answers(buttons: &[Button]) -> usize {
+    buttons.iter().filter(|button| WORDS.agree.starts(&button.label) || WORDS.refuse.starts(&button.label)).count()
 }
 
 /// A row of nothing but `<Yes>  <No>` or `[ OK ]  [ Cancel ]`.

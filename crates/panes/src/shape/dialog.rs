@@ -18,6 +18,8 @@ pub struct Dialog {
     pub choices: Vec<Choice>,
     pub selected: Option<usize>,
     pub layout: Layout,
+    /// Whether it says that more options lie below those shown.
+    pub scrolls: bool,
     /// Text that stands in its field already.
     pub typed: String,
     /// Whether more than layout speaks for it: key hints, or the terminal's own state.
@@ -80,6 +82,7 @@ impl Dialog {
             choices,
             selected: None,
             layout,
+            scrolls: false,
             typed: String::new(),
             certain: false,
             fingerprint: 0,
@@ -99,6 +102,22 @@ impl Dialog {
             .chain(self.choices.iter().map(|choice| timeless(&choice.option.label)))
             .chain(context.map(|row| timeless(&row.text)));
         Self { fingerprint: digest(parts), ..self }
+    }
+
+    /// Whether `later` is this question still, with text typed into it.
+    pub fn is_continued_by(&self, later: &Self) -> bool {
+        later.fingerprint == self.fingerprint
+            || later.prompt.starts_with(&self.prompt)
+                && later.subject == self.subject
+                && later.selected == self.selected
+                && self.takes_text()
+    }
+
+    pub fn takes_text(&self) -> bool {
+        match self.layout {
+            Layout::Column { editing } => editing,
+            _ => self.choices.is_empty(),
+        }
     }
 
     pub fn has_boxes(&self) -> bool {

@@ -47,9 +47,9 @@ pub(super) fn find(page: &Page, below: usize, col: usize) -> Heading {
     let (asked, rest) = rows[at].text.split_at(question_end(&rows[at].text).unwrap_or(rows[at].text.len()));
     let mut prompt: String =
         rows[first..at].iter().map(|row| row.text.clone() + " ").chain([asked.to_owned()]).collect();
-    prompt = prompt.trim_start_matches(['?', '>', '◆', '◇', ' ']).to_owned();
+    prompt = tidy(&prompt).to_owned();
 
-    let mut after = block(rows, at + 1..below);
+    let mut after = block(rows, at + 1..below).trim_end_matches(['▲', '↑', ' ', '\n']).to_owned();
     // A title and the half sentence that leads into the options are one prompt.
     if !prompt.contains('?') && !after.contains('\n') && after.ends_with('…') {
         prompt = format!("{prompt}: {}", std::mem::take(&mut after));
@@ -66,6 +66,13 @@ pub(super) fn find(page: &Page, below: usize, col: usize) -> Heading {
 fn frame_top(rows: &[Row], below: usize, col: usize) -> (usize, bool) {
     let nearest = rows[..below].iter().rfind(|row| row.is_text() && row.text.chars().count() > 1);
     let margin = nearest.map_or(col, Row::indent).min(col);
+    // A bar down the left side, without a box's corners, is a frame too.
+    let barred = rows[..below].iter().rev().take_while(|row| row.border.is_some()).count();
+    if let Some(head) =
+        below.checked_sub(barred + 1).filter(|head| rows[below].border.is_some() && rows[*head].rule.is_none())
+    {
+        return (if rows[head].text.starts_with(['◆', '?']) { head } else { head + 1 }, true);
+    }
     let mut fenced = false;
     let mut has_text = false;
     for (index, row) in rows[..below].iter().enumerate().rev() {
@@ -90,7 +97,7 @@ fn frame_top(rows: &[Row], below: usize, col: usize) -> (usize, bool) {
 
 /// A shell's prompt and the command typed at it. A bare `$` is how dialogs quote a command.
 pub(super) fn is_typed_command(row: &Row) -> bool {
-    row.indent() == 0 && prompt_end(&row.text).is_some() && !row.text.starts_with(['$', '#'])
+    row.indent() == 0 && prompt_end(&row.text).is_some() && !row.text.starts_with(['$', '#', '?'])
 }
 
 /// The row after the last two blank rows in `range`.
@@ -117,6 +124,13 @@ fn question(rows: &[Row], range: Range<usize>) -> Option<usize> {
 fn question_end(text: &str) -> Option<usize> {
     let found = pattern!(r"[^ (?]([?？])(?: |$)").captures(text)?;
     found.get(1).map(|mark| mark.end())
+}
+
+/// Without the glyphs before it, or the ornaments and key hints after it.
+fn tidy(prompt: &str) -> &str {
+    let prompt = prompt.trim_start_matches(|ch: char| "?>◆◇△⚠ ".contains(ch));
+    let end = pattern!(r" {3,}| › | [╱─━═]{2,}| …$").find(prompt).map_or(prompt.len(), |found| found.start());
+    if prompt[end..].contains('?') { prompt } else { &prompt[..end] }
 }
 
 fn without_progress(rows: &[Row], range: Range<usize>) -> String {

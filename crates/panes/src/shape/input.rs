@@ -26,7 +26,12 @@ impl Input {
     pub fn framed(page: &Page) -> Option<Self> {
         let rows = &page.rows;
         let rules: Vec<usize> = (0..rows.len()).filter(|index| rows[*index].rule.is_some()).collect();
-        rules.windows(2).rev().take(3).find_map(|pair| Self::between(page, pair[0], pair[1]))
+        rules
+            .windows(2)
+            .rev()
+            .take(3)
+            .find_map(|pair| Self::between(page, pair[0], pair[1]))
+            .or_else(|| Self::barred(page))
     }
 
     fn between(page: &Page, top: usize, bottom: usize) -> Option<Self> {
@@ -85,6 +90,24 @@ impl Input {
         Some(Self { top, end: bottom + 1, framed: true, focused, draft: Some(draft).filter(|draft| !draft.is_empty()) })
     }
 
+    /// Rows with a bar to their left and an edge under them, with the cursor among them.
+    fn barred(page: &Page) -> Option<Self> {
+        let (rows, cursor) = (&page.rows, page.facts.visible_cursor()?);
+        rows.get(cursor.row).filter(|row| row.right_border.is_none())?.border?;
+        let top = rows[..cursor.row].iter().rposition(|row| row.border.is_none()).map_or(0, |above| above + 1);
+        let bottom = (cursor.row..rows.len()).find(|row| rows[*row].border.is_none())?;
+        let has_lid = top > 0 && rows[top - 1].rule == Some(Rule::BoxTop);
+        let lines: Vec<String> = rows[top..=cursor.row].iter().map(|row| typed(&row.cells)).collect();
+        let draft = Some(lines.join("\n").trim().to_owned()).filter(|draft| !draft.is_empty());
+        (rows[bottom].rule == Some(Rule::BoxBottom) && !has_lid).then_some(Self {
+            top,
+            end: bottom + 1,
+            framed: true,
+            focused: true,
+            draft,
+        })
+    }
+
     /// The prompt of a shell or a REPL, with the cursor in it.
     pub fn bare(page: &Page) -> Option<Self> {
         let line = CursorLine::find(page).filter(|_| page.facts.cursor.is_none_or(|cursor| cursor.visible))?;
@@ -99,7 +122,7 @@ impl Input {
 }
 
 /// The cells that are not grey. A caret drawn on a placeholder's first letter is not typed text.
-fn typed(cells: &[Cell]) -> String {
+pub(super) fn typed(cells: &[Cell]) -> String {
     let has_grey = cells.iter().any(|cell| cell.is_dim() && !cell.is_blank());
     let kept: Vec<Cell> =
         cells.iter().filter(|cell| !cell.is_dim() && !(has_grey && cell.style.reverse)).copied().collect();

@@ -48,6 +48,7 @@ impl Item {
             (?<start>
                 (?: (?<number> [0-9]{1,2}) [.):]\ + | (?<letter> [a-z]) \)\ + | [(\[] (?<enclosed> [0-9]{1,2}|[a-wyzA-WYZ]) [)\]]\ + )?
                 (?: (?<tick> \[[\ xX✔✓*•]\] | \([\ *•xX]\) | [◉◯○●◻◼☐☑☒□■⬡⬢] ) \ + )?
+                (?: [✓✔]\ + )?
                 (?<label> [^\ ❯›▶►▸→➜➤»>▌●] .* )
             )$"
         )
@@ -222,6 +223,8 @@ impl List {
         let paragraph = |start: usize| -> Option<(Item, usize)> {
             let mut item =
                 Item::parse(rows, start).filter(|item| item.label_cell.col == col && is_entry(&rows[start]))?;
+            // Only one entry is marked, so another mark starts a title or a message.
+            (start == anchor.row || !item.pointer && !rows[start].text.starts_with('●')).then_some(())?;
             let end = (start + 1..rows.len()).find(|index| !rows[*index].is_text()).unwrap_or(rows.len());
             let is_note = |row: &Row| row.indent() > col || row.indent() == col && row.is_dim();
             // Its text may take several rows, if a note ends it.
@@ -250,9 +253,9 @@ impl List {
     }
 }
 
-/// Neither a question nor a line of key hints.
+/// Neither a question, a group's heading nor a line of key hints.
 fn is_entry(row: &Row) -> bool {
-    !row.text.ends_with(['?', ':'])
+    !row.text.ends_with(['?', ':', '─'])
         && !row.text.starts_with("? ")
         && !(is_dialog_hint(&row.text) && !row.text.ends_with(')'))
 }

@@ -1,6 +1,6 @@
 //! Small signs that terminal programs share: key hints, prompts, spinners, durations.
 
-use perch_protocol::Style;
+use perch_protocol::{Colour, Style};
 
 use super::rows::Row;
 use super::words::WORDS;
@@ -9,7 +9,7 @@ use crate::screen::Cell;
 
 /// Names a key that moves in, confirms or leaves a dialog.
 pub(crate) fn is_dialog_hint(text: &str) -> bool {
-    pattern!(r"(?i-u:\b(enter|return|esc|escape|space|spacebar|arrows?|up/down|j/k)\b)|[⏎↵⇆]|↑.?↓|↓.?↑|←.?→")
+    pattern!(r"(?i-u:\b(esc|escape|arrows?|up/down|j/k)\b|\b(enter|return|space|spacebar)[ :>\])/]+[a-z]|(press |[<\[(] ?)(enter|return|space)\b)|[⏎↵⇆]|↑.?↓|↓.?↑|←.?→")
         .is_match(text)
 }
 
@@ -20,7 +20,7 @@ pub(crate) fn is_hint(text: &str) -> bool {
 
 /// Offers a key that ends work in progress.
 pub(crate) fn offers_interrupt(text: &str) -> bool {
-    let offers = pattern!(r"(?i-u:\b(?:esc|escape|ctrl[+-]c)\b(?: twice| again)?[ :\]>)]+(?:to )?([a-z]+))");
+    let offers = pattern!(r"(?i-u:\b(?:esc|escape|ctrl[+-]c)\b(?: twice| again| esc)?[ :\]>)]+(?:to )?([a-z]+))");
     offers.captures_iter(text).any(|found| WORDS.interrupt.starts(&found[1]))
 }
 
@@ -41,7 +41,7 @@ pub(crate) fn is_spinner(ch: char) -> bool {
     is_braille(ch) || matches!(ch, '◐'..='◓' | '◴'..='◷' | '◜'..='◟')
 }
 
-fn is_braille(ch: char) -> bool {
+pub(crate) fn is_braille(ch: char) -> bool {
     ('\u{2801}'..='\u{28ff}').contains(&ch)
 }
 
@@ -81,9 +81,17 @@ pub(crate) fn picked_out(entries: &[Cell], surroundings: Style) -> Option<usize>
     only(&|cell| cell.style.reverse != surroundings.reverse)
         .or_else(|| only(&|cell| cell.style.bg != surroundings.bg))
         .or_else(|| only(&unique))
+        .or_else(|| only(&|cell| cell.style.bg.is_some_and(is_colourful)))
         .or_else(|| only(&|cell| cell.style.fg.is_some() && !cell.is_dim()))
         .or_else(|| only(&|cell| !cell.is_dim()))
         .or_else(|| only(&|cell| cell.style.bold || cell.style.underline))
+}
+
+fn is_colourful(colour: Colour) -> bool {
+    match colour {
+        Colour::Palette(index) => !matches!(index % 8, 0 | 7),
+        Colour::Rgb(r, g, b) => r.max(g).max(b) - r.min(g).min(b) > 48,
+    }
 }
 
 /// The words of `text` that hold no digit: what stays while counters, clocks and spinners turn.

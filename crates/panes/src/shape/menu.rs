@@ -1,11 +1,16 @@
 //! Tells a live menu from a list in prose, a quoted dialog, or one that has been answered.
 
+use perch_protocol::AskKind;
+
 use super::dialog::{Dialog, Layout};
 use super::input::Input;
 use super::list::List;
 use super::marks::{after_input_glyph, is_dialog_hint, is_hint, is_progress};
 use super::rows::{Row, Rule};
+use super::words::WORDS;
 use super::{Page, buttons, heading};
+use crate::pattern;
+use crate::program::Kind;
 
 /// Status lines that a full-screen program may draw under a dialog.
 const MAX_FOOTER_ROWS: usize = 6;
@@ -37,6 +42,7 @@ fn live(page: &Page, list: List, input: Option<&Input>) -> Option<Dialog> {
     let footer = footer(page, list.rows.end, input)?;
     let hinted = footer.hinted
         || rows[heading.top..list.rows.start].iter().rev().take(3).any(|row| is_bracketed_hint(&row.text));
+    let hinted = hinted || rows[heading.top..list.rows.start].iter().any(|row| row.text.ends_with("   esc"));
     let asks = heading.prompt.ends_with(['?', '？', ':'])
         || rows[heading.top..list.rows.start].iter().any(|row| row.text.starts_with(['?', '◆']));
 
@@ -66,10 +72,27 @@ fn live(page: &Page, list: List, input: Option<&Input>) -> Option<Dialog> {
         return None;
     }
 
-    let above = &rows[..heading.top];
+    let (above, list_end) = (&rows[..heading.top], list.rows.end);
     let choices = list.items.into_iter().map(|item| item.into_choice(!radio && ticks.len() >= 2)).collect();
     let dialog = Dialog::new(Layout::Column { editing }, heading.prompt, heading.subject, choices);
-    Some(Dialog { selected, certain: hinted || keyed && marked.is_some(), ..dialog }.seal(above, 0))
+    let kind = if dialog.kind == AskKind::Picker && asks { AskKind::Choice } else { dialog.kind };
+    let scrolls = rows.get(list_end).is_some_and(|row| row.text.starts_with(['▼', '↓']));
+    Some(Dialog { kind, selected, scrolls, certain: hinted || keyed && marked.is_some(), ..dialog }.seal(above, 0))
+}
+
+/// Key hints for a list whose entries cannot be made out. It still must not be typed into.
+pub(super) fn unreadable(page: &Page, input: Option<&Input>) -> Option<Dialog> {
+    let last: Vec<&str> =
+        page.rows.iter().rev().filter(|row| row.is_text()).take(2).map(|row| row.text.as_str()).collect();
+    let hints = last.join(" ");
+    let confirms = pattern!(r"(?i-u:\b(?:enter|return)[ :]+(?:to )?([a-z]+))")
+        .captures_iter(&hints)
+        .any(|found| WORDS.choose.starts(&found[1]));
+    let is_completing = input.is_some_and(|input| input.draft.as_ref().is_some_and(|draft| draft.contains(['/', '@'])));
+    let is_drawn = page.program.kind != Kind::Shell && !page.facts.line_mode();
+    let dialog = Dialog::new(Layout::Column { editing: false }, "A menu is open".to_owned(), String::new(), Vec::new());
+    (is_drawn && confirms && hints.contains(['↑', '↓']) && !is_completing)
+        .then(|| Dialog { kind: AskKind::Picker, ..dialog }.seal(&[], 0))
 }
 
 pub(super) struct Footer {
@@ -112,7 +135,9 @@ pub(super) fn footer(page: &Page, end: usize, input: Option<&Input>) -> Option<F
                 *index == cursor.row && row.rule.is_none() && !is_hint(&row.text) && !has_buttons(row)
             })
     });
+    let has_answers = below.iter().any(|(_, row)| !has_buttons(row) && buttons::are_answers(row));
     if moved_on
+        || has_answers
         || at_prompt
         || loose(after_hints) > allowed
         || loose(&below) > if input.is_some() { 1 } else { MAX_FOOTER_ROWS }

@@ -10,8 +10,10 @@ mod line;
 mod list;
 pub(crate) mod marks;
 mod menu;
+mod overlay;
 mod rows;
 mod status;
+mod step;
 mod transcript;
 pub(crate) mod words;
 
@@ -71,11 +73,13 @@ pub fn read(sight: &Sight) -> Shape {
         Page { rows, width, facts, program: Program::identify(facts), moving: sight.moving, own_text: sight.own_text };
 
     // At a shell's prompt, whatever an earlier program left on the screen is history.
-    let at_shell = page.program.kind == Kind::Shell && facts.visible_cursor().is_some();
+    let at_shell = page.program.kind == Kind::Shell && facts.visible_cursor().is_some() && !facts.alternate_screen;
     let boxed = (!facts.dead && !facts.line_mode() && !at_shell && page.program.kind != Kind::Viewer)
         .then(|| Input::framed(&page))
         .flatten();
-    let dialog = find_dialog(&page, boxed.as_ref());
+    let window = overlay::rows(sight.screen).filter(|_| facts.alternate_screen || facts.cursor.is_none());
+    let in_window = window.and_then(|rows| find_dialog(&Page { rows, program: page.program.clone(), ..page }, None));
+    let dialog = in_window.filter(|dialog| dialog.certain).or_else(|| find_dialog(&page, boxed.as_ref()));
     let input = boxed.or_else(|| Input::bare(&page).filter(|_| takes_commands(&page))).filter(|_| dialog.is_none());
 
     let is_agent = page.program.kind == Kind::Agent || input.as_ref().is_some_and(|input| input.framed);
@@ -90,7 +94,8 @@ pub fn read(sight: &Sight) -> Shape {
         && !at_shell
         && (is_agent || input.is_none() && page.program.kind != Kind::Viewer);
     let progress = status::progress(&page, body_end).filter(|_| may_show_work);
-    let shows_work = may_show_work && status::shows_work(&page, progress, footer);
+    let shows_work =
+        may_show_work && status::shows_work(&page, progress, input.as_ref().map(|input| &page.rows[input.top]), footer);
     let state = match &dialog {
         Some(_) => PaneState::Waiting,
         None if shows_work || is_running(&page, input.as_ref()) => PaneState::Running,
@@ -132,7 +137,8 @@ fn find_dialog(page: &Page, input: Option<&Input>) -> Option<Dialog> {
     // A file in an editor or a pager may show anything.
     let may_draw_menus = page.program.kind != Kind::Viewer;
     let drawn = may_draw_menus.then(|| menu::find(page, input).or_else(|| buttons::find(page, input))).flatten();
-    drawn.or_else(|| line::find(page).filter(|_| input.is_none()))
+    let at_cursor = || line::find(page).or_else(|| step::find(page)).filter(|_| input.is_none());
+    drawn.or_else(at_cursor).or_else(|| menu::unreadable(page, input).filter(|_| may_draw_menus))
 }
 
 /// Whether a `$` or `>` before the cursor can be a prompt rather than output.

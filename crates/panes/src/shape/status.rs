@@ -3,7 +3,7 @@
 use perch_protocol::{Details, Mode, ModeKind, clip};
 
 use super::Page;
-use super::marks::{duration, is_progress, is_spinner, offers_interrupt};
+use super::marks::{duration, is_braille, is_progress, is_spinner, offers_interrupt};
 use super::rows::Row;
 use super::words::WORDS;
 use crate::pattern;
@@ -16,9 +16,10 @@ pub(super) fn progress<'a>(page: &'a Page, end: usize) -> Option<&'a Row> {
     page.rows[..end].iter().rev().filter(|row| row.is_text()).take(PROGRESS_REACH).find(|row| is_progress(row))
 }
 
-/// Whether anything but motion says that the program is at work.
-pub(super) fn shows_work(page: &Page, progress: Option<&Row>, footer: &[Row]) -> bool {
+/// Whether anything but motion says that the program is at work. `frame` is the input's top edge.
+pub(super) fn shows_work(page: &Page, progress: Option<&Row>, frame: Option<&Row>, footer: &[Row]) -> bool {
     progress.is_some()
+        || frame.is_some_and(|row| row.rule.is_some() && row.text.contains(is_braille))
         || footer.iter().any(|row| offers_interrupt(&row.text) || row.text.starts_with(is_spinner) && is_progress(row))
         || page.facts.title.starts_with(is_spinner)
 }

@@ -16,6 +16,7 @@ pub(crate) struct Words {
     pub consent: List,
     pub secret: List,
     pub submit: List,
+    pub choose: List,
     pub interrupt: List,
     pub context: List,
     pub remaining: List,

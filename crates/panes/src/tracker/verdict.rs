@@ -44,9 +44,15 @@ pub(super) fn weigh(shape: &Shape, facts: &Facts, view: Option<&ModelView>) -> V
     let Some(reading) = view.filter(|view| view.is_current(shape)).map(|view| &view.reading) else { return by_shape() };
     let settled_by_facts = facts.dead
         || matches!(shape.program.kind, Kind::Monitor)
-        || shape.program.kind == Kind::Shell && !facts.line_mode()
+        || shape.program.kind == Kind::Shell
+            && facts.process.tty.is_some_and(|tty| !tty.line_mode)
+            && !facts.alternate_screen
         || facts.line_mode() && facts.process.blocked.rules_out_reading();
     match (&shape.dialog, &reading.question, reading.state) {
+        // Shape saw that a menu is open, but not what is in it.
+        (Some(dialog), Some(question), _) if dialog.choices.is_empty() && dialog.kind == AskKind::Picker => {
+            Verdict::asking(from_question(question, shape))
+        }
         (Some(dialog), Some(question), _) => Verdict::asking(refine(dialog.clone(), question)),
         // A hidden approval costs more than a needless one.
         (Some(dialog), None, _) if dialog.certain => by_shape(),
@@ -111,6 +117,7 @@ fn from_question(question: &Question, shape: &Shape) -> Dialog {
         choices: choices.collect(),
         selected: question.selected.filter(|_| !options.is_empty()),
         layout,
+        scrolls: false,
         typed: String::new(),
         certain: false,
         fingerprint: if shape.has_input {

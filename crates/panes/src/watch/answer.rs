@@ -9,13 +9,15 @@ use super::pane::Pane;
 use super::typist::ECHO;
 use crate::PaneError;
 use crate::shape::words::WORDS;
-use crate::shape::{Dialog, Layout};
+use crate::shape::{Choice, Dialog, Layout};
 use crate::tracker::Tracker;
 
 const CLOSING: Duration = Duration::from_secs(2);
 /// A key that answers by itself may first move the cursor or echo, for one frame.
 const SECOND_THOUGHTS: Duration = Duration::from_millis(120);
 const MOVE: Duration = Duration::from_millis(600);
+
+const LONGEST_LIST: usize = 40;
 
 const CHANGED: PaneError = PaneError::Incomplete("The question changed while it was being answered, so Perch stopped.");
 
@@ -142,13 +144,32 @@ impl Pane {
                 }
             }
         }
-        let is_button = |choice: &crate::shape::Choice| {
-            choice.option.checked.is_none() && WORDS.submit.starts(&choice.option.label)
-        };
-        if let Some(button) = dialog.choices.iter().position(is_button) {
-            self.move_to(dialog, button).await?;
+        match dialog.choices.iter().position(is_submit_button) {
+            Some(button) => self.move_to(dialog, button).await?,
+            None if dialog.scrolls => return self.submit_below(dialog.clone()).await,
+            None => {}
         }
         self.confirm(dialog).await
+    }
+
+    /// Walks down a list of boxes whose button is out of view. Until there, Enter would only tick.
+    async fn submit_below(&mut self, mut dialog: Dialog) -> Result<Delivery, PaneError> {
+        for _ in 0..LONGEST_LIST {
+            if dialog.selected.is_some_and(|index| is_submit_button(&dialog.choices[index])) {
+                return self.confirm(&dialog).await;
+            }
+            self.press(Key::Down).await?;
+            self.wait_until(MOVE, |tracker| tracker.dialog().is_some_and(|now| *now != dialog)).await?;
+            let moved = self
+                .tracker
+                .dialog()
+                .filter(|now| (&now.prompt, &now.subject) == (&dialog.prompt, &dialog.subject) && **now != dialog);
+            let Some(moved) = moved else { break };
+            dialog = moved.clone();
+        }
+        Err(PaneError::Incomplete(
+            "The boxes are ticked, but Perch found no button to submit them. Use the keys in the pane's bar.",
+        ))
     }
 
     async fn move_to(&mut self, dialog: &Dialog, index: usize) -> Result<(), PaneError> {
@@ -197,6 +218,8 @@ impl Pane {
         if !text.is_empty() {
             if dialog.kind != AskKind::Secret {
                 self.tracker.typed(text);
+            } else if !before.hides_input() {
+                self.echoed_secret = Some(text.to_owned());
             }
             self.paste(text).await?;
         }
@@ -205,12 +228,7 @@ impl Pane {
             (&facts.process.foreground, facts.process.tty) == (&before.process.foreground, before.process.tty);
         // The echo may change how the dialog looks, or hide it from shape, but not what it asks.
         let asks_the_same = match &self.tracker.shape().dialog {
-            Some(now) => {
-                now.prompt.starts_with(&dialog.prompt)
-                    && now.subject == dialog.subject
-                    && now.selected == dialog.selected
-                    || now.fingerprint == dialog.fingerprint
-            }
+            Some(now) => dialog.is_continued_by(now),
             None => {
                 before.line_mode()
                     || dialog.layout == Layout::Line
@@ -260,6 +278,10 @@ impl Pane {
     fn same(&self, dialog: &Dialog) -> Option<&Dialog> {
         self.tracker.dialog().filter(|_| shows(&self.tracker, dialog))
     }
+}
+
+fn is_submit_button(choice: &Choice) -> bool {
+    choice.option.checked.is_none() && WORDS.submit.starts(&choice.option.label)
 }
 
 fn shows(tracker: &Tracker, dialog: &Dialog) -> bool {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::{BoxFuture, OptionFuture};
-use perch_protocol::{Delivery, PaneId, Timestamp};
+use perch_protocol::{AskKind, Delivery, PaneId, Timestamp};
 use tokio::sync::{Notify, mpsc, oneshot, watch};
 use tokio::time::{Instant, sleep_until};
 use tokio_util::task::AbortOnDropHandle;
@@ -19,6 +19,8 @@ use crate::{PaneError, TmuxError, nonce};
 const WAITING_REQUESTS: usize = 64;
 /// By then its sender is looking at a different screen.
 const REQUEST_LIFETIME: Duration = Duration::from_secs(10);
+/// Masking anything shorter would blot out ordinary words and numbers.
+const SHORTEST_MASKED: usize = 4;
 const NOTES_TO_RESUME_FROM: u32 = 60;
 
 pub(super) struct Handle {
@@ -42,6 +44,8 @@ pub(super) struct Pane {
     pub wake: Arc<Notify>,
     /// The draft as it stood after Perch last typed without submitting.
     pub own_draft: Option<String>,
+    /// A secret that the pane may show as it was typed. Every look masks it, until it has gone.
+    pub echoed_secret: Option<String>,
     id: PaneId,
     tmux_pane: String,
     schedule: Schedule,
@@ -63,6 +67,7 @@ impl Handle {
             tracker: Tracker::new(nonce(), Saved::default(), &[]),
             wake: Arc::default(),
             own_draft: None,
+            echoed_secret: None,
             id: row.id.clone(),
             tmux_pane: row.tmux_pane.clone(),
             schedule: Schedule::default(),
@@ -149,7 +154,7 @@ impl Pane {
 
     pub async fn look(&mut self) -> Result<(), PaneError> {
         self.schedule.looked(Instant::now());
-        let look = match self.shared.tmux.look(&self.tmux_pane).await {
+        let mut look = match self.shared.tmux.look(&self.tmux_pane).await {
             Ok(look) if look.info.id == self.id => look,
             Ok(_) | Err(TmuxError::PaneGone | TmuxError::NoServer) => {
                 self.shared.sweep_now.notify_one();
@@ -157,6 +162,12 @@ impl Pane {
             }
             Err(error) => return Err(error.into()),
         };
+        let is_asking = self.tracker.dialog().is_some_and(|dialog| dialog.kind == AskKind::Secret);
+        self.echoed_secret
+            .take_if(|secret| secret.len() < SHORTEST_MASKED || !is_asking && !look.capture.contains(&*secret));
+        if let Some(secret) = &self.echoed_secret {
+            look.capture = look.capture.replace(secret, &"•".repeat(secret.chars().count()));
+        }
         if *self.look.borrow().0 != look {
             self.look.send_replace(Snapshot(Arc::new(look.clone())));
         }

@@ -30,7 +30,7 @@ impl Pane {
         if waived && message.despite_ask.as_ref() != self.tracker.open_ask() {
             return Err(PaneError::Stale);
         }
-        let tolerated = blocking_dialog(&self.tracker).map(|dialog| dialog.fingerprint);
+        let tolerated = blocking_dialog(&self.tracker).cloned();
         if let Some(dialog) = blocking_dialog(&self.tracker).filter(|_| !waived) {
             return Err(PaneError::Dialog(clip(&dialog.prompt, 200)));
         }
@@ -48,9 +48,15 @@ impl Pane {
             return Ok(if echoed { Delivery::Confirmed } else { Delivery::Sent });
         }
 
-        if !waived && blocking_dialog(&self.tracker).map(|dialog| dialog.fingerprint) != tolerated {
+        let is_safe = match (&tolerated, blocking_dialog(&self.tracker)) {
+            (Some(before), Some(now)) => before.is_continued_by(now),
+            // If the text itself has answered a menu, an Enter would answer what comes next.
+            (Some(before), None) => before.choices.is_empty(),
+            (None, now) => now.is_none(),
+        };
+        if !is_safe {
             return Err(PaneError::Incomplete(
-                "The text was typed, but a question opened just then, so Enter was not pressed.",
+                "The text was typed, but the pane's question changed just then, so Enter was not pressed.",
             ));
         }
         if program.kind == Kind::Agent && self.tracker.shape().program != program {
@@ -122,16 +128,28 @@ impl Pane {
                     "The pane's question changed after the first keys, so the rest were not pressed.",
                 ));
             }
-            // Enter may answer, and then this id must not be good for the same question asked again.
-            let spends = *key == Key::Enter && ask.is_some();
+            // These may answer, and then the id must not be good again, however slowly the pane redraws.
+            let is_menu = self
+                .tracker
+                .dialog()
+                .is_some_and(|dialog| !dialog.choices.is_empty() && dialog.layout != Layout::Column { editing: true });
+            let may_answer = *key == Key::Enter
+                || is_menu && !self.tracker.look().facts.line_mode() && matches!(key, Key::Char(ch) if *ch != ' ');
+            let spends = may_answer && ask.is_some();
             if spends {
                 self.tracker.begin_answer();
             }
             let before = self.tracker.look().capture.clone();
             let mut pressed = self.press(*key).await;
             let is_plain_text = ask.is_none() && matches!(key, Key::Char(_) | Key::Backspace);
-            if pressed.is_ok() && (spends || index + 1 < keys.len()) {
-                let patience = if is_plain_text { Duration::ZERO } else { BETWEEN_KEYS };
+            if pressed.is_ok() && (ask.is_some() || index + 1 < keys.len()) {
+                let patience = if spends {
+                    ECHO
+                } else if is_plain_text {
+                    Duration::ZERO
+                } else {
+                    BETWEEN_KEYS
+                };
                 let looked = self.wait_until(patience, |tracker| tracker.look().capture != before).await;
                 pressed = if index + 1 < keys.len() { looked.map(drop) } else { Ok(()) };
             }

@@ -1,5 +1,5 @@
-use perch_panes::{Action, PaneError};
-use perch_protocol::{Answer, Ask, AskKind, Delivery};
+use perch_panes::{Action, Message, PaneError};
+use perch_protocol::{Answer, Ask, AskKind, Delivery, Key};
 
 use crate::Watch;
 
@@ -89,6 +89,35 @@ async fn an_answer_that_does_not_fit_leaves_the_ask_open_and_one_from_the_desk_m
     watch.tmux.shows(&pane, "make second").await;
     assert!(matches!(watch.answer(&ask, Answer::Options(vec![0])).await, Err(PaneError::Stale)));
     assert_eq!(watch.tmux.file("keys", 1).await, "3\n");
+}
+
+#[tokio::test]
+async fn text_that_is_typed_despite_a_menu_does_not_approve_the_next_one() {
+    let watch = Watch::new().await;
+    let pane = watch.menu("digit").await;
+    let despite_ask = Some(watch.ask_about(&pane, "make first").await.id);
+    let message = Message { text: "1".into(), submit: true, despite_ask, ..Message::default() };
+    assert!(matches!(watch.act(&pane, Action::Send(message)).await, Err(PaneError::Incomplete(_))));
+    assert_eq!(watch.tmux.file("keys", 1).await, "1\n");
+}
+
+#[tokio::test]
+async fn a_digit_pressed_twice_for_one_ask_arrives_once_however_slow_the_pane() {
+    let watch = Watch::new().await;
+    let pane = watch.tmux.session("slow", r"stty raw -echo; printf 'Go?\r\n❯ 1. Yes\r\n  2. No\r\n'; exec cat > got");
+    let ask = watch.ask(&pane, "Go?").await;
+    let press = || watch.act(&pane, Action::Keys { keys: vec![Key::Char('1')], ask: Some(ask.id.clone()) });
+    assert!(matches!(tokio::join!(press(), press()), (Ok(_), Err(PaneError::Stale))));
+    assert_eq!(watch.recorded(&pane, "got").await, "1");
+}
+
+#[tokio::test]
+async fn a_secret_that_the_program_echoes_is_masked() {
+    let watch = Watch::new().await;
+    let pane = watch.tmux.session("job", "read -p 'Your PIN? ' pin; echo \"$pin\" > got; read -p 'Go on? [y/N] '");
+    watch.answer(&watch.ask(&pane, "PIN").await, Answer::Text("493817".into())).await.unwrap();
+    assert_eq!(watch.ask(&pane, "Go on?").await.subject.unwrap(), "Your PIN? ••••••");
+    assert_eq!(watch.tmux.file("got", 1).await, "493817\n");
 }
 
 #[tokio::test]
