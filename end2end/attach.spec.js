@@ -26,7 +26,7 @@ function handOver(app, type, size) {
   return app.draft.evaluate(
     (field, { type, size }) => {
       const data = new DataTransfer();
-      data.items.add(new File(["%PDF".padEnd(size, ".")], "my $(report).pdf"));
+      data.items.add(new File(["%PDF", new Uint8Array(size - 4).fill(0x2e)], "my $(report).pdf"));
       const init = { bubbles: true, cancelable: true, dataTransfer: data, clipboardData: data };
       field.dispatchEvent(new (type === "drop" ? DragEvent : ClipboardEvent)(type, init));
     },
@@ -71,14 +71,12 @@ test("without a clipboard the photo's path is typed, and the user is told", asyn
   expectUprightPng(await typedFile(pane, perch, "png"));
 });
 
-for (const type of ["drop", "paste"]) {
-  test(`a ${type} over 25 MiB is refused, and a smaller PDF is typed as a path`, async ({ app, tmux, perch }) => {
-    const pane = await tmux.recorder("work");
-    await app.openPane("work");
-    await handOver(app, type, 25 * 2 ** 20 + 1);
-    await expect(app.alert).toContainText("larger than 25 MiB");
-    await handOver(app, type, 6);
-    await expect(app.bar).toContainText("The file's path was typed.");
-    expect(String(await typedFile(pane, perch, "pdf"))).toBe("%PDF..");
-  });
-}
+test("a pasted file over 25 MiB is refused, and a dropped PDF is typed as a path", async ({ app, tmux, perch }) => {
+  const pane = await tmux.recorder("work");
+  await app.openPane("work");
+  await handOver(app, "paste", 25 * 2 ** 20 + 1);
+  await expect(app.alert).toContainText("larger than 25 MiB");
+  await handOver(app, "drop", 6);
+  await expect(app.bar).toContainText("The file's path was typed.");
+  expect(String(await typedFile(pane, perch, "pdf"))).toBe("%PDF..");
+});

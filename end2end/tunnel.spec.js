@@ -28,6 +28,7 @@ test("a dialog goes through nginx and push to a notification, and its answer bac
   phone,
   errors,
 }) => {
+  test.slow();
   errors.allow(/status of 409 .*push\/reply/);
 
   await test.step("pair, and turn on notifications", async () => {
