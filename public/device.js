@@ -30,6 +30,7 @@ visualViewport?.addEventListener("resize", () => {
   if (!visualViewport || visualViewport.scale > 1.01) return;
   document.documentElement.style.setProperty("--visible-height", `${visualViewport.height}px`);
   scrollTo(0, 0);
+  dispatchEvent(new Event("resize"));
 });
 
 /** @returns {Promise<"on" | "off" | "denied" | "insecure" | "needs-install" | "unsupported">} */

@@ -86,7 +86,7 @@ pub fn PushControls(editor: Editor) -> impl IntoView {
     let obstacle = |text: &'static str| view! { <p>{text}</p> }.into_any();
     let controls = move || {
         match state.read().as_str() {
-        "" => ().into_any(),
+        "" => obstacle("Checking this browser…"),
         "on" => view! {
             <div class="buttons">
                 <button class="button is-primary" on:click=test>"Send a test"</button>

@@ -76,7 +76,9 @@ pub fn loading(what: &'static str) -> AnyView {
 
 /// Messages mark commands and keys with backticks, since a terminal may show them too.
 pub fn problem(message: impl Into<String>) -> AnyView {
-    let part = |(index, text): (usize, &str)| if index % 2 == 1 { view! { <code>{text.to_owned()}</code> }.into_any() } else { text.to_owned().into_any() };
+    let part = |(index, text): (usize, &str)| {
+        if index % 2 == 1 { view! { <code>{text.to_owned()}</code> }.into_any() } else { text.to_owned().into_any() }
+    };
     let parts = message.into().split('`').enumerate().map(part).collect_view();
     view! { <p class="problem" role="alert">{icon("failed")}<span>{parts}</span></p> }.into_any()
 }
@@ -91,8 +93,15 @@ pub fn StickToEnd(class: &'static str, label: &'static str, follow: Callback<()>
     const NEAR_PX: i32 = 48;
     let node = NodeRef::<Div>::new();
     let (stuck, last_top) = (StoredValue::new(true), StoredValue::new(0));
+    // As when a phone's keyboard opens. `device.js` sends this event where the browser does not.
+    let resized = Trigger::new();
+    Effect::new(move || {
+        let listener = window_event_listener(leptos::ev::resize, move |_| resized.notify());
+        on_cleanup(move || listener.remove());
+    });
     Effect::new(move || {
         follow.run(());
+        resized.track();
         request_animation_frame(move || {
             if let Some(node) = node.try_get_untracked().flatten().filter(|_| stuck.get_value()) {
                 node.set_scroll_top(node.scroll_height());

@@ -1,3 +1,5 @@
+#![expect(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
+
 use perch_agent::Agent;
 use perch_config::Places;
 use perch_protocol::{EntryId, EventBody, Outcome, SessionId};

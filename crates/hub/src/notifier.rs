@@ -134,3 +134,44 @@ fn of_ask(ask: &Ask, source: &str) -> Wait {
         topic: Topic::Ask(Box::new(shown)),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use perch_protocol::{AskId, AskKind, AskOption, Effect, Rest};
+
+    use super::*;
+
+    #[test]
+    fn only_long_work_that_ended_unseen_is_a_wait_and_only_by_the_setting() {
+        let card = |worked_secs| Card {
+            unseen: Some(Rest { at: Timestamp(1), worked_secs }),
+            headline: "Built".into(),
+            ..Card::default()
+        };
+        assert_eq!(of_card(&card(60), true).unwrap().topic, Topic::Finished("Built".into()));
+        assert_eq!(
+            [of_card(&card(59), true), of_card(&card(60), false), of_card(&Card::default(), true)],
+            [None, None, None]
+        );
+    }
+
+    #[test]
+    fn a_secret_in_a_command_is_not_pushed_and_cannot_be_approved_blind() {
+        let ask = Ask {
+            id: AskId::new("a"),
+            kind: AskKind::Approval,
+            prompt: "Run it?".into(),
+            subject: Some("DB_PASSWORD=hunter2 make".into()),
+            options: vec![AskOption { label: "Yes".into(), effect: Effect::Once, ..AskOption::default() }],
+            selected: None,
+            takes_text: false,
+            pane: None,
+            opened_at: Timestamp(1),
+        };
+        let notification = Notification::of(&[&of_ask(&ask, "api")], false);
+        assert_eq!(
+            (notification.body.as_str(), notification.actions.len()),
+            ("Run it?\nDB_PASSWORD=[redacted] make", 0)
+        );
+    }
+}

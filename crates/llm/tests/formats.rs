@@ -1,3 +1,5 @@
+#![expect(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
+
 use perch_config::{Api, Auth, Model};
 use perch_llm::{Answer, Client, LlmError, Message, Request, Role, Stop};
 use perch_protocol::Usage;

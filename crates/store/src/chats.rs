@@ -131,7 +131,7 @@ async fn append(db: &mut SqliteConnection, session: &SessionId, body: &EventBody
     let short = |text: &str, max| clip(&one_line(&clip(text, 1000)), max);
     let (title, preview) = match body {
         EventBody::Queued { text, .. } => (Some(short(text, 80)), None),
-        EventBody::Assistant { text, .. } => (None, Some(short(text, 120))),
+        EventBody::Assistant { text, .. } => (None, Some(short(&clip(text, 1000).replace(['*', '#', '`'], ""), 120))),
         _ => (None, None),
     };
     let now = Timestamp::now().0;

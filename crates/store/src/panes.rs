@@ -93,3 +93,24 @@ impl Store {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use perch_protocol::{ActivityKind, NoteBody};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn notes_outlive_their_pane_until_they_are_old() {
+        let folder = tempfile::tempdir().unwrap();
+        let (store, pane) = (Store::open(folder.path()).await.unwrap(), PaneId::new("a"));
+        let notes = [1, 2].map(|at| Note {
+            at: Timestamp(at),
+            body: NoteBody::Activity { kind: ActivityKind::Step, text: "x".into() },
+        });
+        store.add_notes(&pane, &notes).await.unwrap();
+        store.retain_panes(&[]).await.unwrap();
+        store.prune_notes(Timestamp(2)).await.unwrap();
+        assert_eq!(store.notes(&pane, 10).await.unwrap(), notes[1..]);
+    }
+}

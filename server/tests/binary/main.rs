@@ -1,4 +1,5 @@
 //! The real binary, from outside: its HTTP API, its socket and its command line.
+#![expect(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
 
 mod api;
 mod cli;

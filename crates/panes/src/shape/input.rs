@@ -125,6 +125,6 @@ impl Input {
 pub(super) fn typed(cells: &[Cell]) -> String {
     let has_grey = cells.iter().any(|cell| cell.is_dim() && !cell.is_blank());
     let kept: Vec<Cell> =
-        cells.iter().filter(|cell| !cell.is_dim() && !(has_grey && cell.style.reverse)).copied().collect();
+        cells.iter().filter(|cell| !(cell.is_dim() || has_grey && cell.style.reverse)).copied().collect();
     text_of(&kept).trim().to_owned()
 }

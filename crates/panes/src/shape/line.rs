@@ -127,7 +127,8 @@ fn with_inline_options(page: &Page, text: &str, top: &mut usize) -> Option<Dialo
         pattern!(r" ?/ ?|, ?| or |\|").split(&found["options"]).filter(|label| !label.is_empty()).collect();
     let is_yes_no =
         labels.iter().any(|label| WORDS.agree.starts(label)) && labels.iter().any(|label| WORDS.refuse.starts(label));
-    if !is_yes_no && !(text.contains('?') || text.ends_with(':') && labels.iter().all(|label| label.len() == 1)) {
+    let asks = text.contains('?') || text.ends_with(':') && labels.iter().all(|label| label.len() == 1);
+    if !is_yes_no && !asks {
         return None;
     }
 

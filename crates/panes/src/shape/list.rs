@@ -131,6 +131,9 @@ impl List {
         let mut list = Self { items: Vec::new(), rows: first..first };
         for (index, row) in rows.iter().enumerate().take(end).skip(first) {
             let plain = Item::parse(rows, index).filter(|_| !is_aside(row, &last));
+            // In a box of numbered items, a dot points at an unnumbered one too.
+            let is_dotted = row.border.is_some() && row.text.starts_with('●');
+            let plain = plain.map(|item| if is_dotted { Item { pointer: true, tick: None, ..item } } else { item });
             let hangs =
                 |item: &Item| item.pointer || item.start > last.start || item.start == last.start && row.is_dim();
             if let Some(item) = run.pop_if(|item| item.row == index) {
@@ -140,7 +143,8 @@ impl List {
             {
                 let current = list.items.last_mut()?;
                 // Lists run out of digits, and boxes to tick end in a button.
-                let under_ticks = current.tick.is_some_and(|tick| tick.col == item.start);
+                let under_ticks =
+                    current.tick.is_some_and(|tick| tick.col == item.start || WORDS.submit.is(&item.label));
                 let has_columns = !item.note.is_empty() && current.note_col.is_some_and(|col| item.start < col);
                 if item.pointer || (under_ticks || has_columns) && !row.is_dim() {
                     list.items.push(Item { key: None, ..item });
@@ -255,9 +259,8 @@ impl List {
 
 /// Neither a question, a group's heading nor a line of key hints.
 fn is_entry(row: &Row) -> bool {
-    !row.text.ends_with(['?', ':', '─'])
-        && !row.text.starts_with("? ")
-        && !(is_dialog_hint(&row.text) && !row.text.ends_with(')'))
+    let is_hints = is_dialog_hint(&row.text) && !row.text.ends_with(')');
+    !(row.text.ends_with(['?', ':', '─']) || row.text.starts_with("? ") || is_hints)
 }
 
 /// Part of a panel to the right of the list.

@@ -38,6 +38,10 @@ impl List {
         self.find(text).is_some()
     }
 
+    pub fn is(&self, text: &str) -> bool {
+        self.0.iter().any(|word| word.eq_ignore_ascii_case(text))
+    }
+
     pub fn starts(&self, text: &str) -> bool {
         let text = spaced(text);
         self.0.iter().any(|word| text.starts_with(&format!(" {word} ")))

@@ -1,4 +1,5 @@
 //! The watcher and the typist against a real tmux server.
+#![expect(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
 
 mod answering;
 mod reading;
