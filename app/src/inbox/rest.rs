@@ -1,5 +1,7 @@
 //! Under the asks: what has finished unseen, and what is at work.
 
+use std::collections::BTreeSet;
+
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use perch_protocol::{Card, PaneId, PaneState};
@@ -10,7 +12,7 @@ use crate::panes::send::{SendStatus, Sender};
 use crate::panes::{card, href};
 use crate::ui::{Field, age, icon, perch_tile, tile};
 
-fn panes_where(test: fn(&Card) -> bool) -> Memo<Vec<PaneId>> {
+fn panes_where(test: impl Fn(&Card) -> bool + Send + Sync + 'static) -> Memo<Vec<PaneId>> {
     let cards = use_live().cards;
     Memo::new(move |_| {
         cards.read().iter().filter(|card| !card.muted && test(card)).map(|card| card.id.clone()).collect()
@@ -19,20 +21,26 @@ fn panes_where(test: fn(&Card) -> bool) -> Memo<Vec<PaneId>> {
 
 #[component]
 pub fn Finished() -> impl IntoView {
-    let ids = panes_where(|card| card.unseen.is_some());
+    // Typing to a pane marks it as seen, but its card stays until the reply is known to have arrived.
+    let replying = RwSignal::new(BTreeSet::new());
+    let ids = panes_where(move |card| card.unseen.is_some() || replying.read().contains(&card.id));
     view! {
         <Show when=move || !ids.read().is_empty()>
             <h2 class="section-title">"Finished "<span class="meta">{move || ids.read().len()}</span></h2>
-            <div class="stack"><For each=move || ids.get() key=PaneId::clone let:id><FinishedCard id /></For></div>
+            <div class="stack"><For each=move || ids.get() key=PaneId::clone let:id><FinishedCard id replying /></For></div>
         </Show>
     }
 }
 
 #[component]
-fn FinishedCard(id: PaneId) -> impl IntoView {
+fn FinishedCard(id: PaneId, replying: RwSignal<BTreeSet<PaneId>>) -> impl IntoView {
     let own = StoredValue::new(id);
     let card = use_live().card(move || Some(own.get_value()));
     let sender = Sender::new(card);
+    Effect::new(move || {
+        let (id, mut replying) = (own.get_value(), replying.write());
+        _ = if sender.is_unsettled() { replying.insert(id) } else { replying.remove(&id) };
+    });
     let head = move || {
         let card = card.get()?;
         Some(view! {
@@ -46,7 +54,11 @@ fn FinishedCard(id: PaneId) -> impl IntoView {
     let message =
         move || Some(view! { <p class="last-message" tabindex="0">{card.get()?.details.last_message.clone()?}</p> });
     let prompt = Signal::derive(move || format!("Reply to {}", card.read().as_ref().map_or("", |card| &card.label)));
-    let dismiss = move |_| spawn_local(async move { _ = api::panes::seen(own.get_value(), false).await });
+    let dismiss = move |_| {
+        let pane = own.get_value();
+        sender.report(None);
+        spawn_local(async move { _ = api::panes::seen(pane, false).await });
+    };
     view! {
         <article class="card ask is-finished">
             <header class="ask-head">{head}</header>

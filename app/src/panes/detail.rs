@@ -70,7 +70,7 @@ fn Pane(card: Signal<Arc<Card>>, tab: RwSignal<Tab>) -> impl IntoView {
 }
 
 pub fn title(card: &Card) -> AnyView {
-    let about = [&card.tool_name, &card.cwd, &card.place].map(String::as_str).join(" · ");
+    let about = [&card.tool_name, &card.folder, &card.place].map(String::as_str).join(" · ");
     view! {
         {card::mark(card)}
         <div class="bar-title"><h2 class="clip">{card.label.clone()}</h2><span class="meta clip desktop-only">{about}</span></div>

@@ -45,7 +45,7 @@ const FILTERS: [Filter; 4] = [
 ];
 
 fn matches(card: &Card, query: &str) -> bool {
-    let text = [&card.label, &card.headline, &card.tool_name, &card.place, &card.cwd, &card.tmux_pane]
+    let text = [&card.label, &card.headline, &card.tool_name, &card.place, &card.folder, &card.tmux_pane]
         .map(String::as_str)
         .join(" ")
         .to_lowercase();

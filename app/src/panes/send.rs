@@ -37,7 +37,7 @@ pub struct Sender {
     card: Memo<Option<Arc<Card>>>,
     status: RwSignal<Status>,
     /// A send whose fate is unknown. Trying it again reuses its id, so it is typed once at most.
-    unsettled: StoredValue<Option<(PaneId, String, String)>>,
+    unanswered: StoredValue<Option<(PaneId, String, String)>>,
 }
 
 impl Sender {
@@ -50,7 +50,7 @@ impl Sender {
             live: use_live(),
             card,
             status,
-            unsettled: StoredValue::new(None),
+            unanswered: StoredValue::new(None),
         }
     }
 
@@ -59,6 +59,11 @@ impl Sender {
             && self.card.read().is_some()
             && *self.status.read() != Status::Sending
             && !self.live.is_offline()
+    }
+
+    /// Whether a send is in flight, or has failed.
+    pub fn is_unsettled(self) -> bool {
+        !matches!(*self.status.read(), Status::Quiet | Status::Done(_))
     }
 
     pub fn send(self) {
@@ -77,9 +82,9 @@ impl Sender {
     fn send_with(self, consent: Consent) {
         let Some(card) = self.card.get_untracked().filter(|_| untrack(|| self.can_send())) else { return };
         let (text, remove_sent) = (self.draft.text(), self.draft.remover());
-        let earlier = self.unsettled.get_value().filter(|(pane, earlier, _)| (pane, earlier) == (&card.id, &text));
+        let earlier = self.unanswered.get_value().filter(|(pane, earlier, _)| (pane, earlier) == (&card.id, &text));
         let client_id = earlier.map_or_else(browser::client_id, |(.., id)| id);
-        self.unsettled.set_value(Some((card.id.clone(), text.clone(), client_id.clone())));
+        self.unanswered.set_value(Some((card.id.clone(), text.clone(), client_id.clone())));
         self.status.set(Status::Sending);
         spawn_local(async move {
             let sent = api::panes::send(
@@ -104,7 +109,7 @@ impl Sender {
                 }
                 Err(error) => Status::Refused(error, now.as_ref().and_then(|card| Some(card.ask.as_ref()?.id.clone()))),
             };
-            self.unsettled.try_set_value(None);
+            self.unanswered.try_set_value(None);
             self.status.try_set(match (now, status) {
                 (None, Status::Refused(error, _)) => Status::Failed(format!("{}: {}", card.label, error.message)),
                 (_, status) => status,

@@ -21,6 +21,9 @@ pub trait Host: Send + Sync {
     /// Part of every card's id.
     fn name(&self) -> &str;
 
+    /// `path` with `~` for the user's home.
+    fn shorten(&self, path: &str) -> String;
+
     /// Prepares `command` to run on this host.
     fn command(&self, command: std::process::Command) -> tokio::process::Command;
 
@@ -44,6 +47,11 @@ pub struct LocalHost;
 impl Host for LocalHost {
     fn name(&self) -> &str {
         "local"
+    }
+
+    fn shorten(&self, path: &str) -> String {
+        let within = std::env::home_dir().and_then(|home| Path::new(path).strip_prefix(home).ok());
+        within.map_or_else(|| path.to_owned(), |rest| format!("~/{}", rest.display()).trim_end_matches('/').to_owned())
     }
 
     fn command(&self, mut command: std::process::Command) -> tokio::process::Command {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Page;
 use super::marks::{is_dialog_hint, is_progress, prompt_end};
-use super::rows::{Row, Rule, block};
+use super::rows::{Row, Rule, verbatim};
 use crate::pattern;
 
 pub(super) struct Heading {
@@ -49,7 +49,7 @@ pub(super) fn find(page: &Page, below: usize, col: usize) -> Heading {
         rows[first..at].iter().map(|row| row.text.clone() + " ").chain([asked.to_owned()]).collect();
     prompt = tidy(&prompt).to_owned();
 
-    let mut after = block(rows, at + 1..below).trim_end_matches(['▲', '↑', ' ', '\n']).to_owned();
+    let mut after = verbatim(rows, at + 1..below).trim_end_matches(['▲', '↑', ' ', '\n']).to_owned();
     // A title and the half sentence that leads into the options are one prompt.
     if !prompt.contains('?') && !after.contains('\n') && after.ends_with('…') {
         prompt = format!("{prompt}: {}", std::mem::take(&mut after));
@@ -133,9 +133,14 @@ fn tidy(prompt: &str) -> &str {
     if prompt[end..].contains('?') { prompt } else { &prompt[..end] }
 }
 
+/// A line that a shell could make something of stays, whatever it looks like.
 fn without_progress(rows: &[Row], range: Range<usize>) -> String {
-    let kept: Vec<Row> = rows[range].iter().filter(|row| !is_progress(row)).cloned().collect();
-    block(&kept, 0..kept.len())
+    let kept: Vec<Row> = rows[range]
+        .iter()
+        .filter(|row| !is_progress(row) || row.text.contains([';', '|', '&', '$', '`']))
+        .cloned()
+        .collect();
+    verbatim(&kept, 0..kept.len())
 }
 
 /// A block between dashed rules just above the dialog, such as a plan to approve.
@@ -144,7 +149,7 @@ fn fenced_above(rows: &[Row], top: usize) -> String {
     let Some(end) = rows[..top].iter().rposition(|row| !row.is_blank()).filter(|end| is_fence(&rows[*end])) else {
         return String::new();
     };
-    block(rows, rows[..end].iter().rposition(is_fence).unwrap_or(0)..end)
+    verbatim(rows, rows[..end].iter().rposition(is_fence).unwrap_or(0)..end)
 }
 
 fn rule_title(row: &Row) -> String {

@@ -7,7 +7,7 @@ use super::dialog::{Choice, Dialog, Layout};
 use super::heading::is_typed_command;
 use super::list::List;
 use super::marks::{is_hint, prompt_end, squeezed};
-use super::rows::block;
+use super::rows::verbatim;
 use super::words::WORDS;
 use crate::program::Kind;
 use crate::screen::text_of;
@@ -96,7 +96,7 @@ pub(super) fn find(page: &Page) -> Option<Dialog> {
     let top = (top..line.top)
         .find(|index| *index == 0 || page.rows[index - 1].end() + 1 < page.width || page.rows[index - 1].rule.is_some())
         .unwrap_or(line.top);
-    let subject = Some(block(&page.rows, top..line.top)).filter(|subject| !subject.is_empty());
+    let subject = Some(verbatim(&page.rows, top..line.top)).filter(|subject| !subject.is_empty());
     let certain = reading || !dialog.choices.is_empty() || dialog.kind == AskKind::Secret;
     Some(Dialog { subject, certain, ..dialog }.seal(&page.rows[..top], facts.scrolled + line.top))
 }

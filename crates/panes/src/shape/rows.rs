@@ -20,6 +20,8 @@ pub(crate) struct Row {
     pub cells: Vec<Cell>,
     /// Trimmed, and without borders or a panel to its right.
     pub text: String,
+    /// Like `text`, with nothing cut but the outer borders.
+    whole: String,
     pub rule: Option<Rule>,
     /// The column of the innermost border to its left.
     pub border: Option<usize>,
@@ -53,6 +55,8 @@ impl Row {
             border = Some(side.col);
             cells = trim(rest);
         }
+        let whole =
+            text_of(cells).trim_end_matches(|ch| ch == ' ' || SIDES.contains(ch) || piped && ch == '|').to_owned();
         let rule = rule(cells);
         let mut right_border = None;
         if rule.is_none() {
@@ -68,7 +72,7 @@ impl Row {
             }
         }
         let caret = line.iter().filter(|cell| cell.style.reverse).count() == 1;
-        Self { cells: cells.to_vec(), text: text_of(cells), rule, border, right_border, caret }
+        Self { cells: cells.to_vec(), text: text_of(cells), whole, rule, border, right_border, caret }
     }
 
     pub fn is_blank(&self) -> bool {
@@ -123,6 +127,17 @@ pub(crate) fn block(rows: &[Row], range: Range<usize>) -> String {
         .collect();
     lines.dedup_by(|line, previous| line.is_empty() && previous.is_empty());
     lines.join("\n").trim_matches('\n').to_owned()
+}
+
+/// Like [`block`], for what the user is asked to approve. A command can hold text that looks like
+/// a panel or a rule, and none of it may go unseen.
+pub(crate) fn verbatim(rows: &[Row], range: Range<usize>) -> String {
+    let uncut = |row: &Row| {
+        let has_words = row.whole.contains(char::is_alphanumeric);
+        Row { text: row.whole.clone(), rule: row.rule.filter(|_| !has_words), ..row.clone() }
+    };
+    let rows: Vec<Row> = rows[range].iter().map(uncut).collect();
+    block(&rows, 0..rows.len())
 }
 
 fn trim(cells: &[Cell]) -> &[Cell] {

@@ -38,6 +38,7 @@ pub(crate) struct PaneInfo {
     pub window_name: String,
     pub place: String,
     pub cwd: String,
+    pub folder: String,
     pub rows: usize,
     pub synchronized: bool,
     pub input_off: bool,
@@ -125,15 +126,17 @@ impl Tmux {
             return Err(TmuxError::PaneGone);
         }
         let (server_pid, version, session_name) = (text(next()), Version(text(next())), text(next()));
+        let (window_name, place, cwd) = (text(next()), format!("{session_name}:{}", next()), text(next()));
         let info = PaneInfo {
             id: self.pane_id(server, tmux_pane),
             tmux_pane: tmux_pane.to_owned(),
             server_pid,
             version,
-            window_name: text(next()),
-            place: format!("{session_name}:{}", next()),
+            window_name,
+            place,
             session_name,
-            cwd: text(next()),
+            folder: self.host.shorten(&cwd),
+            cwd,
             rows: next().parse().unwrap_or(0),
             synchronized: is_on(next()),
             input_off: is_on(next()),

@@ -111,6 +111,13 @@ fn another_command_or_a_second_asking_is_another_ask() {
 }
 
 #[test]
+fn no_part_of_a_command_hides_behind_box_drawing() {
+    for command in ["ls  │ ; rm -rf a", "⠋ ; rm -rf a…"] {
+        assert_eq!(Pane::new().sees(approval(command, 0, '⠋')).ask.unwrap().subject.unwrap(), command);
+    }
+}
+
+#[test]
 fn a_restart_keeps_an_open_ask_and_does_not_revive_an_answered_one() {
     let mut pane = Pane::new();
     let id = ask_id(pane.sees(approval("rm a", 0, '⠋')));
