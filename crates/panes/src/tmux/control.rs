@@ -22,8 +22,6 @@ const MAX_LINE_BYTES: usize = 4 << 20;
 const FLOOD_BYTES: usize = 24 << 10;
 const FLOOD_WINDOW: Duration = Duration::from_millis(100);
 const FLOOD_PAUSE: Duration = Duration::from_millis(200);
-/// A client that ended sooner than this is not replaced at once.
-const RETRY_AFTER: Duration = Duration::from_secs(2);
 
 pub(crate) enum Notice<'a> {
     Output {
@@ -39,7 +37,6 @@ pub(crate) type Listener = Arc<dyn Fn(Notice) + Send + Sync>;
 pub(super) struct Client {
     sender: Sender,
     ready: Arc<AtomicBool>,
-    started: Instant,
     task: AbortOnDropHandle<()>,
 }
 
@@ -79,15 +76,15 @@ impl Client {
             connection.ready.store(false, Ordering::Relaxed);
             (connection.listener)(Notice::Changed);
         });
-        Self { sender: Sender(sender), ready, started: Instant::now(), task: AbortOnDropHandle::new(task) }
+        Self { sender: Sender(sender), ready, task: AbortOnDropHandle::new(task) }
     }
 
     pub fn is_ready(&self) -> bool {
         self.ready.load(Ordering::Relaxed)
     }
 
-    pub fn is_spent(&self) -> bool {
-        self.task.is_finished() && self.started.elapsed() > RETRY_AFTER
+    pub fn has_ended(&self) -> bool {
+        self.task.is_finished()
     }
 
     /// Returns once the process has been told to end.

@@ -95,14 +95,20 @@ impl Tmux {
         }
     }
 
-    /// Keeps one control client on each of `sessions`, and none elsewhere.
-    pub(crate) fn attach(&self, sessions: &BTreeSet<&str>, listener: &Listener) {
+    /// Drops the clients that have ended or are not on one of `sessions`. Returns whether there were any.
+    pub(crate) fn keep_clients(&self, sessions: &BTreeSet<&str>) -> bool {
         let mut clients = self.clients.lock();
-        clients.retain(|session, client| sessions.contains(session.as_str()) && !client.is_spent());
-        for session in sessions {
-            if !clients.contains_key(*session) {
-                clients.insert((*session).to_owned(), Client::attach(self, session, listener.clone()));
-            }
+        let before = clients.len();
+        clients.retain(|session, client| sessions.contains(session.as_str()) && !client.has_ended());
+        clients.len() != before
+    }
+
+    /// Attaches to the first of `sessions` that has no client, unless a client is still connecting.
+    pub(crate) fn attach_next(&self, sessions: &BTreeSet<&str>, listener: &Listener) {
+        let mut clients = self.clients.lock();
+        let next = sessions.iter().find(|session| !clients.contains_key(**session));
+        if let Some(session) = next.filter(|_| clients.values().all(Client::is_ready)) {
+            clients.insert((*session).to_owned(), Client::attach(self, session, listener.clone()));
         }
     }
 

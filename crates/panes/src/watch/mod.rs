@@ -24,7 +24,7 @@ use crate::tmux::Look;
 use crate::{Host, PaneError, Screen, Tmux};
 
 const SCROLLBACK_LINES: usize = 2000;
-const READY_DEADLINE: Duration = Duration::from_secs(2);
+const READY_DEADLINE: Duration = Duration::from_secs(6);
 
 /// Every card. Cards are shared, so comparing pointers finds the ones that changed.
 #[derive(Clone, Debug, Default)]

@@ -5,23 +5,35 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use perch_protocol::{PaneId, Timestamp, TmuxStatus};
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::Shared;
 use super::pane::Handle;
-use crate::TmuxError;
 use crate::tmux::{Listed, Listener, Notice};
+use crate::{TmuxError, digest};
 
 /// While every session is heard, a sweep only catches what prints nothing, such as a pane dying.
 const WHEN_HEARD: Duration = Duration::from_secs(2);
 const WHEN_POLLING: Duration = Duration::from_millis(300);
 const WITHOUT_TMUX: Duration = Duration::from_secs(1);
+/// tmux crashes, with all its panes, if it announces that a session or a client came or went during
+/// the instant in which a control client connects. Such changes come in bursts, so Perch waits for calm.
+const CALM: Duration = Duration::from_millis(1500);
+/// At start-up, how long the first cards are waited for before the list is shown without them.
+const FIRST_CARDS: Duration = Duration::from_secs(5);
 /// Gathers a burst of notifications into one sweep.
 const GATHER: Duration = Duration::from_millis(20);
 
 pub(super) async fn run(shared: Arc<Shared>, poll: bool) {
-    let mut sweeper =
-        Sweeper { listener: listener(&shared), shared, poll, seen: HashMap::new(), stored: None, swept_at: 0 };
+    let mut sweeper = Sweeper {
+        listener: listener(&shared),
+        shared,
+        poll,
+        layout: (0, Instant::now()),
+        seen: HashMap::new(),
+        stored: None,
+        swept_at: 0,
+    };
     loop {
         let pause = sweeper.sweep().await;
         if timeout(pause, sweeper.shared.sweep_now.notified()).await.is_ok() {
@@ -48,6 +60,8 @@ struct Sweeper {
     shared: Arc<Shared>,
     listener: Listener,
     poll: bool,
+    /// A digest of all sessions and panes, and since when it has been so.
+    layout: (u64, Instant),
     /// Each pane's silent state at the last sweep, and whether its output was being heard.
     seen: HashMap<PaneId, (u64, bool)>,
     /// The panes whose state the store has been told to keep.
@@ -73,7 +87,7 @@ impl Sweeper {
         };
         let sessions: BTreeSet<&str> =
             rows.iter().filter(|row| row.may_attach && !self.poll).map(|row| row.session.as_str()).collect();
-        self.shared.tmux.attach(&sessions, &self.listener);
+        self.attach(&sessions, digest(rows.iter().flat_map(|row| [row.session.as_str(), row.id.as_str()])));
 
         let mut panes: BTreeMap<&PaneId, (&Listed, bool)> = BTreeMap::new();
         for row in &rows {
@@ -85,13 +99,23 @@ impl Sweeper {
 
         let mut board = self.shared.board.subscribe();
         if board.borrow().tmux == TmuxStatus::Starting {
-            let _ = timeout(WITHOUT_TMUX, board.wait_for(|board| board.cards.len() >= panes.len())).await;
+            let _ = timeout(FIRST_CARDS, board.wait_for(|board| board.cards.len() >= panes.len())).await;
         }
         self.set_status(status);
         match panes.values().all(|(_, heard)| *heard) {
             true if panes.is_empty() => WITHOUT_TMUX,
             true => WHEN_HEARD,
             false => WHEN_POLLING,
+        }
+    }
+
+    /// Sessions without a client are polled meanwhile.
+    fn attach(&mut self, sessions: &BTreeSet<&str>, layout: u64) {
+        let dropped = self.shared.tmux.keep_clients(sessions);
+        if dropped || self.layout.0 != layout {
+            self.layout = (layout, Instant::now());
+        } else if self.layout.1.elapsed() >= CALM {
+            self.shared.tmux.attach_next(sessions, &self.listener);
         }
     }
 

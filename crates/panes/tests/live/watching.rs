@@ -20,6 +20,9 @@ async fn cards_follow_panes_in_every_session() {
     let watch = Watch::new().await;
     let first = watch.tmux.shell("first").await;
     follows_a_shell(&watch).await;
+    eventually("two clients", async || (watch.tmux.run(&["list-clients"]).lines().count() == 2).then_some(())).await;
+    watch.tmux.type_line(&first, "read -p 'Heard? '");
+    watch.ask(&first, "Heard?").await;
     watch.tmux.run(&["kill-pane", "-t", &first]);
     watch.board("the card to go", |board| board.cards.len() == 1).await;
 }
@@ -86,11 +89,23 @@ async fn the_users_tmux_stays_as_it_was() {
     assert_eq!(state(&tmux), before);
 }
 
+#[tokio::test(flavor = "multi_thread")]
+async fn tmux_survives_a_burst_of_sessions() {
+    let watch = Watch::new().await;
+    let kept = watch.tmux.shell("kept").await;
+    eventually("a client", async || (!watch.tmux.run(&["list-clients"]).is_empty()).then_some(())).await;
+    for _ in 0..10 {
+        let panes: Vec<String> = (0..15).map(|index| watch.tmux.session(&format!("s{index}"), "exec cat")).collect();
+        panes.iter().for_each(|pane| _ = watch.tmux.run(&["kill-pane", "-t", pane]));
+    }
+    assert!(watch.tmux.screen(&kept).contains("test$"));
+}
+
 #[tokio::test]
 async fn a_flood_runs_to_its_end_while_other_cards_stay_live() {
     let watch = Watch::new().await;
     let flood = watch.tmux.shell("flood").await;
-    watch.card(&flood, |_| true).await;
+    eventually("a client", async || (!watch.tmux.run(&["list-clients"]).is_empty()).then_some(())).await;
     watch.tmux.type_line(&flood, "until [ -e stop ]; do seq 20000; done; read -p 'Done? '");
     follows_a_shell(&watch).await;
     std::fs::write(watch.tmux.folder().join("stop"), "").unwrap();
