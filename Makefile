@@ -6,7 +6,7 @@ ENV := source .tools/env &&
 TARGET := $(or $(CARGO_TARGET_DIR),$(CURDIR)/target)
 SHELL_SCRIPTS := .ci/run scripts/*.sh server/shell/init.bash crates/panes/tests/live/menu.sh
 
-.PHONY: run dev build test lint test-rust test-browser fmt setup setup-tests
+.PHONY: run dev build test lint test-rust test-browser test-live bench fmt setup setup-tests
 .NOTPARALLEL:
 
 run: build
@@ -27,6 +27,7 @@ lint: setup-tests
 	$(ENV) PATH="$${PERCH_WASM_TOOLCHAIN:+$$PERCH_WASM_TOOLCHAIN/bin:}$$PATH" cargo clippy --package perch-frontend \
 		--target wasm32-unknown-unknown --target-dir "$(TARGET)/wasm" --locked -- -D warnings
 	shellcheck $(SHELL_SCRIPTS)
+	luacheck --quiet .
 	npx prettier --check .
 	npx eslint .
 	npx tsc --build
@@ -36,6 +37,10 @@ test-rust: setup-tests
 
 test-browser: setup-tests build
 	PERCH_BIN="$(TARGET)/debug/perch" npx playwright test --config end2end
+
+# Needs micromamba, and downloads llama.cpp and a small model.
+test-live: setup
+	$(ENV) scripts/test-live.sh
 
 fmt: setup-tests
 	$(ENV) cargo fmt --all

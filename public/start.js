@@ -1,8 +1,15 @@
 // Loads the WASM bundle that makes the server's page live.
 
-import * as perchDevice from "./device.js";
+import * as device from "./device.js";
+import * as page from "./page.js";
 
-Object.assign(globalThis, { perchDevice });
+Object.assign(globalThis, { perchDevice: { ...device, ...page } });
+try {
+  // The bundle takes longer to arrive than the first paint.
+  page.paint(localStorage.getItem("theme") ?? "system", "{}");
+} catch {
+  // Storage is switched off.
+}
 
 /** @type {{ default: (options: { module_or_path: URL }) => Promise<unknown>, hydrate: () => void }} */
 const bundle = await import(new URL("perch.js", import.meta.url).href);

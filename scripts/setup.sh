@@ -80,7 +80,9 @@ set_up_tests() {
   have chromium-browser || have google-chrome || [[ -n ${CHROMIUM:-} ]] || install_missing chromium:chromium:chromium:chromium:chromium
   install_missing node:nodejs:nodejs:nodejs:node npm:npm:npm:npm:node shellcheck:shellcheck:ShellCheck:shellcheck:shellcheck \
     zsh:zsh:zsh:zsh:zsh fish:fish:fish:fish:fish openssl:openssl:openssl:openssl:openssl@3 \
-    xclip:xclip:xclip:xclip: Xvfb:xvfb:xorg-x11-server-Xvfb:xorg-server-xvfb:
+    xclip:xclip:xclip:xclip: Xvfb:xvfb:xorg-x11-server-Xvfb:xorg-server-xvfb: git:git:git:git:git \
+    luacheck:lua-check:luacheck:luacheck:luacheck luarocks:luarocks:luarocks:luarocks:luarocks lua5.4:lua5.4:lua:lua:lua@5.4
+  pkg-config --exists lua5.4 || pkg-config --exists lua || install_missing -:liblua5.4-dev:lua-devel::
   [[ -x /usr/sbin/nginx ]] || install_missing nginx:nginx-light:nginx:nginx:nginx
   if ! { cargo clippy --version && cargo fmt --version; } >/dev/null 2>&1; then
     rustup_briefly component add clippy rustfmt || fail "the checks need clippy and rustfmt."

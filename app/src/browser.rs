@@ -20,6 +20,16 @@ pub fn store(key: &str, value: &str) {
     }
 }
 
+/// What does not read gives the default.
+pub fn load_json<T: serde::de::DeserializeOwned + Default>(key: &str) -> T {
+    load(key).and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default()
+}
+
+/// An empty list removes the key.
+pub fn store_json(key: &str, items: &[impl serde::Serialize]) {
+    store(key, &serde_json::to_string(items).ok().filter(|_| !items.is_empty()).unwrap_or_default());
+}
+
 /// Sorted.
 pub fn stored_keys(prefix: &str) -> Vec<String> {
     let Some(storage) = storage() else { return Vec::new() };

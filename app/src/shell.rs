@@ -29,6 +29,7 @@ impl Section {
 #[component]
 pub fn Shell(section: Section, #[prop(optional, into)] detail: Signal<bool>, children: Children) -> impl IntoView {
     let live = use_live();
+    let palette = expect_context::<crate::palette::Palette>();
     let waiting = expect_context::<Answers>().open_count;
     Effect::new(move || {
         let count =
@@ -59,10 +60,11 @@ pub fn Shell(section: Section, #[prop(optional, into)] detail: Signal<bool>, chi
                         {icon("panes")}"Panes"<span class="meta end desktop-only">{move || live.cards.read().len()}</span>
                     </a>
                     <a href="/chats" aria-current=current(Section::Chats)>
-                        {icon("chat")}"Chats"<span class="meta end desktop-only">{move || live.chats.read().len()}</span>
+                        {icon("chat")}"Chats"<span class="meta end desktop-only">{move || live.chats.read().iter().filter(|chat| !chat.title.is_empty() && !chat.archived).count()}</span>
                     </a>
                 </div>
                 <div class="nav-foot desktop-only">
+                    <button class="nav-link" on:click=move |_| palette.is_open.set(true)>{icon("search")}"Jump to"<kbd class="end">"Ctrl K"</kbd></button>
                     <a class="nav-link" href="/settings" aria-current=current(Section::Settings)>
                         {icon("settings")}"Settings"<span class="state end">{icon("live")}{link_word}</span>
                     </a>

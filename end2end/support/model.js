@@ -7,7 +7,10 @@ import { expect } from "@playwright/test";
 export class Model {
   #calls = [];
   #answer = (call) => this.#calls.push(call);
-  #server = http.createServer(async (request, response) => this.#answer(new Call(await json(request), response)));
+  #server = http.createServer(async (request, response) => {
+    if (request.method === "GET") return response.end(JSON.stringify({ data: [{ id: "scripted" }, { id: "other" }] }));
+    this.#answer(new Call(await json(request), response));
+  });
 
   async start() {
     await once(this.#server.listen(0, "127.0.0.1"), "listening");
@@ -26,7 +29,12 @@ export class Model {
   }
 
   always(text) {
-    this.#answer = (call) => call.finish(text);
+    this.respond((call) => call.finish(text));
+  }
+
+  /** Hands every call to a function, instead of to `nextCall`. */
+  respond(answer) {
+    this.#answer = answer;
   }
 
   stop() {
@@ -40,8 +48,11 @@ class Call {
 
   constructor(body, response) {
     this.turns = body.messages.filter(({ role }) => role !== "system").map(({ content }) => content);
+    this.body = body;
+    this.system = body.messages.find(({ role }) => role === "system")?.content ?? "";
+    this.tools = (body.tools ?? []).map((tool) => tool.function.name.replaceAll("__", "."));
     this.closed = once(response, "close");
-    this.#response = response.writeHead(200, { "content-type": "text/event-stream" });
+    this.#response = response.setHeader("content-type", "text/event-stream");
   }
 
   #send(chunk) {
@@ -50,6 +61,25 @@ class Call {
 
   say(content) {
     this.#send({ choices: [{ delta: { content } }] });
+  }
+
+  think(text) {
+    this.#send({ choices: [{ delta: { reasoning_content: text } }] });
+  }
+
+  refuse(status, message) {
+    this.#response.writeHead(status, { "retry-after-ms": "1" }).end(JSON.stringify({ error: { message } }));
+  }
+
+  /** Ends the reply with calls, each a tool's name and its arguments. */
+  use(...calls) {
+    const tool_calls = calls.map(([name, input], index) => ({
+      index,
+      id: `call_${this.turns.length}_${index}`,
+      function: { name: name.replaceAll(".", "__"), arguments: JSON.stringify(input) },
+    }));
+    this.#send({ choices: [{ delta: { tool_calls } }] });
+    this.finish("");
   }
 
   finish(content) {

@@ -21,6 +21,13 @@ fn main() -> Result<()> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let release = env::var("PROFILE")? == "release";
 
+    // A rock's module in C finds Lua's functions in the binary.
+    let is_apple = env::var("CARGO_CFG_TARGET_VENDOR")? == "apple";
+    println!(
+        "cargo::rustc-link-arg-bins=-Wl,{}",
+        if is_apple { "-export_dynamic" } else { "--export-dynamic-symbol=lua*" }
+    );
+
     let mut files = Files::new();
     read_folder(&watched(root.join("public")), "", &mut files)?;
     files.insert("perch.css".to_owned(), stylesheet(&watched(root.join("style")))?.into_bytes());

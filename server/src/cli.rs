@@ -3,20 +3,46 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::error::ErrorKind;
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use perch_config::PublicUrl;
+use perch_hub::ToolOptions;
+use perch_lua::Wanted;
+use perch_protocol::{ExportFormat, PermissionMode, Reasoning};
 
 /// Your agents, in one place that reaches your phone. Without a command, Perch serves.
 #[derive(Parser)]
 #[command(name = "perch", version, args_conflicts_with_subcommands = true)]
 pub struct Cli {
-    /// Run one turn and print the reply. Without PROMPT, it is read from standard input
+    /// Run one turn or /command and print the reply. Piped input is added to the prompt
     #[arg(short, long, value_name = "PROMPT", conflicts_with_all = ["listen", "public_url", "tmux_socket"])]
     pub print: Option<Option<String>>,
+    /// The prompt, where other flags stand between it and -p
+    #[arg(hide = true)]
+    pub prompt: Option<String>,
     #[command(flatten)]
     pub serve: ServeArgs,
+    #[command(flatten)]
+    pub chat: ChatArgs,
     #[command(subcommand)]
     pub command: Option<Command>,
+}
+
+impl Cli {
+    /// Exits on a mistake, as clap does.
+    pub fn read() -> Self {
+        let mut cli = Self::parse();
+        let Some(word) = cli.prompt.take() else { return cli };
+        if cli.print == Some(None) {
+            return Self { print: Some(Some(word)), ..cli };
+        }
+        let mut command = Self::command();
+        let hint = match perch_config::nearest(&word, command.get_subcommands().map(clap::Command::get_name)) {
+            Some(known) if cli.print.is_none() => format!("Did you mean `perch {known}`?"),
+            _ => "A prompt goes after -p, in quotes.".to_owned(),
+        };
+        command.error(ErrorKind::InvalidSubcommand, format!("unexpected argument '{word}'. {hint}")).exit()
+    }
 }
 
 #[derive(Subcommand)]
@@ -43,6 +69,42 @@ pub enum Command {
     },
     /// Put a notice in the inbox, and push it
     Notify { text: String },
+    /// List this project's chats, latest first
+    Sessions {
+        /// Those of every project
+        #[arg(short, long)]
+        all: bool,
+    },
+    /// Print a chat
+    Export {
+        /// The start of its id [default: this project's latest]
+        id: Option<String>,
+        /// markdown, or json for JSON Lines that `perch import` restores
+        #[arg(short, long, default_value = "markdown")]
+        format: ExportFormat,
+    },
+    /// Restore a chat from a JSON Lines export, and print its id
+    Import { file: PathBuf },
+    /// Print each setting that holds in this folder, and its layer
+    Config,
+    /// Let a project's .perch folder, as it is now, set config and run code
+    Trust {
+        #[arg(default_value = ".")]
+        folder: PathBuf,
+        /// Take the trust back
+        #[arg(long)]
+        revoke: bool,
+    },
+    /// Run a Lua script against the extension API
+    Lua {
+        #[command(flatten)]
+        tools: ToolArgs,
+        file: String,
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
+    /// Print the completions for a shell
+    Completions { shell: clap_complete::Shell },
     /// Check tmux, config, models, clipboard, push and the public URL
     Doctor(TmuxArgs),
     /// Record screens, read them, and score the reader
@@ -62,6 +124,58 @@ pub struct ServeArgs {
     pub public_url: Option<PublicUrl>,
     #[command(flatten)]
     pub tmux: TmuxArgs,
+    #[command(flatten)]
+    pub tools: ToolArgs,
+}
+
+#[derive(Args, Default, PartialEq, Eq)]
+#[command(next_help_heading = "Chat (without -p, these open it in the web app)")]
+pub struct ChatArgs {
+    /// As provider:alias, or an alias that only one provider has
+    #[arg(short, long)]
+    pub model: Option<String>,
+    /// none, minimal, low, medium, high, xhigh or max
+    #[arg(long, value_name = "LEVEL")]
+    pub effort: Option<Reasoning>,
+    /// ask, accept-edits, plan or bypass
+    #[arg(long)]
+    pub mode: Option<PermissionMode>,
+    /// The persona of a new chat
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["latest", "resume"])]
+    pub agent: Option<String>,
+    /// Go on with this project's latest chat
+    #[arg(short = 'c', long = "continue", conflicts_with = "resume")]
+    pub latest: bool,
+    /// Go on with the chat whose id starts so; without ID, as -c
+    #[arg(long, value_name = "ID")]
+    pub resume: Option<Option<String>>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Tools")]
+pub struct ToolArgs {
+    /// Load only the shipped extensions
+    #[arg(long)]
+    pub no_extensions: bool,
+    /// Offer only these tools; * stands for any text
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    pub tools: Option<Vec<String>>,
+    /// Leave these tools out
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    pub disable_tool: Vec<String>,
+}
+
+impl ToolArgs {
+    pub fn is_given(&self) -> bool {
+        self.no_extensions || self.tools.is_some() || !self.disable_tool.is_empty()
+    }
+}
+
+impl From<ToolArgs> for ToolOptions {
+    fn from(args: ToolArgs) -> Self {
+        let extensions = if args.no_extensions { Wanted::ShippedOnly } else { Wanted::All };
+        Self { extensions, only: args.tools, disabled: args.disable_tool }
+    }
 }
 
 #[derive(Args)]

@@ -58,7 +58,7 @@ async fn serve(hub: Hub, mut stream: BufReader<UnixStream>) -> io::Result<()> {
         match tokio::time::timeout(REQUEST_DEADLINE, read_line(&mut stream)).await? {
             Ok(Request::Notify { text }) => hub.notify(&text).await.map(|()| String::new()),
             Ok(Request::ChatsChanged) => {
-                hub.chats_changed();
+                hub.chats().announce_any_change();
                 Ok(String::new())
             }
             Ok(Request::Ask { prompt, options }) => tokio::select! {

@@ -10,14 +10,18 @@ mod web;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use perch_lua::restricted;
+use perch_permit::sandbox;
 use tracing::level_filters::LevelFilter;
 
 use crate::cli::Cli;
 use crate::error::Error;
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    if let Some(code) = run_as_helper() {
+        return code;
+    }
+    let cli = Cli::read();
     let level = std::env::var("PERCH_LOG").ok().and_then(|level| level.parse().ok()).unwrap_or(LevelFilter::WARN);
     tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(level).with_target(false).init();
 
@@ -29,4 +33,17 @@ fn main() -> ExitCode {
         result
     });
     result.map_or_else(|error| error.report(), |()| ExitCode::SUCCESS)
+}
+
+/// Perch starts itself for two jobs, each of which needs a process with one thread and nothing open.
+fn run_as_helper() -> Option<ExitCode> {
+    let mut arguments = std::env::args_os().skip(1).map(|argument| argument.to_string_lossy().into_owned());
+    match arguments.next()?.as_str() {
+        sandbox::HELPER => {
+            terminal::warn(&sandbox::enter(&arguments.collect::<Vec<_>>()).to_string());
+            Some(ExitCode::from(126))
+        }
+        restricted::HELPER => Some(restricted::serve().map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)),
+        _ => None,
+    }
 }

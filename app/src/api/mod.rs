@@ -2,6 +2,7 @@
 //!
 //! `docs/api.md` is the contract: add endpoints and fields, never rename them.
 
+pub mod agent;
 pub mod asks;
 pub mod devices;
 pub mod panes;

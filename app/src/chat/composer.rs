@@ -1,94 +1,146 @@
+use leptos::ev::KeyboardEvent;
+use leptos::html::Textarea;
 use leptos::prelude::*;
-use leptos::task::spawn_local;
-use leptos_router::hooks::use_navigate;
-use perch_protocol::{ChatSetup, ChatSummary, EventBody, SessionId};
+use perch_protocol::{ChatSetup, Image, ProblemCode, Upload, limits};
+use web_sys::FileList;
 
+use super::footer::Footer;
 use super::outbox::Outgoing;
-use super::transcript::is_running;
-use super::{Outbox, href};
-use crate::api;
-use crate::live::use_live;
-use crate::ui::{Draft, Field, icon, problem, short_count};
+use super::state::Chat;
+use super::suggest::Suggester;
+use crate::device;
+use crate::ui::{AttachButton, ChoiceList, Field, icon, problem};
+
+/// A first line that is shorter than this cannot have wrapped, so Up has nowhere else to go.
+const UNWRAPPED_BYTES: usize = 30;
 
 #[component]
-pub fn Composer(id: Memo<Option<SessionId>>, chat: Memo<Option<ChatSummary>>) -> impl IntoView {
-    let (live, outbox) = (use_live(), expect_context::<Outbox>());
-    let draft = Draft::new(move || format!("chat-{}", id.get().unwrap_or_default()));
-    let (creating, error) = (RwSignal::new(false), RwSignal::new(None::<String>));
-    let running = Memo::new(move |_| is_running(&live.transcript.events.read()));
-    let model = move || match live.chat_setup.get() {
-        _ if chat.read().as_ref().is_some_and(|chat| chat.model.is_some()) => chat.get()?.model,
-        ChatSetup::Ready { model } => Some(model),
-        ChatSetup::NoModel { .. } | ChatSetup::Broken { .. } => None,
+pub fn Composer() -> impl IntoView {
+    let (chat, node, uploads) = (expect_context::<Chat>(), NodeRef::<Textarea>::new(), RwSignal::new(0_usize));
+    let suggester = Suggester::new(chat, node);
+    let has_model = move || {
+        chat.id.read().is_some()
+            || matches!(*chat.live.chat_setup.read(), ChatSetup::Ready { .. })
+            || chat.folder.read().is_some()
     };
-    let can_send = move || !draft.is_empty() && !creating.get() && (id.read().is_some() || model().is_some());
-
-    let (opened, navigate) = (RwSignal::new(None), use_navigate());
-    Effect::new(move || _ = opened.read().as_ref().map(|id| navigate(&href(id), Default::default())));
-    let send = move || {
-        let (text, remove_sent) = (draft.text(), draft.remover());
-        if !untrack(can_send) || text.trim().is_empty() {
-            return;
+    let can_send = move || {
+        let has_content = !chat.draft.is_empty() || !chat.images.read().is_empty();
+        has_content && !chat.creating.get() && uploads.get() == 0 && (has_model() || chat.draft.text().starts_with('/'))
+    };
+    let send = move || _ = untrack(can_send).then(|| chat.submit(false));
+    let key_down = move |event: KeyboardEvent| {
+        suggester.key_down(&event);
+        if !event.default_prevented() {
+            recall(chat, suggester, &event);
         }
-        error.set(None);
-        if let Some(id) = id.get_untracked() {
-            outbox.send(id, text);
-            return remove_sent();
-        }
-        // The text leaves the draft only once there is a chat to keep it for.
-        creating.set(true);
-        spawn_local(async move {
-            match api::sessions::create(None, None, None).await {
-                Ok(created) => {
-                    outbox.send(created.id.clone(), text);
-                    remove_sent();
-                    opened.try_set(Some(created.id));
-                }
-                Err(failure) => _ = error.try_set(Some(failure.message.clone())),
-            }
-            creating.try_set(false);
-        });
     };
-    let stop = move || {
-        let Some(id) = id.get_untracked().filter(|_| running.get_untracked()) else { return };
-        spawn_local(async move {
-            _ = error.try_set(api::sessions::stop(id).await.err().map(|failure| failure.message.clone()))
-        });
-    };
-    let refused = move |message: Outgoing| {
-        let reason = message.refusal.clone().filter(|_| Some(&message.session) == id.read().as_ref())?;
-        let take_back = move |_| {
-            draft.set(message.text.clone() + &draft.text());
-            outbox.remove(&message.client_id);
-        };
-        Some(
-            view! { <div class="refusal">{problem(format!("Not sent. {reason}"))}<button class="button" on:click=take_back>"Edit"</button></div> },
-        )
-    };
-    let tokens = move || {
-        let events = live.transcript.events.read();
-        let usage = events.iter().filter_map(|shown| {
-            if let EventBody::Assistant { usage, .. } = shown.event.body { Some(usage) } else { None }
-        });
-        let total: u64 = usage.map(|usage| usage.input_tokens + usage.output_tokens).sum();
-        (total > 0).then(|| view! { <span>{format!("{} tok", short_count(total))}</span> })
-    };
+    Effect::new(move || {
+        chat.id.track();
+        chat.offers.set(None);
+        device::focus_composer();
+    });
+    let offers = Signal::derive(move || chat.offers.get().map(|offers| offers.choices).unwrap_or_default());
+    let active = Signal::derive(move || {
+        chat.offers.read().as_ref().and(suggester.marked.get()).map(|index| format!("offers-{index}"))
+    });
+    let take = move |files| attach(chat, uploads, files);
     view! {
-        <div class="composer" on:keydown=move |event| if event.key() == "Escape" { stop() }>
-            {move || error.get().map(problem)}
-            {move || outbox.messages.get().into_iter().map(refused).collect_view()}
+        <div
+            class="composer"
+            on:input=move |_| suggester.refresh()
+            on:paste=move |event| if take(event.clipboard_data().and_then(|data| data.files())) { event.prevent_default() }
+            on:dragover=|event| event.prevent_default()
+            on:drop=move |event| if take(event.data_transfer().and_then(|data| data.files())) { event.prevent_default() }
+        >
+            <Show when=move || chat.offers.read().is_some()>
+                <ChoiceList id="offers" label="Completions" choices=offers marked=suggester.marked on_pick=Callback::new(move |index| suggester.accept(index)) />
+            </Show>
+            <div class="composer-notice" role="status">
+                {move || chat.notice.get().map(|notice| notice.map_or_else(problem, |text| view! { <p class="meta">{text}</p> }.into_any()))}
+            </div>
+            {move || chat.outbox.messages.get().into_iter().map(|message| refused(chat, message)).collect_view()}
+            <div class="attached">{move || chat.images.get().into_iter().map(|image| thumbnail(chat, image)).collect_view()}</div>
             <div class="entry">
-                <Field draft label="Message" placeholder="Message" on_enter=Callback::new(move |()| send()) />
-                <Show when=move || running.get()>
-                    <button class="icon-button is-stop" aria-label="Stop" on:click=move |_| stop()>{icon("stop")}</button>
+                <AttachButton on_files=Callback::new(move |files| _ = take(files)) />
+                <Field draft=chat.draft label="Message" placeholder="Message or /command" node active on_key=Callback::new(key_down) on_enter=Callback::new(move |()| send()) />
+                <Show when=move || chat.is_busy.get() && can_send()>
+                    <button class="icon-button is-stop" aria-label="Steer the turn with this" title="Send now, to steer the turn" on:click=move |_| chat.submit(true)>{icon("arrive")}</button>
+                </Show>
+                <Show when=move || chat.is_busy.get()>
+                    <button class="icon-button is-stop" aria-label="Stop" on:click=move |_| chat.stop()>{icon("stop")}</button>
                 </Show>
                 <button class="icon-button is-send" aria-label="Send" disabled=move || !can_send() on:click=move |_| send()>{icon("send")}</button>
             </div>
-            <footer class="footer">
-                <span><b>{move || model().unwrap_or_else(|| "No model".to_owned())}</b></span>
-                {tokens}
-                <Show when=move || running.get()><span class="end desktop-only"><kbd>"Esc"</kbd>"stop"</span></Show>
-            </footer>
+            <Footer />
         </div>
     }
+}
+
+/// Only at the edges of the text, so that arrows still move within it.
+fn recall(chat: Chat, suggester: Suggester, event: &KeyboardEvent) {
+    let ((before, after), text) = (suggester.halves(), chat.draft.text());
+    let is_edge = |side: &str| !side.contains('\n') && (side.len() < UNWRAPPED_BYTES || chat.history.is_at(&text));
+    let recalled = match super::chord(event).as_str() {
+        "arrowup" if is_edge(&before) => chat.history.earlier(&text),
+        "arrowdown" if is_edge(&after) => chat.history.later(&text),
+        _ => None,
+    };
+    if let Some(text) = recalled {
+        event.prevent_default();
+        chat.draft.set(text);
+    }
+}
+
+/// Returns whether there were any files.
+fn attach(chat: Chat, uploads: RwSignal<usize>, files: Option<FileList>) -> bool {
+    let files: Vec<_> =
+        files.iter().flat_map(|files| (0..files.length()).filter_map(|index| files.get(index))).collect();
+    if files.is_empty() {
+        return false;
+    }
+    chat.with(async move |id| {
+        for file in files {
+            let name = file.name();
+            if file.size() > limits::FILE_BYTES as f64 {
+                return Err(ProblemCode::TooLarge.because(format!("{name} is larger than 25 MiB.")).into());
+            }
+            let url = format!(
+                "/api/v1/sessions/attach?session={id}&name={}",
+                String::from(js_sys::encode_uri_component(&name))
+            );
+            uploads.try_update(|count| *count += 1);
+            let uploaded =
+                device::upload(&url, &file, move |percent| chat.say(format!("Uploading {name}: {percent}%"))).await;
+            uploads.try_update(|count| *count -= 1);
+            chat.notice.try_set(None);
+            match uploaded? {
+                Upload::Image(image) => chat.add_image(&id, image),
+                Upload::Path(path) if chat.id.try_get_untracked().flatten().as_ref() == Some(&id) => {
+                    chat.draft.set(format!("{} {path} ", chat.draft.text().trim_end()).trim_start().to_owned());
+                }
+                Upload::Path(_) => {}
+            }
+        }
+        Ok(())
+    });
+    true
+}
+
+fn thumbnail(chat: Chat, image: Image) -> AnyView {
+    let id = chat.id.get_untracked().unwrap_or_default();
+    let source = super::row::picture_url(&id, &image.id);
+    let remove = move |_| {
+        chat.set_images(&id, chat.images.get_untracked().into_iter().filter(|other| *other != image).collect())
+    };
+    view! { <span class="thumbnail"><img src=source alt="An attached picture" /><button class="icon-button" aria-label="Remove the picture" on:click=remove>{icon("close")}</button></span> }
+        .into_any()
+}
+
+fn refused(chat: Chat, message: Outgoing) -> Option<AnyView> {
+    let reason = message.refusal.clone().filter(|_| Some(&message.session) == chat.id.read().as_ref())?;
+    let take_back = move |_| {
+        chat.take_back(message.draft.clone());
+        chat.outbox.remove(&message.client_id);
+    };
+    Some(view! { <div class="refusal">{problem(format!("Not sent. {reason}"))}<button class="button" on:click=take_back>"Edit"</button></div> }.into_any())
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use leptos::prelude::*;
 use leptos::task::spawn_local;
-use perch_protocol::{ProblemCode, SessionId};
+use perch_protocol::{Draft, ProblemCode, SessionId};
 use serde::{Deserialize, Serialize};
 
 use crate::live::{Link, Live};
@@ -19,7 +19,10 @@ const RETRY: Duration = Duration::from_secs(3);
 pub struct Outgoing {
     pub client_id: String,
     pub session: SessionId,
-    pub text: String,
+    #[serde(flatten)]
+    pub draft: Draft,
+    #[serde(default)]
+    pub steer: bool,
     /// Why the server turned it down. It then stays until the user takes it back.
     pub refusal: Option<String>,
 }
@@ -47,8 +50,8 @@ impl Outbox {
         outbox
     }
 
-    pub fn send(self, session: SessionId, text: String) {
-        let message = Outgoing { client_id: browser::client_id(), session, text, refusal: None };
+    pub fn send(self, session: SessionId, draft: Draft, steer: bool) {
+        let message = Outgoing { client_id: browser::client_id(), session, draft, steer, refusal: None };
         keep(&message);
         self.messages.write().push(message);
         self.flush();
@@ -66,8 +69,9 @@ impl Outbox {
         }
         let next = move || self.messages.read_untracked().iter().find(|message| message.refusal.is_none()).cloned();
         spawn_local(async move {
-            while let Some(Outgoing { client_id, session, text, .. }) = next() {
-                match api::sessions::send(session, text, client_id.clone()).await {
+            while let Some(Outgoing { client_id, session, draft, steer, .. }) = next() {
+                match api::sessions::send(session, draft.text, client_id.clone(), Some(steer), Some(draft.images)).await
+                {
                     Ok(_) => self.remove(&client_id),
                     Err(error) if error.code == ProblemCode::Offline => {
                         set_timeout(move || self.flush(), RETRY);

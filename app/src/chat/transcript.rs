@@ -1,114 +1,142 @@
-use std::collections::BTreeSet;
-use std::sync::Arc;
-
 use leptos::prelude::*;
-use perch_protocol::{EventBody, Outcome, SessionId, ShownEvent};
+use leptos::task::spawn_local;
+use leptos_router::hooks::use_query_map;
+use perch_protocol::{Answer, Ask, Origin, SessionId, Switch};
 
-use super::Outbox;
-use crate::live::use_live;
-use crate::ui::{Empty, StickToEnd, icon, loading, problem};
+use super::row;
+use super::state::Chat;
+use crate::api::{self, ApiError};
+use crate::device;
+use crate::inbox::{Answers, AskBody};
+use crate::ui::{Dialog, Empty, StickToEnd, icon, loading, problem};
 
 #[component]
 pub fn TranscriptView(id: SessionId) -> impl IntoView {
-    let (live, outbox) = (use_live(), expect_context::<Outbox>());
-    let transcript = live.transcript;
-    let waiting = Memo::new(move |_| waiting(&transcript.events.read()));
-    let is_running = Memo::new(move |_| is_running(&transcript.events.read()));
-    let unsent = Memo::new(move |_| {
-        outbox
-            .messages
-            .read()
-            .iter()
-            .filter(|message| message.session == id && message.refusal.is_none())
-            .map(|message| message.text.clone())
-            .collect::<Vec<_>>()
-    });
+    let (chat, id) = (expect_context::<Chat>(), StoredValue::new(id));
+    let transcript = chat.live.transcript;
+    let is_loaded = Memo::new(move |_| transcript.span.read().is_some());
+    let pending = Memo::new(move |_| pending(chat, &id.read_value()));
     let follow = Callback::new(move |()| {
-        transcript.events.track();
+        transcript.span.track();
         transcript.reply.track();
-        unsent.track();
+        transcript.activities.track();
+        chat.asks.track();
+        pending.track();
     });
-    let pending = |texts: Vec<String>, note: &'static str| {
-        texts
-            .into_iter()
-            .map(|text| view! { <div class="message is-pending">{text}<small>{note}</small></div> })
-            .collect_view()
+    jump_to_hit(chat, id, is_loaded);
+    let has_earlier = move || chat.cleared.get() > 0 || transcript.span.get().is_some_and(|(first, _)| first > 0);
+    let show_earlier = move |_| {
+        if chat.cleared.get() > 0 {
+            chat.cleared.set(0)
+        } else {
+            chat.with(async move |id| load_earlier(chat, id, None).await.map(drop))
+        }
+    };
+    // A button of an extension's view runs the command that is its action.
+    let pressed = move |event: leptos::ev::MouseEvent| {
+        if let Some((action, values)) = device::action_of(&event).filter(|(action, _)| action.starts_with('/')) {
+            chat.run(&if values == "{}" { action } else { format!("{action} {values}") });
+        }
+    };
+    let is_working = move || {
+        !transcript.work.read().running.is_empty()
+            && transcript.activities.read().is_empty()
+            && chat.asks.read().is_empty()
     };
     view! {
         <StickToEnd class="scroll" label="Transcript" follow>
-            <div class="transcript">
-                {move || match (transcript.missing.get(), transcript.loaded.get()) {
+            <div class="transcript" on:click=pressed>
+                {move || match (transcript.missing.get(), is_loaded.get()) {
                     (true, _) => view! { <Empty title="There is no such chat"><a class="button" href="/chats/new">"Start a new one"</a></Empty> }.into_any(),
                     (false, false) => loading("the chat"),
-                    (false, true) => ().into_any(),
+                    (false, true) => view! { <SystemPrompt id /> }.into_any(),
                 }}
-                <For each=move || transcript.events.get() key=|shown| shown.event.seq let:shown>{event(&shown)}</For>
-                <Show when=move || is_running.get()>
-                    <Show when=move || !transcript.thinking.read().is_empty()>{thinking(transcript.thinking)}</Show>
-                    <div class="markdown is-streaming" inner_html=transcript.reply></div>
-                    <p class="state" role="status">{icon("running")}"Working"</p>
+                <Show when=has_earlier><button class="button is-quiet earlier" on:click=show_earlier>"Show earlier"</button></Show>
+                <For each=move || transcript.rows.get() key=|row| (row.seq, row.kind) children=move |own| row::stored(chat, own) />
+                <Show when=move || !transcript.thinking.read().is_empty() && chat.preferences.is_on(Switch::VerboseThinking)>
+                    <p class="thinking is-streaming">{transcript.thinking}</p>
                 </Show>
+                <Show when=move || !transcript.reply.read().is_empty()><div class="markdown is-streaming" inner_html=transcript.reply></div></Show>
+                {move || transcript.activities.get().into_iter().map(|own| row::running(chat, own)).collect_view()}
+                <For each=move || chat.asks.get() key=|ask| ask.id.clone() children=ask />
+                <Show when=is_working><p class="state" role="status">{icon("running")}"Working"</p></Show>
                 {move || transcript.trouble.get().map(problem)}
-                {move || pending(waiting.get(), "Waiting")}
-                {move || pending(unsent.get(), if live.is_offline() { "Sends when Perch is back" } else { "Sending" })}
+                {move || pending.get().into_iter().map(|(text, note)| view! { <div class="message is-pending">{text}<small>{note}</small></div> }).collect_view()}
+                {move || transcript.rows.read().is_empty().then(|| transcript.controls.get().problems.into_iter().map(problem).collect_view())}
             </div>
         </StickToEnd>
     }
 }
 
-pub(super) fn is_running(events: &[Arc<ShownEvent>]) -> bool {
-    let turns = events.iter().rev().find_map(|shown| match shown.event.body {
-        EventBody::User { .. } => Some(true),
-        EventBody::TurnEnded { .. } => Some(false),
-        _ => None,
+/// The user's messages whose turn has not begun, each with the reason.
+fn pending(chat: Chat, id: &SessionId) -> Vec<(String, &'static str)> {
+    let work = chat.live.transcript.work.read();
+    let waiting = work.waiting.iter().filter(|entry| entry.origin == Origin::User);
+    let waiting =
+        waiting.map(|entry| (entry.text.clone(), if entry.steer { "Steers at the next step" } else { "Waiting" }));
+    let (outbox, note) =
+        (chat.outbox.messages.read(), if chat.live.is_offline() { "Sends when Perch is back" } else { "Sending" });
+    let unsent = outbox.iter().filter(|message| message.session == *id && message.refusal.is_none());
+    waiting.chain(unsent.map(|message| (message.draft.text.clone(), note))).collect()
+}
+
+/// In place; or, for an extension's view, over the whole page.
+fn ask(ask: Ask) -> AnyView {
+    let (answers, id, about) = (expect_context::<Answers>(), ask.id.clone(), ask.agent.clone().unwrap_or_default());
+    if about.html.is_none() {
+        return view! { <article class="card ask"><p class="state is-needs">{icon("needs")}<span class="clip">{about.name}</span></p><AskBody id /></article> }.into_any();
+    }
+    let title = ask.prompt.clone();
+    let close = Callback::new(move |()| answers.send(ask.clone(), Answer::Options(vec![0]), || {}));
+    view! { <Dialog title class="is-full" on_close=close><div class="scroll ask" tabindex="0"><AskBody id /></div></Dialog> }.into_any()
+}
+
+#[component]
+fn SystemPrompt(id: StoredValue<SessionId>) -> impl IntoView {
+    let (chat, text) = (expect_context::<Chat>(), RwSignal::new(None));
+    let is_wanted = Memo::new(move |_| chat.preferences.is_on(Switch::VerboseSystem));
+    Effect::new(move || {
+        text.set(None);
+        if is_wanted.get() {
+            let fetching = api::sessions::system_prompt(id.get_value());
+            spawn_local(
+                async move { _ = text.try_set(Some(fetching.await.unwrap_or_else(|error| error.message.clone()))) },
+            );
+        }
     });
-    turns.unwrap_or(false)
-}
-
-/// Messages whose turn has not begun.
-fn waiting(events: &[Arc<ShownEvent>]) -> Vec<String> {
-    let mut begun = BTreeSet::new();
-    let mut texts = Vec::new();
-    for shown in events.iter().rev() {
-        match &shown.event.body {
-            EventBody::User { entry, .. } => _ = begun.insert(entry),
-            EventBody::Queued { entry, text } if !begun.contains(entry) => texts.insert(0, text.clone()),
-            _ => {}
-        }
-    }
-    texts
-}
-
-fn event(shown: &ShownEvent) -> AnyView {
-    let remark =
-        |name, text: &str| view! { <p class="fallback">{icon(name)}<span>{text.to_owned()}</span></p> }.into_any();
-    match &shown.event.body {
-        EventBody::Queued { .. } | EventBody::TurnEnded { outcome: Outcome::Done, .. } => ().into_any(),
-        EventBody::User { text, .. } => view! { <div class="message">{text.clone()}</div> }.into_any(),
-        EventBody::Assistant { thinking: thoughts, .. } => view! {
-            {(!thoughts.is_empty()).then(|| thinking(thoughts.clone()))}
-            <div class="markdown" inner_html=shown.html.clone()></div>
-        }
-        .into_any(),
-        EventBody::Warning { text } => remark("warn", text),
-        EventBody::TurnEnded { outcome: Outcome::Stopped, .. } => {
-            view! { <p class="state">{icon("stop")}"Stopped"</p> }.into_any()
-        }
-        EventBody::TurnEnded { outcome: Outcome::Interrupted, .. } => {
-            remark("warn", "Perch ended during this turn. Send a message to go on.")
-        }
-        EventBody::TurnEnded { outcome: Outcome::Failed { reason }, .. } => remark("failed", reason),
+    move || {
+        text.get().map(|text| view! { <section class="card note system-prompt"><h3>"System prompt"</h3><pre class="code" tabindex="0">{text}</pre></section> })
     }
 }
 
-fn thinking(text: impl IntoView + 'static) -> AnyView {
-    view! {
-        <div class="work">
-            <details>
-                <summary>{icon("think")}<b>"Thinking"</b><span class="end">{icon("next")}</span></summary>
-                <p class="thinking">{text}</p>
-            </details>
-        </div>
+/// Returns the number of the event before the first that is here now.
+async fn load_earlier(chat: Chat, id: SessionId, from: Option<u64>) -> Result<u64, ApiError> {
+    let transcript = chat.live.transcript;
+    let rows =
+        api::sessions::rows(id.clone(), from, transcript.span.get_untracked().map_or(0, |(first, _)| first)).await?;
+    if chat.id.try_get_untracked() != Some(Some(id)) {
+        return Ok(0);
     }
-    .into_any()
+    let first = rows.from;
+    transcript.prepend(rows);
+    Ok(first)
+}
+
+/// `?at=N` names an event that the search has found.
+fn jump_to_hit(chat: Chat, id: StoredValue<SessionId>, is_loaded: Memo<bool>) {
+    let query = use_query_map();
+    Effect::new(move || {
+        let Some(seq) = query.read().get_str("at").and_then(|seq| seq.parse::<u64>().ok()).filter(|_| is_loaded.get())
+        else {
+            return;
+        };
+        let (id, mut first) = (id.get_value(), chat.live.transcript.span.get_untracked().map_or(0, |(first, _)| first));
+        chat.cleared.set(0);
+        spawn_local(async move {
+            while first >= seq.max(1) {
+                first = load_earlier(chat, id.clone(), Some(seq.saturating_sub(10))).await.unwrap_or(0);
+            }
+            device::show_hit(&seq.to_string());
+        });
+    });
 }

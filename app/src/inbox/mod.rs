@@ -57,7 +57,7 @@ pub fn InboxPage() -> impl IntoView {
                         <p class="card note" role="status">"That question is no longer open."</p>
                     </Show>
                     <Show when=move || ids.read().is_empty()>
-                        <Empty title="Nothing needs you"><p>"Questions and approvals from your panes appear here."</p></Empty>
+                        <Empty title="Nothing needs you"><p>"Questions and approvals from your panes and chats appear here."</p></Empty>
                     </Show>
                     <div class="stack"><For each=move || ids.get() key=AskId::clone let:id><AskCard id current chosen /></For></div>
                     <notices::Notices />
@@ -92,7 +92,15 @@ fn AskCard(id: AskId, current: Memo<Option<AskId>>, chosen: RwSignal<Option<AskI
                 card.headline.clone(),
             ),
             (None, Some(Some(_))) => (None, tile("tile", "$", "Pane"), "A pane".to_owned(), "It has closed".to_owned()),
-            (None, _) => (None, perch_tile("tile"), "A script".to_owned(), "Asks through perch ask".to_owned()),
+            (None, _) => match ask.get().and_then(|ask| ask.agent) {
+                Some(agent) => (
+                    agent.session.as_ref().map(crate::chat::href),
+                    perch_tile("tile"),
+                    agent.name,
+                    "Perch's own agent".to_owned(),
+                ),
+                None => (None, perch_tile("tile"), "A script".to_owned(), "Asks through perch ask".to_owned()),
+            },
         };
         view! { <a class="ask-source" href=href>{mark}<span class="grow"><span class="ask-name"><b class="clip">{name}</b></span><span class="meta clip">{about}</span></span></a> }
     };

@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use leptos::prelude::*;
 use perch_protocol::{
-    Ask, Card, ChatSetup, ChatSummary, DeviceId, Inbox, Note, Overview, PaneId, ReaderUsage, ScreenView, ServerMessage,
-    SessionId, Timestamp, TmuxStatus,
+    Ask, Card, ChatSetup, ChatSummary, DeviceId, Inbox, Looks, Note, Overview, PaneId, ReaderUsage, ScreenView,
+    ServerMessage, SessionId, Timestamp, TmuxStatus,
 };
 
 pub use self::transcript::Transcript;
@@ -43,6 +43,7 @@ pub struct Live {
     pub reader: RwSignal<ReaderUsage>,
     pub chats: RwSignal<Vec<ChatSummary>>,
     pub chat_setup: RwSignal<ChatSetup>,
+    pub looks: RwSignal<Looks>,
     /// The pane whose screen and notes are wanted.
     watched: RwSignal<Option<PaneId>>,
     pub screen: RwSignal<Option<ScreenView>>,
@@ -84,6 +85,7 @@ impl Live {
             reader: RwSignal::new(overview.reader),
             chats: RwSignal::new(overview.chats),
             chat_setup: RwSignal::new(overview.chat_setup),
+            looks: RwSignal::new(overview.looks),
             watched: RwSignal::new(None),
             screen: RwSignal::new(None),
             notes: RwSignal::new(None),
@@ -142,7 +144,11 @@ impl Live {
             ServerMessage::ChatSetup(setup) => self.chat_setup.set(setup),
             ServerMessage::Screen { pane, screen } if is_watched(&pane) => self.screen.set(Some(screen)),
             ServerMessage::History { pane, notes } if is_watched(&pane) => self.notes.set(Some(notes)),
-            ServerMessage::Transcript(update) if is_followed(&update.session) => self.transcript.apply(update),
+            ServerMessage::Transcript(update) if is_followed(&update.session) => self.transcript.apply(*update),
+            ServerMessage::Controls { session, controls } if is_followed(&session) => {
+                _ = replace(self.transcript.controls, controls)
+            }
+            ServerMessage::Looks(looks) => _ = replace(self.looks, looks),
             ServerMessage::NoSuchChat(chat) if is_followed(&chat) => self.transcript.missing.set(true),
             // A pong, or what was on its way when the page moved on.
             _ => {}
@@ -158,6 +164,7 @@ impl Live {
         self.reader.set(overview.reader);
         self.chats.set(overview.chats);
         replace(self.chat_setup, overview.chat_setup);
+        replace(self.looks, overview.looks);
         self.link.set(Link::Live);
     }
 }

@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
-use leptos::html::Input;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
-use perch_protocol::{Card, ProblemCode, limits};
+use perch_protocol::{Attached, Card, ProblemCode, limits};
 use web_sys::FileList;
 
 use crate::device;
-use crate::ui::{icon, problem};
+use crate::ui::problem;
 
 #[derive(Clone, Default)]
 enum Status {
@@ -52,7 +51,11 @@ impl Attacher {
                     String::from(js_sys::encode_uri_component(&name))
                 );
                 set(Status::Uploading(name.clone(), 0));
-                match device::upload(&url, &file, move |percent| set(Status::Uploading(name.clone(), percent))).await {
+                match device::upload::<Attached>(&url, &file, move |percent| {
+                    set(Status::Uploading(name.clone(), percent))
+                })
+                .await
+                {
                     Ok(attached) => set(Status::Done(attached.message)),
                     Err(problem) if problem.code == ProblemCode::Draft => {
                         return set(Status::Failed(format!("{problem} Send or clear that first.")));
@@ -62,24 +65,6 @@ impl Attacher {
             }
         });
         true
-    }
-}
-
-/// A phone's file chooser offers its camera too.
-#[component]
-pub fn AttachButton(attacher: Attacher, #[prop(into)] disabled: Signal<bool>) -> impl IntoView {
-    let input = NodeRef::<Input>::new();
-    let chosen = move |_| {
-        if let Some(input) = input.get_untracked() {
-            attacher.attach(input.files());
-            input.set_value("");
-        }
-    };
-    view! {
-        <input type="file" multiple hidden node_ref=input on:change=chosen />
-        <button class="icon-button attach" aria-label="Attach a file" disabled=disabled on:click=move |_| _ = input.get_untracked().map(|input| input.click())>
-            {icon("attach")}
-        </button>
     }
 }
 

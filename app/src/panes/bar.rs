@@ -7,12 +7,12 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 use perch_protocol::{AskKind, Card, Held, Key, PaneState};
 
-use super::attach::{AttachButton, AttachStatus, Attacher};
+use super::attach::{AttachStatus, Attacher};
 use super::keys::KeyQueue;
 use super::send::{SendStatus, Sender};
 use crate::api;
 use crate::live::use_live;
-use crate::ui::{Field, icon};
+use crate::ui::{AttachButton, Field, icon};
 
 /// The key, its spoken name, and its icon or its text.
 const KEYS: [(Key, &str, Option<&str>, &str); 11] = [
@@ -100,7 +100,7 @@ pub fn Bar(card: Memo<Option<Arc<Card>>>) -> impl IntoView {
                 </Show>
             </div>
             <div class="entry">
-                <AttachButton attacher disabled=Signal::derive(move || has_no_target() || live.is_offline()) />
+                <AttachButton on_files=Callback::new(move |files| _ = attacher.attach(files)) disabled=Signal::derive(move || has_no_target() || live.is_offline()) />
                 <Field
                     draft=sender.draft
                     label=Signal::derive(move || format!("Text for {}", label().as_deref().unwrap_or("a pane")))

@@ -3,9 +3,11 @@
 use std::time::Duration;
 
 use leptos::prelude::*;
-use perch_protocol::{Card, Details, ModeKind, PaneState, ReadBy, Task, TaskStatus, WaitingOn, format_duration};
+use perch_protocol::{
+    Card, Details, ModeKind, PaneState, ReadBy, Task, TaskStatus, WaitingOn, format_duration, plural,
+};
 
-use crate::ui::{age, icon, plural, tile};
+use crate::ui::{age, icon, tile};
 
 /// A card with more tasks shows only those around the current one.
 const TASKS_ON_A_CARD: usize = 5;

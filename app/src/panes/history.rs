@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use leptos::prelude::*;
-use perch_protocol::{ActivityKind, Note, NoteBody, Timestamp, format_duration};
+use perch_protocol::{ActivityKind, Note, NoteBody, Timestamp, format_duration, plural};
 
 use crate::browser::clock;
 use crate::live::use_live;
-use crate::ui::{StickToEnd, icon, loading, plural};
+use crate::ui::{StickToEnd, icon, loading};
 
 #[component]
 pub fn Activity() -> impl IntoView {

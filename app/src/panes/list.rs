@@ -1,10 +1,10 @@
 use leptos::html::Input;
 use leptos::prelude::*;
-use perch_protocol::{Card, PaneId, PaneState, ReaderUsage, TmuxStatus};
+use perch_protocol::{Card, PaneId, PaneState, ReaderUsage, TmuxStatus, plural, short_count};
 
 use super::{card, href};
 use crate::live::use_live;
-use crate::ui::{Empty, icon, loading, plural, problem, short_count};
+use crate::ui::{Empty, icon, loading, problem};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Group {

@@ -3,8 +3,11 @@
 mod audit;
 mod checklist;
 mod devices;
+mod memory;
+mod models;
 mod notifications;
 mod preferences;
+mod schedules;
 
 use leptos::prelude::*;
 use leptos::task::spawn_local;
@@ -22,7 +25,7 @@ struct Page {
     view: fn() -> AnyView,
 }
 
-static PAGES: [Page; 5] = [
+static PAGES: [Page; 8] = [
     Page { path: "setup", title: "Get started", icon: "plan", view: || checklist::Checklist().into_any() },
     Page {
         path: "notifications",
@@ -31,6 +34,9 @@ static PAGES: [Page; 5] = [
         view: || notifications::Notifications().into_any(),
     },
     Page { path: "panes", title: "Panes", icon: "panes", view: || preferences::PaneSettings().into_any() },
+    Page { path: "models", title: "Models", icon: "think", view: || models::Models().into_any() },
+    Page { path: "memory", title: "Memory", icon: "memory", view: || memory::Memory().into_any() },
+    Page { path: "schedules", title: "Schedules", icon: "clock", view: || schedules::Schedules().into_any() },
     Page { path: "devices", title: "Devices", icon: "phone", view: || devices::Devices().into_any() },
     Page { path: "audit", title: "Audit log", icon: "file", view: || audit::Audit().into_any() },
 ];
@@ -102,5 +108,28 @@ impl<T: Send + Sync> Fetched<T> {
             Some(Err(error)) => problem(error.message.clone()),
             Some(Ok(value)) => draw(value),
         }
+    }
+}
+
+/// What became of the last thing that a form did.
+#[derive(Clone, Copy, Default)]
+struct Status(RwSignal<Option<Result<String, ApiError>>>);
+
+impl Status {
+    fn attempt(self, deed: impl Future<Output = Result<String, ApiError>> + 'static) {
+        self.0.set(Some(Ok("Working…".to_owned())));
+        spawn_local(async move { _ = self.0.try_set(Some(deed.await)) });
+    }
+
+    fn view(self) -> AnyView {
+        let shown = move || {
+            self.0.get().map(|result| {
+                result.map_or_else(
+                    |error| problem(error.message.clone()),
+                    |text| view! { <p class="meta">{text}</p> }.into_any(),
+                )
+            })
+        };
+        view! { <div role="status">{shown}</div> }.into_any()
     }
 }

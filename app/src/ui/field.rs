@@ -35,6 +35,19 @@ impl Draft {
         self.text.set(text);
     }
 
+    /// Sets the draft of a target that no field shows yet.
+    pub fn store(key: &str, text: &str) {
+        browser::store(&format!("draft:{key}"), text);
+    }
+
+    /// Moves it to the target that the field is about to turn to.
+    pub fn hand_to(self, key: &str) {
+        if let Some((own, text)) = self.key.try_get_untracked().zip(self.text.try_get_untracked()) {
+            Self::store(key, &text);
+            browser::store(&own, "");
+        }
+    }
+
     /// Returns what removes the present text once it has been sent. Whatever is typed meanwhile
     /// stays, and so does the draft of another target that the field has turned to.
     pub fn remover(self) -> impl FnOnce() + use<> {
@@ -50,20 +63,27 @@ impl Draft {
     }
 }
 
-/// Enter submits and Shift+Enter starts a line. `children` stand before the text.
+/// With `on_enter`, Enter submits and Shift+Enter starts a line. `children` stand before the text.
 #[component]
 pub fn Field(
     draft: Draft,
     #[prop(into)] label: Signal<String>,
     #[prop(into)] placeholder: Signal<String>,
-    on_enter: Callback<()>,
+    #[prop(optional)] on_enter: Option<Callback<()>>,
+    /// Sees each key first, and keeps it by preventing its default.
+    #[prop(optional)]
+    on_key: Option<Callback<KeyboardEvent>>,
+    #[prop(optional)] node: NodeRef<Textarea>,
+    /// The id of the suggestion that is marked.
+    #[prop(optional, into)]
+    active: Signal<Option<String>>,
+    #[prop(optional)] autofocus: bool,
     #[prop(optional, into)] disabled: Signal<bool>,
     /// Keeps a phone from correcting what is meant for a terminal.
     #[prop(optional)]
     verbatim: bool,
     #[prop(optional)] children: Option<Children>,
 ) -> impl IntoView {
-    let node = NodeRef::<Textarea>::new();
     Effect::new(move |ran: Option<()>| {
         let stored = browser::load(&draft.key.read()).unwrap_or_default();
         // The page could be typed into before this code had loaded.
@@ -77,7 +97,14 @@ pub fn Field(
         });
     });
     let key_down = move |event: KeyboardEvent| {
-        if event.key() == "Enter" && !event.shift_key() && !event.is_composing() && event.key_code() != COMPOSING {
+        if event.is_composing() || event.key_code() == COMPOSING {
+            return;
+        }
+        on_key.inspect(|on_key| on_key.run(event.clone()));
+        let is_plain = !event.shift_key()
+            && !event.default_prevented()
+            && (on_key.is_none() || !event.ctrl_key() && !event.meta_key());
+        if let Some(on_enter) = on_enter.filter(|_| event.key() == "Enter" && is_plain) {
             event.prevent_default();
             on_enter.run(());
         }
@@ -90,6 +117,9 @@ pub fn Field(
                 name="text"
                 rows=move || draft.text.read().split('\n').take(MAX_ROWS).count()
                 aria-label=label
+                aria-activedescendant=active
+                aria-controls=move || active.get().and_then(|id| Some(id.rsplit_once('-')?.0.to_owned()))
+                autofocus=autofocus
                 placeholder=placeholder
                 disabled=disabled
                 enterkeyhint="send"

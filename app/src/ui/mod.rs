@@ -1,6 +1,8 @@
 //! Small parts that several features share.
 
+mod dialog;
 mod field;
+mod form;
 
 use std::time::Duration;
 
@@ -8,7 +10,9 @@ use leptos::html::Div;
 use leptos::prelude::*;
 use perch_protocol::Timestamp;
 
+pub use self::dialog::{ChoiceList, Dialog, Selector, fuzzy, moved};
 pub use self::field::{Draft, Field};
+pub use self::form::{AttachButton, select_input, text_area, text_input};
 use crate::live::use_live;
 
 /// The symbols that [`icon`] refers to.
@@ -46,19 +50,6 @@ fn short_duration(span: Duration) -> String {
         s @ 3600..86_400 => format!("{}h", s / 3600),
         s => format!("{}d", s / 86_400),
     }
-}
-
-/// `431`, `18.4k`, `1.2M`.
-pub fn short_count(count: u64) -> String {
-    match count {
-        0..1000 => count.to_string(),
-        1000..1_000_000 => format!("{}.{}k", count / 1000, count % 1000 / 100),
-        _ => format!("{}.{}M", count / 1_000_000, count % 1_000_000 / 100_000),
-    }
-}
-
-pub fn plural(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 #[component]

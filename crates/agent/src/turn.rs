@@ -1,86 +1,201 @@
-//! One turn: ask the chat's model, or its fallbacks, and stream what it says.
+//! One turn: ask the model, run its calls, and again, until it has none.
 
-use perch_config::{Config, Model};
-use perch_llm::{Answer, Delta, LlmError, Request, Stop};
-use perch_protocol::{EntryId, EventBody, Outcome};
+use std::sync::Arc;
+
+use perch_config::Model;
+use perch_llm::Request;
+use perch_protocol::{Entry, Event, EventBody, Origin, Outcome, Row, RowKind, SessionId, excerpt};
+use sha2::{Digest, Sha256};
 use tokio_util::sync::CancellationToken;
 
-use crate::runner::record;
-use crate::{AgentError, Chat, Shared, prompt};
+use crate::live::Chat;
+use crate::{Activity, Agent, AgentError, Ended, Setting, prompt};
 
-/// Returns the events that end the turn.
+/// Why a turn ends before the model is done.
+pub(crate) enum Halt {
+    Stopped,
+    Failed(String),
+    /// The store failed, so not even that can be recorded.
+    Broken(AgentError),
+}
+
+impl<E: Into<AgentError>> From<E> for Halt {
+    fn from(error: E) -> Self {
+        match error.into() {
+            error @ AgentError::Store(_) => Self::Broken(error),
+            error => Self::Failed(error.to_string()),
+        }
+    }
+}
+
+pub(crate) struct Turn<'a> {
+    pub agent: &'a Agent,
+    pub chat: &'a Chat,
+    pub stop: &'a CancellationToken,
+    pub setting: Arc<Setting>,
+    pub model: Model,
+    /// Emptied once the turn has produced anything.
+    pub fallbacks: Vec<Model>,
+    /// Without its messages.
+    pub request: Request,
+    /// From the latest summary on.
+    pub events: Vec<Event>,
+    /// A child's row in its parent's chat.
+    pub in_parent: Option<Activity>,
+}
+
+/// `entries` has the one that starts the turn, and gets those that steer it.
 pub(crate) async fn run(
-    shared: &Shared,
+    agent: &Agent,
     chat: &Chat,
-    entry: EntryId,
+    entries: &mut Vec<Entry>,
     stop: &CancellationToken,
-) -> Result<Vec<EventBody>, AgentError> {
-    let ended = |outcome| EventBody::TurnEnded { entry: entry.clone(), outcome };
-    let session = shared.store.session(&chat.id).await?;
-    // Read for each turn, so that adding a model needs no restart.
-    let settings = Config::load(&shared.places)
-        .and_then(|config| Ok((config.chat_models(session.model.as_deref())?, config.defaults.reasoning)));
-    let (models, reasoning) = match settings {
-        Ok(settings) => settings,
-        Err(error) => return Ok(vec![ended(Outcome::Failed { reason: error.to_string() })]),
+) -> crate::Result<Ended> {
+    let result = async {
+        let begun = stop.run_until_cancelled(Turn::begin(agent, chat, &entries[0], stop)).await;
+        begun.ok_or(Halt::Stopped)??.steps(entries).await
     };
-    let request = Request { reasoning, ..prompt::build(&shared.store.events(&chat.id, 0, u32::MAX).await?) };
+    let (outcome, reply) = match result.await {
+        Ok(reply) => (Outcome::Done, reply),
+        Err(Halt::Stopped) => (Outcome::Stopped, String::new()),
+        Err(Halt::Failed(reason)) => (Outcome::Failed { reason }, String::new()),
+        Err(Halt::Broken(error)) => return Err(error),
+    };
+    Ok(Ended { outcome, reply })
+}
 
-    let mut failures = Vec::new();
-    for model in &models {
-        if !failures.is_empty() {
-            let text = format!("Model fallback. {} Trying {}.", failures.join(" "), model.name);
-            record(shared, chat, &[EventBody::Warning { text }]).await?;
-        }
-        let mut answer = Answer::default();
-        let outcome = match stop.run_until_cancelled(stream(shared, chat, model, &request, &mut answer)).await {
-            Some(Ok(())) => Outcome::Done,
-            Some(Err(error)) if answer.is_empty() => {
-                failures.push(format!("{} failed: {}.", model.name, error.to_string().trim_end_matches(['.', '?'])));
-                continue;
-            }
-            Some(Err(error)) => Outcome::Failed { reason: error.to_string() },
-            None if shared.shutdown.is_cancelled() => Outcome::Interrupted,
-            None => Outcome::Stopped,
+impl<'a> Turn<'a> {
+    async fn begin(agent: &'a Agent, chat: &'a Chat, entry: &Entry, stop: &'a CancellationToken) -> Result<Self, Halt> {
+        let (store, tools) = (&agent.0.store, &agent.0.tools);
+        let record = store.chat(&chat.id).await?;
+        tools.admit(&record.header).await;
+        let setting = Arc::new(Setting::load(&agent.0.places, record)?);
+        let (model, fallbacks) = setting.models()?;
+        let equipment = tools.equip(&setting, entry).await.map_err(Halt::Failed)?;
+
+        let parent = match &setting.chat.header.parent {
+            Some(parent) => setting.config.persona(&store.chat(parent).await?.header.agent).ok(),
+            None => None,
         };
-        let mut events = answer_events(answer, model);
-        events.push(ended(outcome));
-        return Ok(events);
+        let (system, unread) = setting.system_prompt(parent.as_ref());
+        let request = Request {
+            system: std::iter::once(system).chain(equipment.instructions).collect::<Vec<_>>().join("\n\n"),
+            tools: equipment.tools,
+            reasoning: setting.reasoning(),
+            cache_key: Some(chat.id.to_string()),
+            ..Request::default()
+        };
+        let in_parent = match &entry.origin {
+            Origin::Brief { from, .. } => Some(agent.begin_activity(from, child_row(&chat.id, &setting, entry))),
+            _ => None,
+        };
+        let mut turn = Self { agent, chat, stop, setting, model, fallbacks, request, events: Vec::new(), in_parent };
+        turn.catch_up().await?;
+        let warnings = turn.setting.config.warnings().into_iter().chain(unread).chain(equipment.warnings);
+        let mut opening = turn.new_warnings(warnings);
+        opening.extend(turn.new_prefix());
+        opening.extend(agent.recall(&turn.setting, &entry.text, prompt::visible(&turn.events).1).await?);
+        agent.record(&chat.id, &opening).await?;
+        Ok(turn)
     }
-    Ok(vec![ended(Outcome::Failed { reason: failures.join(" ") })])
-}
 
-async fn stream(
-    shared: &Shared,
-    chat: &Chat,
-    model: &Model,
-    request: &Request,
-    answer: &mut Answer,
-) -> Result<(), LlmError> {
-    let mut reply = shared.llm.stream(model, request).await?;
-    while let Some(delta) = reply.next().await? {
-        match &delta {
-            Delta::Text(text) => chat.live.send_modify(|live| live.reply += text),
-            Delta::Thinking(text) => chat.live.send_modify(|live| live.thinking += text),
-            Delta::Usage(_) | Delta::Stop(_) => {}
+    /// Returns the turn's result.
+    async fn steps(mut self, entries: &mut Vec<Entry>) -> Result<String, Halt> {
+        let max_steps = self.setting.config.defaults.max_steps;
+        for _ in 0..max_steps {
+            self.catch_up().await?;
+            self.compact_if_near_the_window().await?;
+            let reply = self.ask().await?;
+            self.fallbacks.clear();
+            if let Some(result) = self.run_calls(&reply.calls).await? {
+                return Ok(result);
+            }
+            if !self.take_steering(entries).await? && reply.calls.is_empty() {
+                return Ok(reply.text);
+            }
         }
-        answer.add(delta);
+        Err(Halt::Failed(format!(
+            "The turn reached its limit of {max_steps} steps (`defaults.max_steps`). Send a message to go on."
+        )))
     }
-    Ok(())
+
+    /// Reads the events that have been stored since. Returns whether one of them changes what the model sees.
+    pub async fn catch_up(&mut self) -> Result<bool, Halt> {
+        let after = self.events.last().map_or(self.setting.chat.totals.compacted_through, |event| event.seq);
+        let new = self.agent.0.store.events_with_images(&self.chat.id, after).await?;
+        let matters =
+            new.iter().any(|event| matches!(event.body, EventBody::Context { .. } | EventBody::Compacted { .. }));
+        self.events.extend(new);
+        Ok(matters)
+    }
+
+    /// Returns whether any message has joined the turn.
+    async fn take_steering(&self, entries: &mut Vec<Entry>) -> Result<bool, Halt> {
+        let (store, before) = (&self.agent.0.store, entries.len());
+        // After a stop they stay in the queue, and get turns of their own.
+        if self.stop.is_cancelled() {
+            return Ok(false);
+        }
+        for open in
+            store.open_entries(&self.chat.id).await?.into_iter().filter(|open| !open.started && open.entry.steer)
+        {
+            if store.start_entry(&self.chat.id, &open.entry).await? {
+                self.agent.queue_changed(&self.chat.id, &open.entry.origin);
+                entries.push(open.entry);
+            }
+        }
+        Ok(entries.len() > before)
+    }
+
+    async fn compact_if_near_the_window(&mut self) -> Result<(), Halt> {
+        let settings = &self.setting.config.compaction;
+        let is_near = |window: u64| prompt::tokens(&self.events) as f64 >= window as f64 * settings.threshold;
+        if settings.auto && self.model.context_window.is_some_and(is_near) {
+            match self.compact().await {
+                // The request may fit even so.
+                Err(Halt::Failed(reason)) => self.warn(reason).await?,
+                other => _ = other?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns whether there was anything to summarise.
+    pub async fn compact(&mut self) -> Result<bool, Halt> {
+        let summarising = self.agent.summarise(&self.setting, &self.model, &self.events, "");
+        let change = self.stop.run_until_cancelled(summarising).await.ok_or(Halt::Stopped)??;
+        self.catch_up().await?;
+        Ok(change.is_some())
+    }
+
+    pub async fn warn(&self, text: String) -> Result<(), Halt> {
+        self.agent.record(&self.chat.id, &[EventBody::Warning { text }]).await?;
+        Ok(())
+    }
+
+    pub fn tell_parent(&self, doing: &str) {
+        if let Some(activity) = self.in_parent.as_ref().filter(|_| !doing.trim().is_empty()) {
+            activity.update(|row| row.summary = excerpt(doing, 120));
+        }
+    }
+
+    fn new_warnings(&self, warnings: impl Iterator<Item = String>) -> Vec<EventBody> {
+        let warnings = warnings.map(|text| EventBody::Warning { text });
+        warnings.filter(|warning| self.events.iter().all(|event| event.body != *warning)).collect()
+    }
+
+    fn new_prefix(&self) -> Option<EventBody> {
+        let Request { system, tools, .. } = &self.request;
+        let hash = Sha256::new().chain_update(system).chain_update(serde_json::to_vec(tools).unwrap_or_default());
+        let names = tools.iter().map(|tool| tool.name.clone()).collect();
+        let prefix =
+            EventBody::Prefix { system: system.clone(), tools: names, digest: format!("{:x}", hash.finalize()) };
+        let latest = self.events.iter().rfind(|event| matches!(event.body, EventBody::Prefix { .. }));
+        latest.is_none_or(|latest| latest.body != prefix).then_some(prefix)
+    }
 }
 
-fn answer_events(answer: Answer, model: &Model) -> Vec<EventBody> {
-    let warning = match &answer.stop {
-        Some(Stop::Length) => Some("The reply ends here because the model reached its length limit.".to_owned()),
-        Some(Stop::Other(reason)) => Some(format!("The provider ended the reply: {reason}.")),
-        Some(Stop::Finished) if answer.text.is_empty() => Some("The model's reply was empty.".to_owned()),
-        Some(Stop::Finished) | None => None,
-    };
-    let reply = (!answer.is_empty()).then(|| EventBody::Assistant {
-        text: answer.text,
-        thinking: answer.thinking,
-        model: model.name.clone(),
-        usage: answer.usage,
-    });
-    reply.into_iter().chain(warning.map(|text| EventBody::Warning { text })).collect()
+fn child_row(child: &SessionId, setting: &Setting, brief: &Entry) -> Row {
+    let (title, summary) = (setting.persona.name.clone(), excerpt(&brief.text, 120));
+    Row { kind: RowKind::Child, title, summary, child: Some(child.clone()), ..Row::default() }
 }

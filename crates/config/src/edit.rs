@@ -10,11 +10,11 @@ use crate::file::TomlFile;
 use crate::{Config, ConfigError, Places, private_file};
 
 /// A dotted key and its new value. `None` removes the key.
-pub struct Edit(&'static str, Option<Value>);
+pub struct Edit(String, Option<Value>);
 
 impl Edit {
-    pub fn new(key: &'static str, value: Option<impl Into<Value>>) -> Self {
-        Self(key, value.map(Into::into))
+    pub fn new(key: impl Into<String>, value: Option<impl Into<Value>>) -> Self {
+        Self(key.into(), value.map(Into::into))
     }
 }
 
@@ -24,16 +24,15 @@ impl Config {
         static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
         let _turn = ONE_AT_A_TIME.lock();
         let mut file = TomlFile::read(&places.config_file())?;
-        Self::from_file(&file, places)?;
+        file.parse::<Self>()?;
         let mut document: DocumentMut =
             file.text.parse().map_err(|error: toml_edit::TomlError| file.invalid(0, error.message().to_owned()))?;
         for Edit(key, value) in edits {
-            set(document.as_table_mut(), key, value);
+            set(document.as_table_mut(), &key, value);
         }
         file.text = document.to_string();
-        Self::from_file(&file, places)?;
-        replace(&places.config_file(), &file.text)
-            .map_err(|source| ConfigError::Io { path: places.config_file(), source })
+        Self::stack(places, file, None)?;
+        replace(&places.config_file(), &document.to_string()).map_err(ConfigError::io(&places.config_file()))
     }
 }
 

@@ -7,7 +7,7 @@ use jiff::civil::Time;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Deserializer};
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct PushSettings {
     /// Keep questions, names and actions off the lock screen.
@@ -22,19 +22,6 @@ pub struct PushSettings {
     pub hosts: Vec<String>,
     /// A `mailto:` or `https:` address at which a push service can reach the owner.
     pub contact: Option<String>,
-}
-
-impl Default for PushSettings {
-    fn default() -> Self {
-        Self {
-            hide_content: false,
-            finished: true,
-            quiet_hours: None,
-            time_zone: None,
-            hosts: Vec::new(),
-            contact: None,
-        }
-    }
 }
 
 /// A span of the day, which may pass midnight.

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use perch_config::{Config, Places};
-use perch_llm::{Message, Request, Role};
 use perch_panes::{Host, LocalHost, Tmux, TmuxError};
 
 const DEADLINE: Duration = Duration::from_secs(20);
@@ -34,12 +33,13 @@ pub async fn examine(places: &Places, tmux_socket: Option<String>, serving: Opti
         Ok(config) => (Verdict::Missing, config.warnings().join(" ")),
         Err(error) => (Verdict::Broken, format!("{error} Until it loads, the checks below use the defaults.")),
     };
-    let config = loaded.unwrap_or_default();
+    let config = loaded.or_else(|_| Config::built_in(places)).unwrap_or_default();
     let mut findings = vec![
         finding("config", config_verdict),
         finding("tmux", tmux(tmux_socket.or(config.server.tmux_socket.clone())).await),
     ];
     findings.extend(models(&config, places).await.into_iter().map(|verdict| finding("models", verdict)));
+    findings.push(finding("sandbox", sandbox()));
     findings.push(finding("clipboard", clipboard()));
     findings.push(finding("push", push(places).await.unwrap_or_else(|error| (Verdict::Broken, error.to_string()))));
     findings
@@ -64,8 +64,8 @@ async fn tmux(socket: Option<String>) -> (Verdict, String) {
 
 /// Asks each model for a few tokens, since only that proves the address, the key and the name.
 async fn models(config: &Config, places: &Places) -> Vec<(Verdict, String)> {
-    let names: BTreeSet<&str> =
-        config.defaults.model().into_iter().chain(config.defaults.fallback()).chain(config.panes.model()).collect();
+    let names: BTreeSet<&String> =
+        config.defaults.model.iter().chain(&config.defaults.fallback).chain(&config.panes.model).collect();
     if names.is_empty() {
         return vec![(
             Verdict::Missing,
@@ -75,27 +75,22 @@ async fn models(config: &Config, places: &Places) -> Vec<(Verdict, String)> {
             ),
         )];
     }
-    let client = perch_llm::Client::default();
-    let request = Request {
-        messages: vec![Message { role: Role::User, text: "Say OK.".to_owned() }],
-        max_output_tokens: Some(16),
-        ..Request::default()
-    };
     let checks = names.into_iter().filter_map(|name| config.model(name).ok()).map(async |model| {
-        match tokio::time::timeout(DEADLINE, client.complete(&model, &request)).await {
-            Ok(Ok(_)) => (Verdict::Fine, format!("{} answers", model.name)),
-            Ok(Err(error)) => (Verdict::Broken, format!("{}: {error}", model.name)),
-            Err(_) => (
-                Verdict::Broken,
-                format!(
-                    "{} gave no answer in {} seconds. If it is still loading, try again.",
-                    model.name,
-                    DEADLINE.as_secs()
-                ),
-            ),
-        }
+        crate::providers::try_model(&model)
+            .await
+            .map_or_else(|cause| (Verdict::Broken, cause), |said| (Verdict::Fine, said))
     });
     futures::future::join_all(checks).await
+}
+
+fn sandbox() -> (Verdict, String) {
+    if perch_permit::sandbox::is_available() {
+        return (Verdict::Fine, "confines the agent's commands".to_owned());
+    }
+    (
+        Verdict::Missing,
+        "None can be enforced, so each of the agent's commands asks. Linux needs Landlock, from 5.13 on.".to_owned(),
+    )
 }
 
 fn clipboard() -> (Verdict, String) {

@@ -115,7 +115,7 @@ impl Hub {
 }
 
 /// An agent that ends its turn with a question in prose rests too.
-fn is_at_rest(card: &Card) -> bool {
+pub(crate) fn is_at_rest(card: &Card) -> bool {
     card.state == PaneState::Idle
         || card.is_agent() && card.ask.as_ref().is_some_and(|ask| ask.takes_text && ask.options.is_empty())
 }

@@ -13,11 +13,11 @@ use tokio::sync::oneshot;
 use crate::typing::describe_answer;
 use crate::{Hub, check_text, secret};
 
-/// Where the answers to scripts' asks go.
+/// Where the answers go, for all asks but those of panes.
 #[derive(Default)]
-pub(crate) struct Askers(Mutex<HashMap<AskId, oneshot::Sender<String>>>);
+pub(crate) struct Askers(Mutex<HashMap<AskId, oneshot::Sender<Answer>>>);
 
-/// Takes an ask out of the inbox when its script stops waiting, for whatever reason.
+/// Takes an ask out of the inbox when its asker stops waiting, for whatever reason.
 struct Withdrawal<'a>(&'a Hub, AskId);
 
 impl Drop for Withdrawal<'_> {
@@ -51,7 +51,7 @@ impl Hub {
                 )
                 .await
             }
-            None => self.answer_script(device, &ask, answer, &what).await,
+            None => self.answer_asker(device, &ask, answer, &what).await,
         }
     }
 
@@ -74,25 +74,26 @@ impl Hub {
             _ if has(Effect::Once) && has(Effect::Refuse) => AskKind::Approval,
             _ => AskKind::Choice,
         };
-        let id = AskId::new(secret::token::<12>());
-        let ask = Ask {
-            id: id.clone(),
-            kind,
-            prompt,
-            subject: None,
-            takes_text: options.is_empty(),
-            options,
-            selected: None,
-            pane: None,
-            opened_at: Timestamp::now(),
-        };
+        Ok(
+            match self
+                .put(Ask { takes_text: options.is_empty(), options: options.clone(), ..question(kind, prompt) })
+                .await?
+            {
+                Answer::Text(text) => text,
+                Answer::Options(chosen) => options[chosen[0]].label.clone(),
+            },
+        )
+    }
 
+    /// Keeps an ask in the inbox until it is answered, with one of its options or with text if it takes that.
+    pub(crate) async fn put(&self, ask: Ask) -> Result<Answer, Problem> {
+        let id = ask.id.clone();
         let (sender, answer) = oneshot::channel();
         {
             let mut askers = self.0.askers.0.lock();
             if askers.len() >= limits::SCRIPT_ASKS {
                 return Err(ProblemCode::TooManyRequests
-                    .because(format!("{} questions from scripts are open already.", limits::SCRIPT_ASKS)));
+                    .because(format!("{} questions from scripts and chats are open already.", limits::SCRIPT_ASKS)));
             }
             askers.insert(id.clone(), sender);
         }
@@ -101,26 +102,21 @@ impl Hub {
         answer.await.map_err(|error| ProblemCode::Internal.because(error))
     }
 
-    async fn answer_script(&self, device: &Device, ask: &Ask, answer: Answer, what: &str) -> Result<Receipt, Problem> {
-        let text = match answer {
-            Answer::Text(text) if ask.takes_text => Some(text),
-            Answer::Options(chosen) if chosen.len() == 1 => {
-                ask.options.get(chosen[0]).map(|option| option.label.clone())
-            }
-            _ => None,
+    async fn answer_asker(&self, device: &Device, ask: &Ask, answer: Answer, what: &str) -> Result<Receipt, Problem> {
+        let fits = match &answer {
+            Answer::Text(_) => ask.takes_text,
+            Answer::Options(chosen) => chosen.len() == 1 && chosen[0] < ask.options.len(),
         };
-        let expected = if ask.takes_text {
-            "This question takes text."
-        } else {
-            "This question takes exactly one of its options."
-        };
-        let text = text.ok_or_else(|| ProblemCode::BadRequest.because(expected))?;
-        self.withdraw(&ask.id).and_then(|asker| asker.send(text).ok()).ok_or(PaneError::Stale)?;
+        if !fits {
+            let expected = if ask.options.is_empty() { "text" } else { "exactly one of its options" };
+            return Err(ProblemCode::BadRequest.because(format!("This question takes {expected}.")));
+        }
+        self.withdraw(&ask.id).and_then(|asker| asker.send(answer).ok()).ok_or(PaneError::Stale)?;
 
         let typing = Typing {
             device: &device.name,
             pane: None,
-            target: "A script",
+            target: ask.agent.as_ref().map_or("A script", |agent| &agent.name),
             what,
             delivery: Delivery::Confirmed,
             client_id: None,
@@ -131,7 +127,7 @@ impl Hub {
         Ok(Receipt { delivery: Delivery::Confirmed })
     }
 
-    fn withdraw(&self, id: &AskId) -> Option<oneshot::Sender<String>> {
+    fn withdraw(&self, id: &AskId) -> Option<oneshot::Sender<Answer>> {
         let asker = self.0.askers.0.lock().remove(id)?;
         self.0.inbox.send_modify(|inbox| inbox.asks.retain(|ask| ask.id != *id));
         Some(asker)
@@ -154,6 +150,23 @@ impl Hub {
         let notices = self.0.store.notices().await?;
         self.0.inbox.send_modify(|inbox| inbox.notices = notices);
         Ok(())
+    }
+}
+
+/// A new ask, with no way to answer it yet.
+pub(crate) fn question(kind: AskKind, prompt: String) -> Ask {
+    let (id, opened_at) = (AskId::new(secret::token::<12>()), Timestamp::now());
+    Ask {
+        id,
+        kind,
+        prompt,
+        subject: None,
+        options: Vec::new(),
+        selected: None,
+        takes_text: false,
+        pane: None,
+        agent: None,
+        opened_at,
     }
 }
 

@@ -8,24 +8,19 @@ use std::time::Duration;
 
 use futures::stream::{self, BoxStream};
 use futures::{Stream, StreamExt};
-use perch_agent::{Live, Subscription};
 use perch_panes::Board;
-use perch_protocol::{
-    Card, ClientMessage, Cursor, EventBody, PaneId, Patch, Problem, ServerMessage, ShownEvent, TranscriptUpdate,
-};
-use perch_store::StoreError;
+use perch_protocol::{Card, ClientMessage, PaneId, Problem, ServerMessage};
 use tokio::sync::watch;
 use tokio::time::sleep;
 
+use crate::Hub;
 use crate::presence::Page;
-use crate::{Hub, markdown};
 
 /// The least time between two messages of one feed.
-const BREATH: Duration = Duration::from_millis(30);
-const EVENTS_AT_ONCE: u32 = 200;
+pub(crate) const BREATH: Duration = Duration::from_millis(30);
 const NOTES_SHOWN: u32 = 300;
 
-type Feed = BoxStream<'static, Result<ServerMessage, Problem>>;
+pub(crate) type Feed = BoxStream<'static, Result<ServerMessage, Problem>>;
 
 pub struct Connection {
     hub: Hub,
@@ -39,15 +34,16 @@ impl Hub {
     pub async fn connect(&self) -> Result<Connection, Problem> {
         // Subscribed first, so that nothing falls between the overview and the changes to it.
         let (chats, setup, reader) =
-            (self.0.agent.list_changes(), self.0.chat_setup.subscribe(), self.0.panes.reader_changes());
-        let inbox = self.0.inbox.subscribe();
+            (self.0.chats.agent().list_changes(), self.0.chat_setup.subscribe(), self.0.panes.reader_changes());
+        let (inbox, config) = (self.0.inbox.subscribe(), self.0.config.subscribe());
         let board = self.0.panes.settled_board().await;
         let overview = ServerMessage::Overview(Box::new(self.overview_of(&board).await?));
         let changes = stream::select_all([
             card_changes(self.0.panes.board(), board),
             self.on_change(inbox, async |hub: Hub| Ok(ServerMessage::Inbox(hub.0.inbox.borrow().clone()))),
-            self.on_change(chats, async |hub: Hub| Ok(ServerMessage::Chats(hub.chats().await?))),
+            self.on_change(chats, async |hub: Hub| Ok(ServerMessage::Chats(hub.0.chats.list().await?))),
             self.on_change(setup, async |hub: Hub| Ok(ServerMessage::ChatSetup(hub.0.chat_setup.borrow().clone()))),
+            self.on_change(config, async |hub: Hub| Ok(ServerMessage::Looks(hub.0.config.borrow().ui.looks()))),
             self.on_change(reader, async |hub: Hub| Ok(ServerMessage::Reader(hub.0.panes.reader_usage()))),
         ]);
         let overview = stream::iter([Ok(overview)]).chain(changes).boxed();
@@ -83,20 +79,6 @@ impl Hub {
             .map(move |()| Ok(ServerMessage::Screen { pane: pane.clone(), screen: latest.borrow().view() }));
         stream::select(screens, history).boxed()
     }
-
-    fn chat_feed(&self, cursor: Cursor) -> Feed {
-        let mut subscription = self.0.agent.subscribe(&cursor.session);
-        subscription.live.mark_changed();
-        let follower = Follower {
-            hub: self.clone(),
-            subscription,
-            cursor,
-            reply: String::new(),
-            thinking: String::new(),
-            begun: false,
-        };
-        stream::unfold(follower, async |mut follower| Some((follower.next().await?, follower))).boxed()
-    }
 }
 
 impl Connection {
@@ -107,7 +89,7 @@ impl Connection {
                 self.pane = pane.map_or_else(|| stream::empty().boxed(), |pane| self.hub.pane_feed(pane))
             }
             ClientMessage::Follow(cursor) => {
-                self.chat = cursor.map_or_else(|| stream::empty().boxed(), |cursor| self.hub.chat_feed(cursor))
+                self.chat = cursor.map_or_else(|| stream::empty().boxed(), |cursor| self.hub.0.chats.feed(cursor))
             }
             ClientMessage::Looking(true) => self.page.touched(),
             ClientMessage::Looking(false) => self.page.hidden(),
@@ -136,7 +118,7 @@ async fn next_of(feed: &mut Feed) -> Result<ServerMessage, Problem> {
 }
 
 /// One item for each change, or for each burst of them.
-fn ticks<T: Send + Sync + 'static>(changes: watch::Receiver<T>) -> impl Stream<Item = ()> + Send + 'static {
+pub(crate) fn ticks<T: Send + Sync + 'static>(changes: watch::Receiver<T>) -> impl Stream<Item = ()> + Send + 'static {
     stream::unfold((changes, Duration::ZERO), async |(mut changes, pause)| {
         sleep(pause).await;
         changes.changed().await.ok().map(|()| ((), (changes, BREATH)))
@@ -155,69 +137,4 @@ fn card_changes(mut boards: watch::Receiver<Board>, mut sent: Board) -> Feed {
         std::future::ready(differs.then(|| Ok(ServerMessage::Panes { tmux: sent.tmux.clone(), changed, gone })))
     });
     changes.boxed()
-}
-
-/// Follows one chat from a cursor.
-struct Follower {
-    hub: Hub,
-    subscription: Subscription,
-    cursor: Cursor,
-    /// As the client has them.
-    reply: String,
-    thinking: String,
-    begun: bool,
-}
-
-impl Follower {
-    async fn next(&mut self) -> Option<Result<ServerMessage, Problem>> {
-        if self.begun {
-            sleep(BREATH).await;
-        }
-        self.subscription.live.changed().await.ok()?;
-        Some(match self.update().await {
-            Ok(update) => Ok(ServerMessage::Transcript(update)),
-            Err(StoreError::NoSuchSession) => Ok(ServerMessage::NoSuchChat(self.cursor.session.clone())),
-            Err(error) => Err(error.into()),
-        })
-    }
-
-    async fn update(&mut self) -> Result<TranscriptUpdate, StoreError> {
-        let (store, session) = (&self.hub.0.store, self.cursor.session.clone());
-        if !std::mem::replace(&mut self.begun, true) {
-            store.session(&session).await?;
-        }
-        let mut live = self.subscription.live.borrow_and_update().clone();
-        let events = store.events(&session, self.cursor.after, EVENTS_AT_ONCE).await?;
-        self.cursor.after = events.last().map_or(self.cursor.after, |event| event.seq);
-
-        let is_behind = events.len() == EVENTS_AT_ONCE as usize;
-        // The reply may have been stored since `live` was read, and must not show twice.
-        let is_over =
-            events.iter().any(|event| event.seq > live.after && matches!(event.body, EventBody::TurnEnded { .. }));
-        if is_behind || is_over {
-            live = Live::default();
-        }
-        if is_behind {
-            self.subscription.live.mark_changed();
-        }
-        let shown = events.into_iter().map(|event| {
-            let html = if let EventBody::Assistant { text, .. } = &event.body {
-                markdown::render(text)
-            } else {
-                String::new()
-            };
-            ShownEvent { event, html }
-        });
-        Ok(TranscriptUpdate {
-            session,
-            events: shown.collect(),
-            reply: patch(&mut self.reply, markdown::render(&live.reply)),
-            thinking: patch(&mut self.thinking, live.thinking),
-            trouble: live.trouble,
-        })
-    }
-}
-
-fn patch(sent: &mut String, now: String) -> Patch {
-    Patch::between(&std::mem::replace(sent, now), sent)
 }

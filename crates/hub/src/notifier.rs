@@ -96,7 +96,9 @@ impl Hub {
             .filter_map(|card| of_card(card, finished_too))
             .collect();
         let inbox = self.0.inbox.borrow();
-        waits.extend(inbox.asks.iter().map(|ask| of_ask(ask, "A script")));
+        waits.extend(
+            inbox.asks.iter().map(|ask| of_ask(ask, ask.agent.as_ref().map_or("A script", |agent| &agent.name))),
+        );
         waits.extend(inbox.notices.iter().map(|notice| Wait {
             tag: notice.tag(),
             since: notice.at,
@@ -124,8 +126,10 @@ fn of_ask(ask: &Ask, source: &str) -> Wait {
         subject: ask.subject.as_deref().map(|subject| redact(subject, None)),
         ..ask.clone()
     };
-    // What has been blacked out cannot be judged, so it is answered in the app.
-    let shown = if shown == *ask { shown } else { Ask { options: Vec::new(), takes_text: false, ..shown } };
+    // What has been blacked out or left out cannot be judged, so it is answered in the app.
+    let has_more = ask.agent.as_ref().is_some_and(|agent| agent.payload.is_some() || agent.html.is_some());
+    let shown =
+        if shown == *ask && !has_more { shown } else { Ask { options: Vec::new(), takes_text: false, ..shown } };
     Wait {
         tag: ask.id.to_string(),
         since: ask.opened_at,
@@ -166,6 +170,7 @@ mod tests {
             selected: None,
             takes_text: false,
             pane: None,
+            agent: None,
             opened_at: Timestamp(1),
         };
         let notification = Notification::of(&[&of_ask(&ask, "api")], false);

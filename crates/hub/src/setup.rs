@@ -48,6 +48,7 @@ impl Hub {
             Setting::HideContent(on) => vec![Edit::new("push.hide_content", Some(on))],
             Setting::PushFinished(on) => vec![Edit::new("push.finished", Some(on))],
             Setting::QuietHours(hours) => vec![Edit::new("push.quiet_hours", hours)],
+            Setting::DefaultModel(model) => vec![Edit::new("defaults.model", Some(model))],
             Setting::Checklist(on) => vec![Edit::new("ui.checklist", Some(on))],
         };
         Config::edit(&self.0.places, edits).map_err(|error| ProblemCode::BadRequest.because(error))?;
@@ -69,8 +70,10 @@ fn reader_offer(config: &Config) -> Option<ReaderOffer> {
             in_use: false,
         })
     };
-    match config.panes.model() {
+    match config.panes.model.as_deref() {
         Some(name) => offer(name, true),
-        None => offer(SUGGESTED_READER, false).or_else(by_key).or_else(|| offer(config.defaults.model()?, false)),
+        None => {
+            offer(SUGGESTED_READER, false).or_else(by_key).or_else(|| offer(config.defaults.model.as_deref()?, false))
+        }
     }
 }

@@ -7,7 +7,7 @@ use perch_config::{Config, Places};
 use perch_protocol::{ChatSetup, Timestamp};
 use tokio::time::{Instant, sleep};
 
-use crate::{Hub, chats};
+use crate::{Hub, chat};
 
 const CONFIG_CHECK: Duration = Duration::from_secs(1);
 const PRUNE: Duration = Duration::from_secs(3600);
@@ -27,6 +27,7 @@ pub(crate) fn spawn(hub: &Hub) {
             if std::mem::replace(&mut stamps, now) != now {
                 hub.reload_config();
             }
+            hub.0.chats.drop_idle_states();
             if Instant::now() >= prune_at {
                 prune_at = Instant::now() + PRUNE;
                 if let Err(error) = hub.prune().await {
@@ -43,7 +44,7 @@ impl Hub {
         let setup = match Config::load(&self.0.places) {
             Ok(config) => {
                 self.0.panes.configure(&config);
-                let setup = chats::setup(&config, &self.0.places);
+                let setup = chat::setup(&config, &self.0.places);
                 self.0.inbox.send_modify(|inbox| inbox.suggest_setup = config.ui.checklist);
                 self.0.config.send_replace(Arc::new(config));
                 setup
@@ -54,6 +55,7 @@ impl Hub {
             }
         };
         self.0.chat_setup.send_replace(setup);
+        self.0.chats.announce_any_change();
     }
 
     async fn prune(&self) -> perch_store::Result<()> {

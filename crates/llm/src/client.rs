@@ -1,34 +1,55 @@
-use std::collections::VecDeque;
 use std::io;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use futures::StreamExt;
-use futures::stream::BoxStream;
-use perch_config::{Api, Model};
-use perch_protocol::{clip, one_line, root_cause};
-use reqwest::header::{HeaderName, HeaderValue};
+use perch_config::Model;
+use perch_protocol::{Api, Native, ToolCall, root_cause};
+use reqwest::header::HeaderValue;
+use reqwest::{Method, Response};
 use serde_json::Value;
-use sse_stream::{Sse, SseStream};
+use sse_stream::SseStream;
 use tokio::time::timeout;
 
-use crate::{Answer, Delta, LlmError, Request, gemini, key, openai_chat};
+use crate::history::{self, items_of};
+use crate::{Answer, LlmError, Request, Stop, anthropic, gemini, key, openai_chat, openai_responses, refusal};
 
 const CONNECT_DEADLINE: Duration = Duration::from_secs(10);
-/// Long, because a local model may read its prompt for minutes before the first token.
-const STALL_DEADLINE: Duration = Duration::from_secs(300);
+const BODY_DEADLINE: Duration = Duration::from_secs(10);
 const MAX_STREAM_BYTES: usize = 128 << 20;
 const MAX_ANSWER_BYTES: usize = 2 << 20;
 const MAX_ERROR_BYTES: usize = 16 << 10;
+const MAX_LIST_BYTES: usize = 16 << 20;
+const MAX_CALLS: usize = 128;
 
 /// What differs between wire formats.
 pub(crate) struct Format {
-    /// Appended to the provider's `base_url`.
+    /// Appended to the provider's `base_url`. It may end in a query.
     pub path: fn(&Model) -> String,
-    pub query: Option<&'static str>,
+    pub list_path: &'static str,
+    /// The name, and what stands before the key.
     pub key_header: (&'static str, &'static str),
+    pub headers: &'static [(&'static str, &'static str)],
+    /// Takes a request that [`history::adapt`] has been through.
     pub body: fn(&Model, &Request) -> Value,
-    pub parse: fn(&Value) -> Vec<Delta>,
+    pub decoder: fn() -> Box<dyn Decoder>,
+}
+
+/// Reads one answer's stream.
+pub(crate) trait Decoder: Send {
+    /// Adds a chunk's text, thinking, usage and stop to the answer, and keeps the rest.
+    fn take(&mut self, chunk: &Value, answer: &mut Answer);
+    /// The calls, and the reply as the provider wants it back.
+    fn finish(self: Box<Self>, answer: &Answer) -> (Vec<ToolCall>, Vec<Value>);
+}
+
+fn format_of(api: Api) -> &'static Format {
+    match api {
+        Api::OpenaiChat => &openai_chat::FORMAT,
+        Api::OpenaiResponses => &openai_responses::FORMAT,
+        Api::Anthropic => &anthropic::FORMAT,
+        Api::Gemini => &gemini::FORMAT,
+    }
 }
 
 /// Cheap to clone; clones share connections.
@@ -40,48 +61,114 @@ pub struct Client {
 }
 
 impl Client {
-    pub async fn stream(&self, model: &Model, request: &Request) -> Result<Reply, LlmError> {
-        let format = match model.api {
-            Api::OpenaiChat => &openai_chat::FORMAT,
-            Api::Gemini => &gemini::FORMAT,
-            Api::OpenaiResponses | Api::Anthropic => return Err(LlmError::UnsupportedApi),
-        };
-        let unreachable = |error: reqwest::Error| LlmError::Unreachable {
-            origin: model.base_url.origin().ascii_serialization(),
-            cause: root_cause(&error.without_url()),
-        };
-        let mut url = model.base_url.clone();
-        url.set_path(&format!("{}/{}", model.base_url.path().trim_end_matches('/'), (format.path)(model)));
-        url.set_query(format.query.or(model.base_url.query()));
-        let mut call = self.http(url.scheme()).map_err(unreachable)?.post(url).json(&(format.body)(model, request));
-
-        let mut secret = None;
-        if let Some(auth) = &model.auth {
-            let key = key::fetch(auth).await?;
-            let (name, prefix) = format.key_header;
-            let mut value = HeaderValue::try_from(format!("{prefix}{key}")).map_err(|_| LlmError::KeyUnusable)?;
-            value.set_sensitive(true);
-            call = call.header(HeaderName::from_static(name), value);
-            secret = Some(key);
+    /// Fills `answer` as it arrives, so that what came stays when this fails or is dropped.
+    /// A stream that ends without a stop reason is a failure.
+    pub async fn stream(
+        &self,
+        model: &Model,
+        request: &Request,
+        answer: &mut Answer,
+        mut progress: impl FnMut(&Answer),
+    ) -> Result<(), LlmError> {
+        let format = format_of(model.api);
+        let body = (format.body)(model, &history::adapt(request, model));
+        let (response, key) = self.send(model, &(format.path)(model), Some(body)).await?;
+        let mut received = 0;
+        let bytes = response.bytes_stream().map(move |chunk| {
+            let chunk = chunk.map_err(io::Error::other)?;
+            received += chunk.len();
+            if received > MAX_STREAM_BYTES { Err(io::Error::from(io::ErrorKind::FileTooLarge)) } else { Ok(chunk) }
+        });
+        let (mut events, mut decoder) = (SseStream::from_bytes_stream(bytes).boxed(), (format.decoder)());
+        loop {
+            let data = match timeout(model.stall, events.next()).await.map_err(|_| stalled(model))? {
+                Some(Ok(event)) if event.data.as_deref() != Some("[DONE]") => event.data.unwrap_or_default(),
+                _ if answer.stop.is_some() => break,
+                None | Some(Ok(_) | Err(sse_stream::Error::Body(_))) => return Err(LlmError::CutShort),
+                Some(Err(error)) => return Err(LlmError::Malformed(format!("no event stream ({error})"))),
+            };
+            if data.trim().is_empty() {
+                continue;
+            }
+            let chunk: Value = serde_json::from_str(&data).map_err(|error| LlmError::Malformed(error.to_string()))?;
+            if let Some(error) = refusal::in_stream(&chunk, key.as_deref()) {
+                return Err(error);
+            }
+            decoder.take(&chunk, answer);
+            if answer.text.len() + answer.thinking.len() > MAX_ANSWER_BYTES {
+                return Err(LlmError::TooLong);
+            }
+            progress(answer);
         }
-
-        let response = timeout(STALL_DEADLINE, call.send()).await.map_err(|_| stalled())?.map_err(unreachable)?;
-        let status = response.status();
-        if !status.is_success() {
-            let message = without(secret.as_deref(), &error_body(response).await);
-            return Err(LlmError::Status { status: status.as_u16(), message });
+        // Calls that were cut off, or that the provider disowns, must not run.
+        if answer.stop == Some(Stop::Finished) {
+            finish(decoder, model, request, answer)?;
         }
-        Ok(Reply::new(response, format, secret))
+        Ok(())
     }
 
     /// The whole answer at once.
     pub async fn complete(&self, model: &Model, request: &Request) -> Result<Answer, LlmError> {
-        let mut reply = self.stream(model, request).await?;
         let mut answer = Answer::default();
-        while let Some(delta) = reply.next().await? {
-            answer.add(delta);
-        }
+        self.stream(model, request, &mut answer, |_| {}).await?;
         Ok(answer)
+    }
+
+    /// The ids of the models that the provider of `model` offers.
+    pub async fn list_models(&self, model: &Model) -> Result<Vec<String>, LlmError> {
+        let (response, _) = self.send(model, format_of(model.api).list_path, None).await?;
+        let list: Value = serde_json::from_str(&read_body(response, MAX_LIST_BYTES).await)
+            .map_err(|error| LlmError::Malformed(format!("no list of models ({error})")))?;
+        let items = items_of(if list["data"].is_array() { &list["data"] } else { &list["models"] });
+        let ids = items.filter_map(|item| item["id"].as_str().or(item["name"].as_str()));
+        Ok(ids.map(|id| id.trim_start_matches("models/").to_owned()).collect())
+    }
+
+    /// Returns the key too, to keep it out of messages.
+    async fn send(
+        &self,
+        model: &Model,
+        path: &str,
+        body: Option<Value>,
+    ) -> Result<(Response, Option<String>), LlmError> {
+        let format = format_of(model.api);
+        let unreachable = |error: reqwest::Error| {
+            let cause = root_cause(&error.without_url());
+            // Nothing listens there, and a few seconds will not change that.
+            let passing = !cause.contains("refused");
+            LlmError::Unreachable { origin: model.base_url.origin().ascii_serialization(), cause, passing }
+        };
+        let (path, query) = path.split_once('?').map_or((path, None), |(path, query)| (path, Some(query)));
+        let mut url = model.base_url.clone();
+        let base = match url.path().trim_end_matches('/') {
+            // Anthropic's own tools take the address without it.
+            "" if model.api == Api::Anthropic => "/v1",
+            base => base,
+        };
+        url.set_path(&format!("{base}/{path}"));
+        url.set_query(query.or(model.base_url.query()));
+
+        let http = self.http(url.scheme()).map_err(unreachable)?;
+        let mut call = match body {
+            Some(body) => http.request(Method::POST, url).json(&body),
+            None => http.request(Method::GET, url),
+        };
+        call = format.headers.iter().fold(call, |call, (name, value)| call.header(*name, *value));
+        let mut key = None;
+        if let Some(auth) = &model.auth {
+            let (name, prefix) = format.key_header;
+            let value = format!("{prefix}{}", key.insert(key::fetch(auth).await?));
+            let mut value = HeaderValue::try_from(value).map_err(|_| LlmError::KeyUnusable)?;
+            value.set_sensitive(true);
+            call = call.header(name, value);
+        }
+
+        let response = timeout(model.stall, call.send()).await.map_err(|_| stalled(model))?.map_err(unreachable)?;
+        if response.status().is_success() {
+            return Ok((response, key));
+        }
+        let (status, headers) = (response.status().as_u16(), response.headers().clone());
+        Err(refusal::of_response(status, &headers, &read_body(response, MAX_ERROR_BYTES).await, key.as_deref()))
     }
 
     fn http(&self, scheme: &str) -> reqwest::Result<&reqwest::Client> {
@@ -100,89 +187,37 @@ impl Client {
     }
 }
 
-/// An answer in progress. Dropping it closes the connection.
-pub struct Reply {
-    events: BoxStream<'static, Result<Sse, sse_stream::Error>>,
-    format: &'static Format,
-    secret: Option<String>,
-    pending: VecDeque<Delta>,
-    answer_bytes: usize,
-    stopped: bool,
+fn finish(decoder: Box<dyn Decoder>, model: &Model, request: &Request, answer: &mut Answer) -> Result<(), LlmError> {
+    let (mut calls, blocks) = decoder.finish(answer);
+    if calls.len() > MAX_CALLS
+        || blocks.iter().map(|block| block.to_string().len()).sum::<usize>() > 4 * MAX_ANSWER_BYTES
+    {
+        return Err(LlmError::TooLong);
+    }
+    // A provider refuses its own reply if a call in it is broken, or if it holds nothing but thinking.
+    let is_sound = |call: &ToolCall| call.arguments.is_object() && call.name == history::wire_name(&call.name);
+    let replayable =
+        !blocks.is_empty() && calls.iter().all(is_sound) && !(calls.is_empty() && answer.text.trim().is_empty());
+    answer.native = replayable.then(|| Native { issuer: history::issuer(model), blocks });
+    calls.iter_mut().for_each(|call| call.name = history::own_name(&call.name, &request.tools));
+    answer.calls = calls;
+    Ok(())
 }
 
-impl Reply {
-    fn new(response: reqwest::Response, format: &'static Format, secret: Option<String>) -> Self {
-        let mut stream_bytes = 0;
-        let bytes = response.bytes_stream().map(move |chunk| {
-            let chunk = chunk.map_err(io::Error::other)?;
-            stream_bytes += chunk.len();
-            if stream_bytes > MAX_STREAM_BYTES { Err(io::Error::from(io::ErrorKind::FileTooLarge)) } else { Ok(chunk) }
-        });
-        let events = SseStream::from_bytes_stream(bytes).boxed();
-        Self { events, format, secret, pending: VecDeque::new(), answer_bytes: 0, stopped: false }
-    }
-
-    /// The next piece, or `None` at the end. A stream that ends without a stop reason is an error.
-    pub async fn next(&mut self) -> Result<Option<Delta>, LlmError> {
-        while self.pending.is_empty() {
-            match timeout(STALL_DEADLINE, self.events.next()).await.map_err(|_| stalled())? {
-                Some(Ok(event)) if event.data.as_deref() != Some("[DONE]") => {
-                    self.take(&event.data.unwrap_or_default())?
-                }
-                _ if self.stopped => return Ok(None),
-                None | Some(Ok(_) | Err(sse_stream::Error::Body(_))) => return Err(LlmError::CutShort),
-                Some(Err(error)) => return Err(LlmError::Malformed(format!("no event stream ({error})"))),
-            }
-        }
-        Ok(self.pending.pop_front())
-    }
-
-    fn take(&mut self, data: &str) -> Result<(), LlmError> {
-        if data.trim().is_empty() {
-            return Ok(());
-        }
-        let chunk: Value = serde_json::from_str(data).map_err(|error| LlmError::Malformed(error.to_string()))?;
-        if let Some(message) = error_message(&chunk) {
-            return Err(LlmError::Provider(without(self.secret.as_deref(), &message)));
-        }
-        for delta in (self.format.parse)(&chunk) {
-            match &delta {
-                Delta::Text(text) | Delta::Thinking(text) => self.answer_bytes += text.len(),
-                Delta::Stop(_) => self.stopped = true,
-                Delta::Usage(_) => {}
-            }
-            self.pending.push_back(delta);
-        }
-        if self.answer_bytes > MAX_ANSWER_BYTES { Err(LlmError::TooLong) } else { Ok(()) }
-    }
+fn stalled(model: &Model) -> LlmError {
+    LlmError::Stalled(model.stall.as_secs())
 }
 
-fn stalled() -> LlmError {
-    LlmError::Stalled(STALL_DEADLINE.as_secs())
-}
-
-async fn error_body(mut response: reqwest::Response) -> String {
+/// What has arrived within the limit and the deadline.
+async fn read_body(mut response: Response, limit: usize) -> String {
     let mut body = Vec::new();
     let read = async {
         while let Ok(Some(chunk)) = response.chunk().await
-            && body.len() < MAX_ERROR_BYTES
+            && body.len() < limit
         {
             body.extend_from_slice(&chunk);
         }
     };
-    // What has arrived by then is explanation enough.
-    let _ = timeout(CONNECT_DEADLINE, read).await;
-    let json = serde_json::from_slice(&body).ok();
-    json.as_ref().and_then(error_message).unwrap_or_else(|| String::from_utf8_lossy(&body).into_owned())
-}
-
-fn error_message(json: &Value) -> Option<String> {
-    let error = json.get(0).unwrap_or(json).get("error").filter(|error| !error.is_null())?;
-    Some(error["message"].as_str().or(error.as_str()).map_or_else(|| error.to_string(), str::to_owned))
-}
-
-/// Providers quote a rejected key, and their messages are stored and shown.
-fn without(secret: Option<&str>, message: &str) -> String {
-    let message = secret.map_or_else(|| message.to_owned(), |secret| message.replace(secret, "[key]"));
-    clip(&one_line(&message), 500)
+    let _ = timeout(BODY_DEADLINE, read).await;
+    String::from_utf8_lossy(&body).into_owned()
 }

@@ -1,69 +1,191 @@
 //! `POST /chat/completions`, as OpenAI and the many compatible servers speak it.
 
 use perch_config::Model;
-use perch_protocol::Usage;
+use perch_protocol::{Image, ToolCall, Usage};
 use serde_json::{Value, json};
 
-use crate::client::Format;
-use crate::{Delta, Request, Role, Stop};
+use crate::client::{Decoder, Format};
+use crate::history::{call_of, data_url, extend_text, is_strict, items_of, text_of};
+use crate::{Answer, Exchange, Message, Request, Stop};
 
 pub(crate) const FORMAT: Format = Format {
     path: |_| "chat/completions".to_owned(),
-    query: None,
+    list_path: "models",
     key_header: ("authorization", "Bearer "),
+    headers: &[],
     body,
-    parse,
+    decoder: || Box::<Deltas>::default(),
 };
 
 fn body(model: &Model, request: &Request) -> Value {
-    let system = (!request.system.is_empty()).then(|| json!({"role": "system", "content": request.system}));
-    let turns = request.messages.iter().map(|message| {
-        let role = match message.role {
-            Role::User => "user",
-            Role::Assistant => "assistant",
-        };
-        json!({"role": role, "content": message.text})
-    });
-    let mut body = json!({
-        "model": model.id,
-        "messages": system.into_iter().chain(turns).collect::<Vec<_>>(),
-        "stream": true,
-        "stream_options": {"include_usage": true},
-    });
-    if let Some(reasoning) = request.reasoning {
-        body["reasoning_effort"] = json!(reasoning);
+    let host = model.base_url.host_str().unwrap_or_default();
+    let (is_openai, is_openrouter) = (host == "api.openai.com", host == "openrouter.ai");
+    let mut body = json!({"model": model.id, "messages": messages(request), "stream": true, "stream_options": {"include_usage": true}});
+    if !request.tools.is_empty() {
+        let tools = request.tools.iter().map(|tool| {
+            json!({"type": "function", "function": {"name": tool.name, "description": tool.description, "parameters": tool.parameters}})
+        });
+        body["tools"] = tools.collect();
+    }
+    match request.reasoning {
+        Some(level) if is_openrouter => body["reasoning"] = json!({"effort": level}),
+        Some(level) => body["reasoning_effort"] = json!(level),
+        None => {}
+    }
+    match &request.cache_key {
+        Some(key) if is_openai => body["prompt_cache_key"] = json!(key),
+        Some(_) if is_openrouter && model.id.starts_with("anthropic/") => {
+            body["cache_control"] = json!({"type": "ephemeral"})
+        }
+        _ => {}
     }
     if let Some(schema) = &request.schema {
-        body["response_format"] =
-            json!({"type": "json_schema", "json_schema": {"name": "answer", "strict": true, "schema": schema}});
+        let format = json!({"name": "answer", "strict": is_strict(schema), "schema": schema});
+        body["response_format"] = json!({"type": "json_schema", "json_schema": format});
     }
     if let Some(max) = request.max_output_tokens {
         // OpenAI rejects the old name, and many compatible servers know only that one.
-        let is_openai = model.base_url.host_str() == Some("api.openai.com");
         body[if is_openai { "max_completion_tokens" } else { "max_tokens" }] = json!(max);
     }
     body
 }
 
-fn parse(chunk: &Value) -> Vec<Delta> {
-    let choice = &chunk["choices"][0];
-    let text = |field: &str| choice["delta"][field].as_str().filter(|text| !text.is_empty()).map(str::to_owned);
-    let stop = choice["finish_reason"].as_str().filter(|reason| !reason.is_empty()).map(|reason| match reason {
-        "stop" => Stop::Finished,
-        "length" => Stop::Length,
-        other => Stop::Other(other.to_owned()),
-    });
-    let usage = chunk["usage"]["prompt_tokens"].as_u64().map(|input_tokens| Usage {
-        input_tokens,
-        output_tokens: chunk["usage"]["completion_tokens"].as_u64().unwrap_or(0),
-    });
-    [
-        text("reasoning_content").or_else(|| text("reasoning")).map(Delta::Thinking),
-        text("content").or_else(|| text("refusal")).map(Delta::Text),
-        usage.map(Delta::Usage),
-        stop.map(Delta::Stop),
-    ]
-    .into_iter()
-    .flatten()
-    .collect()
+fn messages(request: &Request) -> Vec<Value> {
+    let mut messages =
+        Vec::from_iter((!request.system.is_empty()).then(|| json!({"role": "system", "content": request.system})));
+    for message in &request.messages {
+        match message {
+            Message::User { text, images } => messages.push(user(text, images)),
+            Message::Assistant { text, exchanges, native } => {
+                match native {
+                    Some(native) => messages.extend(native.blocks.iter().cloned()),
+                    None => messages.push(assistant(text, exchanges.iter().map(|one| wire_call(&one.call)).collect())),
+                }
+                messages.extend(
+                    exchanges
+                        .iter()
+                        .map(|one| json!({"role": "tool", "tool_call_id": one.call.id, "content": one.result})),
+                );
+                // A tool's message can hold no picture.
+                let images: Vec<Image> = exchanges.iter().flat_map(|Exchange { images, .. }| images.clone()).collect();
+                if !images.is_empty() {
+                    messages.push(user("The pictures that the tools returned:", &images));
+                }
+            }
+        }
+    }
+    messages
+}
+
+fn user(text: &str, images: &[Image]) -> Value {
+    if images.is_empty() {
+        return json!({"role": "user", "content": text});
+    }
+    let images = images.iter().map(|image| json!({"type": "image_url", "image_url": {"url": data_url(image)}}));
+    json!({"role": "user", "content": std::iter::once(json!({"type": "text", "text": text})).chain(images).collect::<Value>()})
+}
+
+fn assistant(text: &str, calls: Vec<Value>) -> Value {
+    let mut message = json!({"role": "assistant", "content": text});
+    if !calls.is_empty() {
+        message["tool_calls"] = calls.into();
+    }
+    message
+}
+
+fn wire_call(call: &ToolCall) -> Value {
+    json!({"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments.to_string()}})
+}
+
+#[derive(Default)]
+struct Deltas {
+    /// Each has the fields of a call and of its function, side by side.
+    calls: Vec<Value>,
+    /// OpenRouter's signed and encrypted reasoning.
+    details: Vec<Value>,
+    /// DeepSeek wants back what it sent under this name.
+    has_reasoning_content: bool,
+}
+
+impl Deltas {
+    fn add_call(&mut self, delta: &Value) {
+        // Some servers give every call the same index, or none. A new id is a new call.
+        let is_same = |call: &&mut Value| {
+            call["index"] == delta["index"] && [text_of(&call["id"]), ""].contains(&text_of(&delta["id"]))
+        };
+        let Some(call) = self.calls.iter_mut().rev().find(is_same) else {
+            let function = &delta["function"];
+            let (index, id, extra) = (&delta["index"], &delta["id"], &delta["extra_content"]);
+            return self.calls.push(json!({"index": index, "id": id, "extra": extra, "name": function["name"], "arguments": function["arguments"]}));
+        };
+        if text_of(&call["name"]).is_empty() {
+            call["name"] = delta["function"]["name"].clone();
+        }
+        extend_text(call, "arguments", text_of(&delta["function"]["arguments"]));
+    }
+
+    fn add_detail(&mut self, delta: &Value) {
+        let continues = |last: &&mut Value| {
+            last["type"] == delta["type"] && last["index"] == delta["index"] && delta["data"].is_null()
+        };
+        let Some(last) = self.details.last_mut().filter(continues) else { return self.details.push(delta.clone()) };
+        for field in ["text", "summary", "signature"] {
+            if let Some(more) = delta[field].as_str() {
+                extend_text(last, field, more);
+            }
+        }
+    }
+}
+
+impl Decoder for Deltas {
+    fn take(&mut self, chunk: &Value, answer: &mut Answer) {
+        let (choice, usage) = (&chunk["choices"][0], &chunk["usage"]);
+        let delta = &choice["delta"];
+        let text = |field: &str| delta[field].as_str().filter(|text| !text.is_empty());
+        self.has_reasoning_content |= text("reasoning_content").is_some();
+        answer.thinking += text("reasoning_content").or_else(|| text("reasoning")).unwrap_or_default();
+        answer.text += text("content").or_else(|| text("refusal")).unwrap_or_default();
+        items_of(&delta["tool_calls"]).for_each(|call| self.add_call(call));
+        items_of(&delta["reasoning_details"]).for_each(|detail| self.add_detail(detail));
+        if let Some(input_tokens) = usage["prompt_tokens"].as_u64() {
+            let count = |value: &Value| value.as_u64().unwrap_or(0);
+            answer.usage = Usage {
+                input_tokens,
+                output_tokens: count(&usage["completion_tokens"]),
+                cache_read_tokens: count(&usage["prompt_tokens_details"]["cached_tokens"]),
+                cache_write_tokens: count(&usage["prompt_tokens_details"]["cache_write_tokens"]),
+                reasoning_tokens: count(&usage["completion_tokens_details"]["reasoning_tokens"]),
+            };
+        }
+        match text_of(&choice["finish_reason"]) {
+            "" => {}
+            "stop" | "tool_calls" | "function_call" => answer.stop = Some(Stop::Finished),
+            "length" => answer.stop = Some(Stop::Length),
+            other => answer.stop = Some(Stop::Other(other.to_owned())),
+        }
+    }
+
+    fn finish(self: Box<Self>, answer: &Answer) -> (Vec<ToolCall>, Vec<Value>) {
+        let calls: Vec<ToolCall> =
+            self.calls.iter().map(|call| call_of(&call["id"], &call["name"], &call["arguments"])).collect();
+        // Without ids, the reply has to be rebuilt with made-up ones.
+        if calls.iter().any(|call| call.id.is_empty()) {
+            return (calls, Vec::new());
+        }
+        let with_extra = |(call, streamed): (&ToolCall, &Value)| {
+            let mut call = wire_call(call);
+            if !streamed["extra"].is_null() {
+                call["extra_content"] = streamed["extra"].clone();
+            }
+            call
+        };
+        let mut message = assistant(&answer.text, calls.iter().zip(&self.calls).map(with_extra).collect());
+        if self.has_reasoning_content && !calls.is_empty() {
+            message["reasoning_content"] = json!(answer.thinking);
+        }
+        if !self.details.is_empty() {
+            message["reasoning_details"] = self.details.into();
+        }
+        (calls, vec![message])
+    }
 }

@@ -5,7 +5,7 @@ use crate::{Ask, PaneId, Timestamp};
 /// What the inbox holds beside the cards.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Inbox {
-    /// From scripts. A pane's ask is on its card.
+    /// From scripts, chats and extensions. A pane's ask is on its card.
     pub asks: Vec<Ask>,
     pub notices: Vec<Notice>,
     pub held: Vec<Held>,

@@ -1,5 +1,7 @@
 use serde::{Deserialize, Serialize};
 
+use crate::Api;
+
 /// What the settings pages and the first-run checklist show.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Setup {
@@ -25,6 +27,39 @@ pub struct ReaderOffer {
     pub in_use: bool,
 }
 
+/// What the page for models shows.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Providers {
+    pub providers: Vec<ProviderInfo>,
+    pub default_model: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ProviderInfo {
+    pub name: String,
+    pub api: Api,
+    pub origin: String,
+    /// Where its key comes from, in words.
+    pub key_source: String,
+}
+
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct NewProvider {
+    pub name: String,
+    pub api: Api,
+    pub base_url: String,
+    /// The key itself, or `$NAME` for an environment variable. Empty for none.
+    #[serde(default)]
+    pub key: String,
+}
+
+/// Leaves the key out.
+impl std::fmt::Debug for NewProvider {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "NewProvider({})", self.name)
+    }
+}
+
 /// A device that receives pushes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Subscribed {
@@ -45,6 +80,7 @@ pub enum Setting {
     PushFinished(bool),
     QuietHours(Option<String>),
     Checklist(bool),
+    DefaultModel(String),
 }
 
 /// As a browser's `PushSubscription` gives it.

@@ -164,6 +164,7 @@ mod tests {
             selected: None,
             takes_text: effects.is_empty(),
             pane: None,
+            agent: None,
             opened_at: Timestamp(0),
         };
         Wait {

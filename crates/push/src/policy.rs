@@ -82,7 +82,9 @@ impl Policy {
 
 pub fn is_quiet(settings: &PushSettings, now: Timestamp) -> bool {
     settings.quiet_hours.zip(jiff::Timestamp::from_millisecond(now.0).ok()).is_some_and(|(hours, now)| {
-        hours.contain(now.to_zoned(settings.time_zone.clone().unwrap_or_else(jiff::tz::TimeZone::system)).time())
+        hours.contain(
+            now.to_zoned_datetime(settings.time_zone.clone().unwrap_or_else(jiff::tz::TimeZone::system)).time(),
+        )
     })
 }
 

@@ -1,28 +1,27 @@
-//! Each chat's log and queue. The queue's table only mirrors events, in the same transaction.
+//! The list of chats, and what each keeps beside its log.
 
-use perch_protocol::{ChatSummary, EntryId, Event, EventBody, SessionId, Timestamp, clip, limits, one_line};
-use sqlx::SqliteConnection;
+use perch_protocol::{ChatHeader, ChatSummary, Image, SessionId, Timestamp, Totals};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use sqlx::sqlite::SqliteRow;
+use sqlx::{Row, SqliteConnection};
 
-use crate::{Result, Store, StoreError};
+use crate::{Result, Store, StoreError, from_word};
 
-/// The most recent chats that the list holds.
-const LISTED: i64 = 500;
-
-/// An entry whose turn has not ended.
-#[derive(Debug, PartialEq, Eq)]
-pub struct OpenEntry {
-    pub id: EntryId,
-    pub text: String,
-    pub started: bool,
+/// A chat without its events.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ChatRecord {
+    pub header: ChatHeader,
+    pub summary: ChatSummary,
+    pub totals: Totals,
+    pub created_at: Timestamp,
+    pub last_seq: u64,
 }
 
-type SummaryRow = (String, String, String, String, Option<String>, i64, bool);
-
-macro_rules! select_summary {
+macro_rules! select_chat {
     ($rest:literal) => {
         concat!(
-            "SELECT id, title, preview, cwd, model, modified_at,
-                    EXISTS (SELECT 1 FROM entries WHERE session = sessions.id AND state != 'ended')
+            "SELECT *, EXISTS (SELECT 1 FROM entries WHERE session = sessions.id AND state != 'ended') AS running
              FROM sessions ",
             $rest
         )
@@ -30,142 +29,145 @@ macro_rules! select_summary {
 }
 
 impl Store {
-    pub async fn create_session(&self, id: &SessionId, cwd: &str, model: Option<&str>) -> Result<()> {
-        sqlx::query("INSERT INTO sessions (id, cwd, model, created_at, modified_at) VALUES (?1, ?2, ?3, ?4, ?4)")
-            .bind(id.as_str())
-            .bind(cwd)
-            .bind(model)
-            .bind(Timestamp::now().0)
-            .execute(&self.pool)
-            .await?;
+    pub async fn chat(&self, id: &SessionId) -> Result<ChatRecord> {
+        let row = sqlx::query(select_chat!("WHERE id = ?")).bind(id.as_str()).fetch_optional(&self.pool).await?;
+        record(&row.ok_or(StoreError::NoSuchSession)?)
+    }
+
+    /// Last modified first, and without children. This order is what "latest" means everywhere.
+    pub async fn chats(&self, project: Option<&str>, limit: u32) -> Result<Vec<ChatRecord>> {
+        let query = sqlx::query(select_chat!(
+            "WHERE parent IS NULL AND (?1 IS NULL OR project = ?1) ORDER BY modified_at DESC, id DESC LIMIT ?2"
+        ));
+        query.bind(project).bind(limit).fetch_all(&self.pool).await?.iter().map(record).collect()
+    }
+
+    /// Those whose ids start with `prefix`, without children.
+    pub async fn chats_starting_with(&self, prefix: &str, limit: u32) -> Result<Vec<ChatRecord>> {
+        let query =
+            sqlx::query(select_chat!("WHERE parent IS NULL AND id >= ?1 AND id < ?1 || '~' ORDER BY id LIMIT ?2"));
+        query.bind(prefix).bind(limit).fetch_all(&self.pool).await?.iter().map(record).collect()
+    }
+
+    pub async fn children(&self, parent: &SessionId) -> Result<Vec<SessionId>> {
+        let query = sqlx::query_scalar("SELECT id FROM sessions WHERE parent = ? ORDER BY id").bind(parent.as_str());
+        Ok(query.fetch_all(&self.pool).await?.into_iter().map(|id: String| SessionId::new(id)).collect())
+    }
+
+    /// The shortest start of the id that names no other chat, in any project.
+    pub async fn short_id(&self, id: &SessionId) -> Result<String> {
+        let (before, after): (Option<String>, Option<String>) = sqlx::query_as(
+            "SELECT (SELECT id FROM sessions WHERE id < ?1 AND parent IS NULL ORDER BY id DESC LIMIT 1),
+                    (SELECT id FROM sessions WHERE id > ?1 AND parent IS NULL ORDER BY id LIMIT 1)",
+        )
+        .bind(id.as_str())
+        .fetch_one(&self.pool)
+        .await?;
+        Ok(perch_protocol::short_id(id.as_str(), before.iter().chain(&after).map(String::as_str)).to_owned())
+    }
+
+    /// With its children, its pictures and its place in the search.
+    pub async fn delete_chat(&self, id: &SessionId) -> Result<()> {
+        sqlx::query("DELETE FROM sessions WHERE id = ?").bind(id.as_str()).execute(&self.pool).await?;
         Ok(())
     }
 
-    pub async fn session(&self, id: &SessionId) -> Result<ChatSummary> {
-        let row = sqlx::query_as(select_summary!("WHERE id = ?")).bind(id.as_str()).fetch_optional(&self.pool).await?;
-        row.map(summary).ok_or(StoreError::NoSuchSession)
+    /// Returns whether it was unread.
+    pub async fn mark_read(&self, id: &SessionId) -> Result<bool> {
+        let update = sqlx::query("UPDATE sessions SET unread = 0 WHERE id = ? AND unread").bind(id.as_str());
+        Ok(update.execute(&self.pool).await?.rows_affected() > 0)
     }
 
-    /// Last modified first.
-    pub async fn sessions(&self) -> Result<Vec<ChatSummary>> {
-        let query = sqlx::query_as(select_summary!("ORDER BY modified_at DESC LIMIT ?")).bind(LISTED);
-        Ok(query.fetch_all(&self.pool).await?.into_iter().map(summary).collect())
+    pub async fn chat_state(&self, id: &SessionId) -> Result<Vec<(String, Value)>> {
+        let query = sqlx::query_as("SELECT key, value FROM chat_state WHERE session = ?").bind(id.as_str());
+        let rows: Vec<(String, String)> = query.fetch_all(&self.pool).await?;
+        rows.into_iter().map(|(key, value)| Ok((key, serde_json::from_str(&value)?))).collect()
     }
 
-    /// Queues a message as `entry`, unless `client_id` has an entry already, which is then returned.
-    pub async fn enqueue(&self, session: &SessionId, entry: EntryId, client_id: &str, text: &str) -> Result<EntryId> {
-        let mut tx = self.write().await?;
-        let known: Option<String> = sqlx::query_scalar("SELECT id FROM entries WHERE session = ? AND client_id = ?")
-            .bind(session.as_str())
-            .bind(client_id)
-            .fetch_optional(&mut *tx)
-            .await?;
-        if let Some(known) = known {
-            return Ok(EntryId::new(known));
-        }
-        let open: i64 = sqlx::query_scalar("SELECT count(*) FROM entries WHERE session = ? AND state != 'ended'")
-            .bind(session.as_str())
-            .fetch_one(&mut *tx)
-            .await?;
-        if open > limits::WAITING_ENTRIES as i64 {
-            return Err(StoreError::QueueFull(limits::WAITING_ENTRIES));
-        }
-        let seq = append(&mut tx, session, &EventBody::Queued { entry: entry.clone(), text: text.to_owned() }).await?;
-        sqlx::query("INSERT INTO entries (id, session, client_id, seq, state) VALUES (?, ?, ?, ?, 'waiting')")
-            .bind(entry.as_str())
-            .bind(session.as_str())
-            .bind(client_id)
-            .bind(seq)
-            .execute(&mut *tx)
-            .await?;
-        tx.commit().await?;
-        Ok(entry)
+    /// Null if there is none.
+    pub async fn state(&self, id: &SessionId, key: &str) -> Result<Value> {
+        let query = sqlx::query_scalar("SELECT value FROM chat_state WHERE session = ? AND key = ?");
+        let stored: Option<String> = query.bind(id.as_str()).bind(key).fetch_optional(&self.pool).await?;
+        Ok(serde_json::from_str(stored.as_deref().unwrap_or("null"))?)
     }
 
-    /// Stores all of `events` or none, and returns the number of the last.
-    pub async fn append(&self, session: &SessionId, events: &[EventBody]) -> Result<u64> {
-        let mut tx = self.write().await?;
-        let mut last = 0;
-        for body in events {
-            last = append(&mut tx, session, body).await?;
-        }
-        tx.commit().await?;
-        Ok(last.unsigned_abs())
+    pub async fn put_image(&self, session: &SessionId, image: &Image) -> Result<()> {
+        self.chat(session).await?;
+        put_image(&mut *self.pool.acquire().await?, session, image).await
     }
 
-    pub async fn events(&self, session: &SessionId, after: u64, limit: u32) -> Result<Vec<Event>> {
-        let rows: Vec<(i64, i64, String)> =
-            sqlx::query_as("SELECT seq, at, body FROM events WHERE session = ? AND seq > ? ORDER BY seq LIMIT ?")
-                .bind(session.as_str())
-                .bind(i64::try_from(after).unwrap_or(i64::MAX))
-                .bind(limit)
-                .fetch_all(&self.pool)
-                .await?;
-        rows.into_iter()
-            .map(|(seq, at, body)| {
-                Ok(Event { seq: seq.unsigned_abs(), at: Timestamp(at), body: serde_json::from_str(&body)? })
-            })
-            .collect()
-    }
-
-    pub async fn first_open_entry(&self, session: &SessionId) -> Result<Option<OpenEntry>> {
-        let row: Option<(String, String, bool)> = sqlx::query_as(
-            "SELECT id, body ->> 'text', state = 'running' FROM entries JOIN events USING (session, seq)
-             WHERE session = ? AND state != 'ended' ORDER BY seq LIMIT 1",
-        )
-        .bind(session.as_str())
-        .fetch_optional(&self.pool)
-        .await?;
-        Ok(row.map(|(id, text, started)| OpenEntry { id: EntryId::new(id), text, started }))
-    }
-
-    pub async fn sessions_with_open_entries(&self) -> Result<Vec<SessionId>> {
-        let ids: Vec<String> = sqlx::query_scalar("SELECT DISTINCT session FROM entries WHERE state != 'ended'")
-            .fetch_all(&self.pool)
-            .await?;
-        Ok(ids.into_iter().map(SessionId::new).collect())
+    /// With its data.
+    pub async fn image(&self, session: &SessionId, id: &str) -> Result<Image> {
+        let query = sqlx::query_as("SELECT media_type, data FROM images WHERE session = ? AND id = ?");
+        let row = query.bind(session.as_str()).bind(id).fetch_optional(&self.pool).await?;
+        row.map(|(media_type, data)| Image { id: id.to_owned(), media_type, data }).ok_or(StoreError::NoSuchImage)
     }
 }
 
-async fn append(db: &mut SqliteConnection, session: &SessionId, body: &EventBody) -> Result<i64> {
-    let short = |text: &str, max| clip(&one_line(&clip(text, 1000)), max);
-    let (title, preview) = match body {
-        EventBody::Queued { text, .. } => (Some(short(text, 80)), None),
-        EventBody::Assistant { text, .. } => (None, Some(short(&clip(text, 1000).replace(['*', '#', '`'], ""), 120))),
-        _ => (None, None),
-    };
-    let now = Timestamp::now().0;
-    let seq: i64 = sqlx::query_scalar(
-        "UPDATE sessions
-         SET last_seq = last_seq + 1, modified_at = ?, preview = coalesce(?, preview),
-             title = iif(title = '', coalesce(?, ''), title)
-         WHERE id = ? RETURNING last_seq",
+pub(crate) async fn insert(db: &mut SqliteConnection, header: &ChatHeader, at: Timestamp) -> Result<()> {
+    let inserted = sqlx::query(
+        "INSERT OR IGNORE INTO sessions (id, cwd, project, agent, parent, persona, result_schema, created_at, modified_at)
+         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?8)",
     )
-    .bind(now)
-    .bind(preview)
-    .bind(title)
-    .bind(session.as_str())
-    .fetch_optional(&mut *db)
-    .await?
-    .ok_or(StoreError::NoSuchSession)?;
-
-    sqlx::query("INSERT INTO events (session, seq, at, body) VALUES (?, ?, ?, ?)")
-        .bind(session.as_str())
-        .bind(seq)
-        .bind(now)
-        .bind(serde_json::to_string(body)?)
-        .execute(&mut *db)
-        .await?;
-
-    let (entry, state) = match body {
-        EventBody::User { entry, .. } => (entry, "running"),
-        EventBody::TurnEnded { entry, .. } => (entry, "ended"),
-        _ => return Ok(seq),
-    };
-    sqlx::query("UPDATE entries SET state = ? WHERE id = ?").bind(state).bind(entry.as_str()).execute(db).await?;
-    Ok(seq)
+    .bind(header.id.as_str())
+    .bind(&header.cwd)
+    .bind(&header.project)
+    .bind(&header.agent)
+    .bind(header.parent.as_ref().map(SessionId::as_str))
+    .bind(header.persona.as_ref().map(serde_json::to_string).transpose()?)
+    .bind(header.result_schema.as_ref().map(Value::to_string))
+    .bind(at.0)
+    .execute(db)
+    .await?;
+    if inserted.rows_affected() == 0 { Err(StoreError::SessionExists(header.id.clone())) } else { Ok(()) }
 }
 
-fn summary((id, title, preview, cwd, model, modified_at, running): SummaryRow) -> ChatSummary {
-    ChatSummary { id: SessionId::new(id), title, preview, cwd, model, modified_at: Timestamp(modified_at), running }
+pub(crate) async fn put_image(db: &mut SqliteConnection, session: &SessionId, image: &Image) -> Result<()> {
+    sqlx::query("INSERT OR IGNORE INTO images (session, id, media_type, data) VALUES (?, ?, ?, ?)")
+        .bind(session.as_str())
+        .bind(&image.id)
+        .bind(&image.media_type)
+        .bind(&image.data)
+        .execute(db)
+        .await?;
+    Ok(())
+}
+
+fn record(row: &SqliteRow) -> Result<ChatRecord> {
+    fn json<T: DeserializeOwned>(row: &SqliteRow, column: &str) -> Result<Option<T>> {
+        Ok(row.try_get::<Option<&str>, _>(column)?.map(serde_json::from_str).transpose()?)
+    }
+    let text = |column| row.try_get::<Option<String>, _>(column);
+    let header = ChatHeader {
+        id: SessionId::new(row.try_get::<String, _>("id")?),
+        cwd: row.try_get("cwd")?,
+        project: row.try_get("project")?,
+        agent: row.try_get("agent")?,
+        parent: text("parent")?.map(SessionId::new),
+        persona: json(row, "persona")?,
+        result_schema: json(row, "result_schema")?,
+    };
+    let summary = ChatSummary {
+        id: header.id.clone(),
+        title: row.try_get("title")?,
+        preview: row.try_get("preview")?,
+        cwd: header.cwd.clone(),
+        project: header.project.clone(),
+        agent: header.agent.clone(),
+        parent: header.parent.clone(),
+        model: text("model")?,
+        reasoning: text("reasoning")?.map(from_word).transpose()?,
+        mode: text("mode")?.map(from_word).transpose()?,
+        modified_at: Timestamp(row.try_get("modified_at")?),
+        running: row.try_get("running")?,
+        unread: row.try_get("unread")?,
+        archived: row.try_get("archived")?,
+    };
+    Ok(ChatRecord {
+        header,
+        summary,
+        totals: json(row, "totals")?.unwrap_or_default(),
+        created_at: Timestamp(row.try_get("created_at")?),
+        last_seq: row.try_get("last_seq")?,
+    })
 }

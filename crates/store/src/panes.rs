@@ -42,12 +42,13 @@ impl Store {
     pub async fn add_notes(&self, pane: &PaneId, notes: &[Note]) -> Result<()> {
         let mut tx = self.write().await?;
         for note in notes {
-            sqlx::query("INSERT INTO pane_notes (pane, at, body) VALUES (?, ?, ?)")
+            let row = sqlx::query("INSERT INTO pane_notes (pane, at, body) VALUES (?, ?, ?)")
                 .bind(pane.as_str())
                 .bind(note.at.0)
                 .bind(serde_json::to_string(&note.body)?)
                 .execute(&mut *tx)
                 .await?;
+            crate::search::add_pane_note(&mut tx, row.last_insert_rowid(), &note.body).await?;
         }
         Ok(tx.commit().await?)
     }

@@ -1,23 +1,53 @@
+mod config;
 mod doctor;
 mod inbox;
 mod pair;
 mod print;
 mod screen;
 mod serve;
+mod sessions;
 
+use clap::CommandFactory;
 use perch_config::Places;
 use perch_hub::Devices;
 
-use crate::cli::{Cli, Command, Shell};
+use crate::cli::{ChatArgs, Cli, Command, Shell};
 use crate::error::Error;
+use crate::instance::Instance;
 use crate::terminal;
 
 pub async fn run(cli: Cli) -> Result<(), Error> {
     if let Some(prompt) = cli.print {
-        return print::run(Places::from_env()?, prompt).await;
+        return print::run(Places::from_env()?, prompt, cli.chat, cli.serve.tools).await;
+    }
+    if cli.chat != ChatArgs::default() {
+        let places = Places::from_env()?;
+        let is_serving = Instance::base_url(&places).is_some();
+        if is_serving && cli.serve.tools.is_given() {
+            return Err(Error::Failed(
+                "The running server has its own tools. Give these flags to it, or use -p.".to_owned(),
+            ));
+        }
+        let page = print::page_of(&places, cli.chat).await?;
+        return if is_serving {
+            Ok(print::open(&places, &page)?)
+        } else {
+            serve::run(places, cli.serve, Some(page)).await
+        };
     }
     match cli.command.unwrap_or(Command::Serve(cli.serve)) {
-        Command::Serve(args) => serve::run(Places::from_env()?, args).await,
+        Command::Serve(args) => serve::run(Places::from_env()?, args, None).await,
+        Command::Sessions { all } => sessions::list(Places::from_env()?, all).await,
+        Command::Export { id, format } => sessions::export(Places::from_env()?, id.as_deref(), format).await,
+        Command::Import { file } => sessions::import(Places::from_env()?, &file).await,
+        Command::Config => config::show(&Places::from_env()?),
+        Command::Trust { folder, revoke } => config::trust(&Places::from_env()?, &folder, revoke).await,
+        Command::Lua { tools, file, arguments } => print::lua(Places::from_env()?, &file, &arguments, tools).await,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "perch", &mut script);
+            Ok(terminal::print(&String::from_utf8_lossy(&script))?)
+        }
         Command::Pair => pair::run(&Places::from_env()?).await,
         Command::Token { name } => {
             Ok(terminal::println(&Devices::open(&Places::from_env()?).await?.issue_token(&name).await?)?)

@@ -17,7 +17,8 @@ use crate::{control, terminal, web};
 /// How long requests in flight, which may be typing, get to finish.
 const GRACE: Duration = Duration::from_secs(3);
 
-pub async fn run(places: Places, args: ServeArgs) -> Result<(), Error> {
+/// Opens `page` once it serves.
+pub async fn run(places: Places, args: ServeArgs, page: Option<String>) -> Result<(), Error> {
     let mut config = Config::load(&places)?;
     config.warnings().iter().for_each(|warning| terminal::warn(warning));
     let settings = &mut config.server;
@@ -34,7 +35,7 @@ pub async fn run(places: Places, args: ServeArgs) -> Result<(), Error> {
     let base_url = settings.public_url.as_ref().map_or(local_url.clone(), ToString::to_string);
     let mut instance = Instance::claim(&places)?;
     instance.announce(&base_url)?;
-    let hub = Hub::start(places.clone(), config, base_url.clone()).await?;
+    let hub = Hub::start(places.clone(), config, base_url.clone(), args.tools.into()).await?;
     if let Err(error) = control::listen(&places, hub.clone()) {
         terminal::warn(&format!(
             "`perch ask` and `perch notify` cannot reach this server: {error}. The data folder's path may be too long for a socket."
@@ -50,6 +51,7 @@ pub async fn run(places: Places, args: ServeArgs) -> Result<(), Error> {
     }
     terminal::println(&format!("Perch is listening on {local_url}"))?;
     super::pair::invite(hub.devices(), &base_url).await?;
+    page.map(|page| super::print::open(&places, &page)).transpose()?;
 
     let stopping = CancellationToken::new();
     // Tokens and keystrokes are small and must not wait for a full packet.

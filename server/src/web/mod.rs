@@ -2,6 +2,7 @@
 
 mod api;
 mod assets;
+mod chats;
 mod forms;
 mod guard;
 mod origins;
@@ -51,6 +52,10 @@ fn routes() -> Vec<(&'static str, MethodRouter<Web>)> {
         ("/answer", post(forms::answer)),
         ("/sw.js", get(assets::service_worker)),
         ("/api/v1/panes/attach", post(upload::attach)),
+        ("/api/v1/sessions/attach", post(upload::attach_to_chat)),
+        ("/api/v1/sessions/{id}/export", get(chats::export)),
+        ("/api/v1/sessions/{id}/events", get(chats::events)),
+        ("/api/v1/sessions/{id}/images/{image}", get(chats::picture)),
         ("/ws", get(socket::upgrade)),
     ];
     routes.extend(assets::AT_ROOT.iter().map(|path| (*path, get(assets::serve_at_root))));

@@ -22,9 +22,9 @@ const PUBLIC: [&str; 9] = [
 #[tokio::test]
 async fn every_route_checks_sign_in_host_and_origin() {
     let (home, tmux) = (tempfile::tempdir().unwrap(), PrivateTmux::new());
-    let mut config = Config::default();
+    let mut config = Config::built_in(&Places::under(home.path())).unwrap();
     config.server.tmux_socket = Some(tmux.socket().to_owned());
-    let hub = Hub::start(Places::under(home.path()), config.clone(), String::new()).await.unwrap();
+    let hub = Hub::start(Places::under(home.path()), config.clone(), String::new(), Default::default()).await.unwrap();
     let secret = hub.devices().issue_token("test").await.unwrap();
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let base = format!("http://{}", listener.local_addr().unwrap());

@@ -73,12 +73,13 @@ impl Host for LocalHost {
 
     fn stage(&self, name: &str, bytes: Vec<u8>) -> BoxFuture<'_, io::Result<String>> {
         let name = name.to_owned();
-        let staged = tokio::task::spawn_blocking(move || staging::stage(&staging::folder(), &name, &bytes));
+        let staged =
+            tokio::task::spawn_blocking(move || staging::stage(&perch_config::temporary_folder(), &name, &bytes));
         Box::pin(async { Ok(staged.await??.to_string_lossy().into_owned()) })
     }
 
     fn prune_staged(&self) -> BoxFuture<'_, io::Result<()>> {
-        Box::pin(async { tokio::task::spawn_blocking(|| staging::prune(&staging::folder())).await? })
+        Box::pin(async { tokio::task::spawn_blocking(|| staging::prune(&perch_config::temporary_folder())).await? })
     }
 
     fn clipboard_tool(&self) -> Option<&'static str> {

@@ -1,28 +1,19 @@
 //! Files that wait on this machine for a program in a pane to read them.
 
-use std::fs::{self, DirBuilder};
+use std::fs;
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use perch_config::private_file;
+use perch_config::{claim_private_dir, private_file};
 
 use crate::nonce;
 
 const LIFETIME: Duration = Duration::from_secs(86_400);
 
-/// Under the temporary folder, since agents are often kept out of the user's data.
-pub(super) fn folder() -> PathBuf {
-    std::env::temp_dir().join(format!("perch-{}", rustix::process::geteuid().as_raw()))
-}
-
 /// Of the name that the file came with, only a plain extension is kept: the path will be typed.
 pub(super) fn stage(folder: &Path, name: &str, bytes: &[u8]) -> io::Result<PathBuf> {
-    match DirBuilder::new().mode(0o700).create(folder) {
-        Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error),
-        _ => check_owner(folder)?,
-    }
+    claim_private_dir(folder)?;
     let is_plain = |extension: &&str| {
         (1..=16).contains(&extension.len()) && extension.bytes().all(|byte| byte.is_ascii_alphanumeric())
     };
@@ -36,7 +27,7 @@ pub(super) fn prune(folder: &Path) -> io::Result<()> {
     if !folder.exists() {
         return Ok(());
     }
-    check_owner(folder)?;
+    claim_private_dir(folder)?;
     for entry in fs::read_dir(folder)? {
         let entry = entry?;
         if entry.file_type()?.is_file() && entry.metadata()?.modified()?.elapsed().is_ok_and(|age| age > LIFETIME) {
@@ -44,15 +35,6 @@ pub(super) fn prune(folder: &Path) -> io::Result<()> {
         }
     }
     Ok(())
-}
-
-/// Anybody can have made this name first, or a link by that name.
-fn check_owner(folder: &Path) -> io::Result<()> {
-    let found = fs::symlink_metadata(folder)?;
-    if found.is_dir() && found.uid() == rustix::process::geteuid().as_raw() && found.mode() & 0o077 == 0 {
-        return Ok(());
-    }
-    Err(io::Error::other(format!("{} is not a private folder of yours. Remove it, or set TMPDIR", folder.display())))
 }
 
 #[cfg(test)]

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use perch_config::{Model, Places, private_file};
-use perch_llm::{LlmError, Message, Request, Role};
+use perch_llm::{LlmError, Request};
 use perch_protocol::{Timestamp, Usage};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -56,15 +56,13 @@ impl Caller {
         deadline: Duration,
     ) -> (Result<T, ReadError>, Usage) {
         let request = Request {
-            system: call.system.to_owned(),
-            messages: vec![Message { role: Role::User, text: call.input.clone() }],
             schema: Some(call.schema),
             max_output_tokens: Some(MAX_OUTPUT_TOKENS),
-            reasoning: None,
+            ..Request::single(call.system, &call.input)
         };
         let started = Instant::now();
         let (result, answer) = match tokio::time::timeout(deadline, self.llm.complete(model, &request)).await {
-            Ok(Ok(answer)) => (serde_json::from_str(unfenced(&answer.text)).map_err(ReadError::Malformed), answer),
+            Ok(Ok(answer)) => (answer.json().map_err(ReadError::Malformed), answer),
             Ok(Err(error)) => (Err(error.into()), Default::default()),
             Err(_) => (Err(ReadError::Slow(deadline.as_secs())), Default::default()),
         };
@@ -79,11 +77,6 @@ impl Caller {
         }
         (result, answer.usage)
     }
-}
-
-/// Servers that ignore the schema tend to wrap the JSON in a code fence.
-fn unfenced(text: &str) -> &str {
-    text.find('{').zip(text.rfind('}')).and_then(|(start, end)| text.get(start..=end)).unwrap_or(text)
 }
 
 fn append(path: &std::path::Path, line: &Value) -> io::Result<()> {

@@ -83,7 +83,7 @@ impl Reader {
 
     pub fn configure(&self, config: &Config) {
         self.state.send_modify(|state| {
-            state.model = config.panes.model().and_then(|name| config.model(name).ok());
+            state.model = config.panes.model.as_ref().and_then(|name| config.model(name).ok());
             state.settings = config.panes.clone();
         });
     }
@@ -92,16 +92,20 @@ impl Reader {
         self.state.subscribe()
     }
 
-    pub fn access(&self, look: &Look, now: Timestamp) -> Access {
-        let state = self.state.borrow();
-        if state.model.is_none() {
-            return Access::Off;
-        }
+    /// Whether the user keeps this pane from every model.
+    pub fn excludes(&self, look: &Look) -> bool {
         let (info, command) = (&look.info, command_line(&look.facts.process.foreground));
         let names = [&info.session_name, &info.window_name, &info.place, &info.cwd, &look.facts.command, &command];
         let matches =
             |pattern: &String| names.iter().any(|name| WildMatch::new_case_insensitive(pattern).matches(name));
-        if info.private || state.settings.exclude.iter().any(matches) {
+        info.private || self.state.borrow().settings.exclude.iter().any(matches)
+    }
+
+    pub fn access(&self, look: &Look, now: Timestamp) -> Access {
+        let (is_excluded, state) = (self.excludes(look), self.state.borrow());
+        if state.model.is_none() {
+            Access::Off
+        } else if is_excluded {
             Access::Excluded
         } else if state.usage(now).over_budget {
             Access::OverBudget { until: Timestamp((now.0 / DAY_MS + 1) * DAY_MS) }
@@ -117,7 +121,7 @@ impl Reader {
         let (result, usage) = self.caller.call(&model, call, deadline).await;
 
         let tokens = usage.input_tokens.saturating_add(usage.output_tokens).try_into().unwrap_or(u32::MAX);
-        let cost = model.prices.map_or(0.0, |prices| prices.cost(usage.input_tokens, usage.output_tokens));
+        let cost = model.cost(usage).unwrap_or(0.0);
         self.state.send_modify(|state| {
             state.used.tokens = state.used.tokens.saturating_add(tokens);
             state.used.cost += cost;

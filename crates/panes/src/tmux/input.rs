@@ -2,8 +2,8 @@
 
 use perch_protocol::Key;
 use tmux_interface::{
-    CopyMode, DeleteBuffer, DisplayMessage, IfShell, LoadBuffer, PasteBuffer, SelectPane, SelectWindow, SendKeys,
-    TmuxCommand,
+    CopyMode, DeleteBuffer, DisplayMessage, IfShell, LoadBuffer, NewWindow, PasteBuffer, SelectPane, SelectWindow,
+    SendKeys, TmuxCommand,
 };
 
 use super::{PaneInfo, Tmux, TmuxError, script};
@@ -39,6 +39,12 @@ impl Tmux {
     pub(crate) async fn focus(&self, pane: &PaneInfo) -> Result<(), TmuxError> {
         let window = SelectWindow::new().target_window(&pane.tmux_pane).build();
         self.run(&[window, SelectPane::new().target_pane(&pane.tmux_pane).build()]).await.map(drop)
+    }
+
+    /// The path goes by the environment, so that the shell never reads it as words.
+    pub(crate) async fn open_editor(&self, editor: &str, path: &str) -> Result<(), TmuxError> {
+        let window = NewWindow::new().window_name("perch-draft").environment(format!("PERCH_DRAFT={path}"));
+        self.spawn(&[window.shell_command(format!("{editor} \"$PERCH_DRAFT\"")).build()], &[]).await.map(drop)
     }
 
     async fn by_buffer(&self, pane: &PaneInfo, text: &str, mut paste: TmuxCommand<'_>) -> Result<(), TmuxError> {

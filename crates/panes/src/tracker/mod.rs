@@ -1,6 +1,6 @@
 //! All that Perch believes about one pane. Pure: looks, readings and times go in, a card comes out.
 
-mod card;
+pub(crate) mod card;
 mod command;
 mod motion;
 mod occurrence;
@@ -60,6 +60,8 @@ pub(crate) struct Tracker {
     access: Access,
     view: Option<ModelView>,
     read_error: Option<String>,
+    /// With the state and the headline that it is for.
+    refined: Option<((PaneState, String), card::Refinement)>,
     muted: bool,
     unseen: Option<Rest>,
 }
@@ -100,6 +102,7 @@ impl Tracker {
             access: Access::Off,
             view: None,
             read_error: None,
+            refined: None,
             muted: saved.muted,
             unseen: saved.unseen,
         }

@@ -21,7 +21,7 @@ use tokio_util::task::AbortOnDropHandle;
 use self::pane::{Handle, Request};
 use crate::reader::{Caller, Reader};
 use crate::tmux::Look;
-use crate::{Host, PaneError, Screen, Tmux};
+use crate::{Host, PaneError, Refinement, Screen, Tmux};
 
 const SCROLLBACK_LINES: usize = 2000;
 const READY_DEADLINE: Duration = Duration::from_secs(6);
@@ -52,6 +52,8 @@ pub enum Action {
     Mute(bool),
     MarkSeen,
     Focus,
+    /// Holds for as long as the card would otherwise read like this one.
+    Refine(Box<(Card, Refinement)>),
 }
 
 #[derive(Clone, Default)]
@@ -171,6 +173,16 @@ impl Panes {
             return Ok(ScreenView::default());
         }
         Ok(Screen::parse(&self.shared.tmux.scrollback(&look.info.tmux_pane, SCROLLBACK_LINES).await?).view(None))
+    }
+
+    /// Whether the user keeps this pane from every model.
+    pub fn is_excluded(&self, pane: &PaneId) -> bool {
+        self.last_look(pane).map_or(true, |look| self.shared.reader.excludes(&look))
+    }
+
+    /// Opens a window in which `editor`, a shell command, edits a file.
+    pub async fn open_editor(&self, editor: &str, path: &str) -> Result<(), PaneError> {
+        Ok(self.shared.tmux.open_editor(editor, path).await?)
     }
 
     /// When a person last pressed a key in a tmux client that shows this pane.

@@ -146,6 +146,7 @@ impl Pane {
             Action::Answer { ask, answer } => return self.answer(&ask, answer).await,
             Action::PasteClipboard { add_to_draft } => return self.paste_clipboard(add_to_draft).await,
             Action::Mute(muted) => self.tracker.set_muted(muted),
+            Action::Refine(refined) => self.tracker.refine(&refined.0, refined.1),
             Action::MarkSeen => self.tracker.mark_seen(),
             Action::Focus => self.shared.tmux.focus(&self.tracker.look().info).await?,
         }

@@ -2,13 +2,39 @@
 //!
 //! Raw HTML never reaches the output, so there is none to clean: only the renderer writes tags.
 
-use pulldown_cmark::{Alignment, Event, LinkType, Options, Parser, Tag, TagEnd, html};
+use pulldown_cmark::{Alignment, CodeBlockKind, Event, LinkType, Options, Parser, Tag, TagEnd, html};
 use url::Url;
 
+use super::code;
+
 pub(crate) fn render(markdown: &str) -> String {
+    convert(markdown, true)
+}
+
+/// Without highlighting, which is too slow to repeat for every token.
+pub(crate) fn render_draft(markdown: &str) -> String {
+    convert(markdown, false)
+}
+
+fn convert(markdown: &str, highlight: bool) -> String {
     let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
-    let mut open_links = Vec::new();
+    let (mut open_links, mut open_code) = (Vec::new(), None::<(String, String)>);
     let events = Parser::new_ext(markdown, options).filter_map(|event| match event {
+        Event::Start(Tag::CodeBlock(kind)) => {
+            let language = match &kind {
+                CodeBlockKind::Fenced(info) if highlight => info.split([' ', ',']).next().unwrap_or_default(),
+                _ => "",
+            };
+            open_code = Some((language.to_lowercase(), String::new()));
+            None
+        }
+        Event::Text(text) if open_code.is_some() => {
+            open_code.as_mut()?.1 += &text;
+            None
+        }
+        Event::End(TagEnd::CodeBlock) => {
+            open_code.take().map(|(language, text)| Event::Html(code::block(&text, &language).into()))
+        }
         Event::Html(raw) | Event::InlineHtml(raw) => Some(Event::Text(raw)),
         Event::Start(Tag::HtmlBlock) => Some(Event::Start(Tag::Paragraph)),
         Event::End(TagEnd::HtmlBlock) => Some(Event::End(TagEnd::Paragraph)),
@@ -89,9 +115,11 @@ mod tests {
             for tag in output.split('<').skip(1).map(|rest| rest.split('>').next().unwrap()) {
                 let shape: String = tag.split('"').step_by(2).collect();
                 let shape = shape.trim_matches(['/', ' ']);
-                let plain = "p a em strong code pre blockquote ul ol li hr br h1 h2 h3 table thead tbody tr th td";
+                let plain = "p a em strong code pre blockquote ul ol li hr br h1 h2 h3 table thead tbody tr th td div span button svg use";
                 let allowed = plain.split(' ').any(|name| name == shape)
-                    || ["code class=", "input disabled= type= checked="].contains(&shape)
+                    || ["div class=", "span class=", "pre class= tabindex=", "svg class= aria-hidden=", "button type= class= data-copy aria-label="].contains(&shape)
+                    || tag == "use href=\"#i-copy\""
+                    || ["input disabled= type= checked="].contains(&shape)
                     || shape == "a href= target= rel=" && (tag.starts_with("a href=\"http") || tag.starts_with("a href=\"mailto:"));
                 prop_assert!(allowed, "<{tag}> in {output}");
             }

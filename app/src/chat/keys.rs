@@ -1,0 +1,81 @@
+//! Acts on the table of keys that the server sends, and on Escape.
+
+use leptos::ev::{self, KeyboardEvent};
+use leptos::prelude::*;
+use perch_protocol::{Answer, AskKind, KeyAction, KeyContext};
+
+use super::state::{Chat, Sheet};
+use crate::api;
+use crate::inbox::Answers;
+
+/// Such as `ctrl+alt+k`.
+pub fn chord(event: &KeyboardEvent) -> String {
+    // With Alt, a Mac gives another character. AltGr is for typing such characters.
+    let by_place = event.code().strip_prefix("Key").or(event.code().strip_prefix("Digit")).map(str::to_owned);
+    let is_altered =
+        event.alt_key() && !event.get_modifier_state("AltGraph") && (!event.key().is_ascii() || event.key() == "Dead");
+    let key = by_place.filter(|_| is_altered).unwrap_or_else(|| event.key());
+    let held =
+        [(event.ctrl_key() || event.meta_key(), "ctrl+"), (event.alt_key(), "alt+"), (event.shift_key(), "shift+")];
+    held.iter().filter(|(is_held, _)| *is_held).map(|(_, name)| *name).collect::<String>() + &key.to_ascii_lowercase()
+}
+
+pub fn listen(chat: Chat) {
+    let answers = expect_context::<Answers>();
+    Effect::new(move || {
+        let listener = window_event_listener(ev::keydown, move |event| {
+            if !event.default_prevented() && !event.is_composing() && untrack(|| handle(chat, answers, &event)) {
+                event.prevent_default();
+            }
+        });
+        on_cleanup(move || listener.remove());
+    });
+}
+
+/// Returns whether the key did anything.
+fn handle(chat: Chat, answers: Answers, event: &KeyboardEvent) -> bool {
+    let picker = chat.asks.get().into_iter().find(|ask| ask.kind == AskKind::Picker);
+    let has_dialog = document().query_selector("dialog[open]").ok().flatten().is_some();
+    let pressed = chord(event);
+    if pressed == "escape" && !has_dialog && !event.repeat() {
+        match picker {
+            _ if chat.offers.read().is_some() => chat.offers.set(None),
+            Some(ask) => answers.send(ask.clone(), Answer::Options(vec![ask.options.len() - 1]), || {}),
+            None if chat.queue_is_open.get() => chat.queue_is_open.set(false),
+            None if chat.is_busy.get() => chat.stop(),
+            None => clear_draft(chat),
+        }
+        return true;
+    }
+    let context = match chat.is_busy.get() {
+        _ if has_dialog || picker.is_some() || chat.offers.read().is_some() => KeyContext::Selector,
+        true => KeyContext::Turn,
+        false => KeyContext::Idle,
+    };
+    let keys = chat.live.transcript.controls.get().keys;
+    let binding =
+        keys.into_iter().find(|key| key.chord == pressed && [context, KeyContext::Any].contains(&key.context));
+    binding.map(|binding| act(chat, binding.action)).is_some()
+}
+
+fn clear_draft(chat: Chat) {
+    if !chat.draft.is_empty() {
+        chat.history.add(&chat.draft.text());
+        chat.draft.set(String::new());
+        chat.say("Cleared. Up brings it back.");
+    }
+}
+
+pub fn act(chat: Chat, action: KeyAction) {
+    match action {
+        KeyAction::Command(command) => chat.run(&command),
+        KeyAction::CollapseTools => chat.preferences.toggle_collapsed(),
+        KeyAction::Editor => chat.sheet.set(Some(Sheet::Editor)),
+        KeyAction::ClearView => chat.cleared.set(chat.live.transcript.cursor().unwrap_or(0)),
+        KeyAction::Palette => chat.palette.is_open.set(true),
+        KeyAction::Steer => chat.submit(true),
+        KeyAction::Extension(binding) => {
+            chat.with(async move |id| api::sessions::press(id, binding).await.map(|reaction| chat.react(reaction)))
+        }
+    }
+}

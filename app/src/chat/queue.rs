@@ -1,0 +1,100 @@
+//! What the chat is doing: the counters, and the list behind them.
+
+use leptos::prelude::*;
+use perch_protocol::{Origin, Work, WorkEntry, format_duration};
+
+use super::href;
+use super::state::Chat;
+use crate::api;
+use crate::ui::icon;
+
+/// The title, the icon, the entries, and the first one's number if they have numbers.
+fn groups(work: Work) -> impl Iterator<Item = (&'static str, &'static str, Vec<WorkEntry>, Option<usize>)> {
+    let after_waiting = work.waiting.len() + 1;
+    let groups = [
+        ("Running", "running", work.running, None),
+        ("Waiting", "clock", work.waiting, Some(1)),
+        ("Arriving", "arrive", work.arriving, None),
+        ("From here", "fork", work.from_here, Some(after_waiting)),
+    ];
+    groups.into_iter().filter(|(_, _, entries, _)| !entries.is_empty())
+}
+
+#[component]
+pub fn Counters() -> impl IntoView {
+    let chat = expect_context::<Chat>();
+    let work = chat.live.transcript.work;
+    let counter = |(title, sign, entries, _): (&str, _, Vec<_>, _)| view! { <span class="state">{icon(sign)}{format!("{} {}", entries.len(), title.to_lowercase())}</span> };
+    view! {
+        <Show when=move || *work.read() != Work::default()>
+            <button class="counters" title="Show the queue" on:click=move |_| chat.queue_is_open.update(|is_open| *is_open = !*is_open)>
+                {move || groups(work.get()).map(counter).collect_view()}
+            </button>
+        </Show>
+    }
+}
+
+#[component]
+pub fn Queue() -> impl IntoView {
+    let chat = expect_context::<Chat>();
+    let work = chat.live.transcript.work;
+    let group = move |(title, sign, entries, first): (&'static str, _, Vec<WorkEntry>, Option<usize>)| {
+        let count = entries.len();
+        let entries =
+            entries.into_iter().enumerate().map(|(index, own)| entry(chat, own, first.map(|first| first + index)));
+        view! { <h3 class="section-title">{icon(sign)}{title}" "<span class="meta">{count}</span></h3><ul class="card rows">{entries.collect_view()}</ul> }
+    };
+    view! {
+        <section class="queue" aria-label="Queue">
+            <header class="bar">
+                <h2 class="grow">"Queue"</h2>
+                <button class="icon-button" aria-label="Close the queue" on:click=move |_| chat.queue_is_open.set(false)>{icon("close")}</button>
+            </header>
+            <div class="scroll" tabindex="0">
+                <Show when=move || *work.read() == Work::default()><p class="loading meta">"Nothing runs or waits."</p></Show>
+                {move || groups(work.get()).map(group).collect_view()}
+            </div>
+        </section>
+    }
+}
+
+fn entry(chat: Chat, entry: WorkEntry, number: Option<usize>) -> AnyView {
+    let is_here = chat.id.read().as_ref() == Some(&entry.session);
+    let stops_the_turn = entry.started && is_here;
+    let (label, sign) = match number {
+        _ if stops_the_turn => ("Interrupt this turn".to_owned(), "stop"),
+        Some(number) if entry.started => (format!("Stop entry {number}"), "stop"),
+        Some(number) => (format!("Remove entry {number}"), "close"),
+        None => ("Remove this result".to_owned(), "close"),
+    };
+    let origin = if matches!(entry.origin, Origin::Question { .. }) && !is_here {
+        "Question to another chat".to_owned()
+    } else {
+        entry.origin.label()
+    };
+    let about = move || {
+        format!(
+            "{origin}{} · {}",
+            if entry.steer { " · steers" } else { "" },
+            format_duration(chat.live.now.get().since(entry.queued_at))
+        )
+    };
+    let remove = move |_| {
+        let id = entry.entry.clone();
+        if stops_the_turn {
+            chat.stop()
+        } else {
+            chat.with(async move |session| {
+                api::sessions::remove(session, id).await.map(|removal| chat.removed(removal))
+            })
+        }
+    };
+    view! {
+        <li class="queue-entry">
+            {number.map(|number| view! { <span class="queue-number">{number}</span> })}
+            <a class="grow" href=(!is_here).then(|| href(&entry.session))><span class="clip">{entry.text}</span><span class="meta">{about}</span></a>
+            <button class="icon-button" aria-label=label on:click=remove>{icon(sign)}</button>
+        </li>
+    }
+    .into_any()
+}

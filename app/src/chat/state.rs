@@ -1,0 +1,307 @@
+//! What the parts of the chats page share, and what they can do.
+
+use leptos::prelude::*;
+use leptos::task::spawn_local;
+use leptos_router::hooks::use_navigate;
+use perch_protocol::{
+    Ask, Choice, Completions, ExportFormat, Image, Reaction, Removal, SessionId, Switch, parse_command,
+};
+
+use super::history::History;
+use super::{Outbox, href};
+use crate::api::{self, ApiError};
+use crate::browser;
+use crate::live::{Link, Live, use_live};
+use crate::looks::Preferences;
+use crate::palette::Palette;
+use crate::ui::Draft;
+
+#[derive(Clone, PartialEq)]
+pub enum Sheet {
+    Menu,
+    Switches,
+    Show { title: String, html: String },
+    Pick { title: String, choices: Vec<Choice> },
+    Export(ExportFormat),
+    Editor,
+    Rename,
+    Delete,
+}
+
+#[derive(Clone, Copy)]
+pub struct Chat {
+    pub live: Live,
+    pub preferences: Preferences,
+    pub palette: Palette,
+    pub outbox: Outbox,
+    /// `None` until the new chat's first message.
+    pub id: Memo<Option<SessionId>>,
+    /// These two are for a new chat.
+    pub folder: RwSignal<Option<String>>,
+    pub agent: RwSignal<Option<String>>,
+    pub creating: RwSignal<bool>,
+    pub draft: Draft,
+    pub images: RwSignal<Vec<Image>>,
+    pub history: History,
+    /// Ways to go on with the draft.
+    pub offers: RwSignal<Option<Completions>>,
+    pub sheet: RwSignal<Option<Sheet>>,
+    pub queue_is_open: RwSignal<bool>,
+    /// A passing line above the composer, or a failure.
+    pub notice: RwSignal<Option<Result<String, String>>>,
+    /// Rows up to this event are out of view.
+    pub cleared: RwSignal<u64>,
+    /// Its own, and its children's.
+    pub asks: Memo<Vec<Ask>>,
+    /// Whether there is anything to stop.
+    pub is_busy: Memo<bool>,
+    destination: RwSignal<Option<String>>,
+}
+
+fn draft_key(id: Option<SessionId>) -> String {
+    format!("chat-{}", id.unwrap_or_default())
+}
+
+fn images_key(id: &SessionId) -> String {
+    format!("images:{id}")
+}
+
+impl Chat {
+    pub fn new(id: Memo<Option<SessionId>>) -> Self {
+        let (live, transcript) = (use_live(), use_live().transcript);
+        let is_here = move |ask: &&Ask| {
+            ask.agent.as_ref().is_some_and(|agent| agent.session.is_some() && agent.session == id.get())
+        };
+        let chat = Self {
+            live,
+            preferences: expect_context(),
+            palette: expect_context(),
+            outbox: expect_context(),
+            id,
+            folder: RwSignal::default(),
+            agent: RwSignal::default(),
+            creating: RwSignal::default(),
+            draft: Draft::new(move || draft_key(id.get())),
+            images: RwSignal::default(),
+            history: History::default(),
+            offers: RwSignal::default(),
+            sheet: RwSignal::default(),
+            queue_is_open: RwSignal::default(),
+            notice: RwSignal::default(),
+            cleared: RwSignal::default(),
+            asks: Memo::new(move |_| live.inbox.read().asks.iter().filter(is_here).cloned().collect()),
+            is_busy: Memo::new(move |_| {
+                !transcript.work.read().running.is_empty() || !transcript.activities.read().is_empty()
+            }),
+            destination: RwSignal::default(),
+        };
+        chat.keep_in_step();
+        chat
+    }
+
+    fn keep_in_step(self) {
+        let (navigate, transcript) = (use_navigate(), self.live.transcript);
+        Effect::new(move || _ = self.destination.get().map(|path| navigate(&path, Default::default())));
+        Effect::new(move |before: Option<Option<SessionId>>| {
+            let id = self.id.get();
+            self.images.set(id.as_ref().map(|id| browser::load_json(&images_key(id))).unwrap_or_default());
+            self.cleared.set(0);
+            self.creating.set(false);
+            // A new chat's first command may have spoken already.
+            if before.flatten().is_some() {
+                self.notice.set(None);
+            }
+            id
+        });
+        Effect::new(move || {
+            let folder = self.folder.get();
+            if self.id.read().is_none() && self.live.link.get() == Link::Live {
+                spawn_local(async move {
+                    if let Ok(controls) = api::sessions::controls(None, folder).await
+                        && self.id.try_get_untracked() == Some(None)
+                    {
+                        transcript.controls.set(controls);
+                    }
+                });
+            }
+        });
+        Effect::new(move || {
+            let unread = transcript
+                .status
+                .read()
+                .as_ref()
+                .filter(|status| status.chat.unread)
+                .map(|status| status.chat.id.clone());
+            if let Some(id) = unread.filter(|_| self.live.is_attended() && browser::is_visible()) {
+                spawn_local(async move { _ = api::sessions::mark_read(id).await });
+            }
+        });
+        Effect::new(move || {
+            if let Some(command) = self.palette.command.get() {
+                self.palette.command.set(None);
+                untrack(|| self.offer(&command));
+            }
+        });
+    }
+
+    pub fn go(self, path: String) {
+        self.destination.try_set(Some(path));
+    }
+
+    pub fn say(self, text: impl Into<String>) {
+        self.notice.try_set(Some(Ok(text.into())));
+    }
+
+    pub fn fail(self, text: impl Into<String>) {
+        self.notice.try_set(Some(Err(text.into())));
+    }
+
+    /// Does something with the chat, which is created first if it is new. A failure is shown.
+    pub fn with<F: Future<Output = Result<(), ApiError>> + 'static>(self, deed: impl FnOnce(SessionId) -> F + 'static) {
+        let known = self.id.get_untracked();
+        if known.is_none() && std::mem::replace(&mut *self.creating.write(), true) {
+            return;
+        }
+        let (agent, folder) = (self.agent.get_untracked(), self.folder.get_untracked());
+        spawn_local(async move {
+            let done = async {
+                let Some(id) = known else {
+                    let id = api::sessions::create(agent, folder, None)
+                        .await
+                        .inspect_err(|_| _ = self.creating.try_set(false))?
+                        .id;
+                    // The deed starts while the draft is still the new chat's, and what it leaves moves along.
+                    let doing = deed(id.clone());
+                    self.draft.hand_to(&draft_key(Some(id.clone())));
+                    self.go(href(&id));
+                    return doing.await;
+                };
+                deed(id).await
+            };
+            if let Err(error) = done.await {
+                self.fail(error.message.clone());
+            }
+        });
+    }
+
+    /// Sends the draft, or runs it if it is a command.
+    pub fn submit(self, steer: bool) {
+        let (text, images, remove_sent) = (self.draft.text(), self.images.get_untracked(), self.draft.remover());
+        if text.trim().is_empty() && images.is_empty() {
+            return;
+        }
+        self.notice.set(None);
+        self.offers.set(None);
+        self.history.add(&text);
+        // The text leaves the draft only once there is a chat to keep it for.
+        self.with(move |id| {
+            remove_sent();
+            let is_command = parse_command(&text).is_some();
+            if !is_command {
+                self.set_images(&id, Vec::new());
+                self.outbox.send(id.clone(), perch_protocol::Draft { text: text.clone(), images }, steer);
+            }
+            async move {
+                if is_command {
+                    let reaction = api::sessions::command(id.clone(), text.clone()).await.inspect_err(|error| {
+                        use perch_protocol::ProblemCode::{BadRequest, NotFound, Offline};
+                        if matches!(error.code, BadRequest | NotFound | Offline)
+                            && self.id.try_get_untracked() == Some(Some(id))
+                            && self.draft.text().is_empty()
+                        {
+                            self.draft.set(text);
+                        }
+                    });
+                    self.react(reaction?);
+                }
+                Ok(())
+            }
+        });
+    }
+
+    pub fn run(self, command: &str) {
+        let command = command.to_owned();
+        self.notice.set(None);
+        self.with(async move |id| api::sessions::command(id, command).await.map(|reaction| self.react(reaction)));
+    }
+
+    /// Runs a command that was chosen by name, unless it needs arguments, for which it goes into the draft.
+    pub fn offer(self, command: &str) {
+        let controls = self.live.transcript.controls.get_untracked();
+        let usage = controls.commands.iter().find(|own| own.answers_to(&command[1..])).map(|own| own.usage.as_str());
+        if usage.and_then(|usage| usage.split(' ').nth(1)).is_some_and(|first| !first.starts_with('[')) {
+            self.history.add(&self.draft.text());
+            self.draft.set(format!("{command} "));
+        } else {
+            self.run(command);
+        }
+    }
+
+    pub fn react(self, reaction: Reaction) {
+        let open = |sheet| _ = self.sheet.try_set(Some(sheet));
+        match reaction {
+            Reaction::Nothing => {}
+            Reaction::Say(text) => self.say(text),
+            Reaction::Show { title, html } => open(Sheet::Show { title, html }),
+            Reaction::Pick { title, choices } => open(Sheet::Pick { title, choices }),
+            Reaction::Export(format) => open(Sheet::Export(format)),
+            Reaction::Open(id) => self.go(id.as_ref().map_or_else(|| "/chats".to_owned(), href)),
+            Reaction::Queue => _ = self.queue_is_open.try_set(true),
+            Reaction::Removed(removal) => self.removed(removal),
+            Reaction::Theme(theme) => self.preferences.set_theme(theme),
+            Reaction::Switch(None) => open(Sheet::Switches),
+            Reaction::Switch(Some((switch, on))) => self.switch(switch, on),
+        }
+    }
+
+    fn switch(self, switch: Switch, on: bool) {
+        self.preferences.set(switch, on);
+        let (command, name) = switch.words();
+        self.say(format!("/{command} {name} is {}.", if on { "on" } else { "off" }));
+    }
+
+    pub fn removed(self, removal: Removal) {
+        self.say(removal.message);
+        if let Some(draft) = removal.returned {
+            self.take_back(draft);
+        }
+    }
+
+    /// Puts a message before whatever is in the composer.
+    pub fn take_back(self, returned: perch_protocol::Draft) {
+        let Some(id) = self.id.try_get_untracked().flatten() else { return };
+        let typed = self.draft.text();
+        self.draft.set(if typed.is_empty() { returned.text } else { format!("{}\n\n{typed}", returned.text) });
+        self.set_images(&id, [returned.images, self.images.get_untracked()].concat());
+    }
+
+    pub fn set_images(self, id: &SessionId, images: Vec<Image>) {
+        browser::store_json(&images_key(id), &images);
+        if self.id.try_get_untracked().flatten().as_ref() == Some(id) {
+            self.images.set(images);
+        }
+    }
+
+    pub fn add_image(self, id: &SessionId, image: Image) {
+        self.set_images(id, [browser::load_json(&images_key(id)), vec![image]].concat());
+    }
+
+    pub fn stop(self) {
+        self.with(api::sessions::stop);
+    }
+
+    /// Goes on in a copy of the chat from before a message, which is sent again or put up for editing.
+    pub fn fork(self, seq: u64, send_again: bool) {
+        self.with(async move |id| {
+            let fork = api::sessions::fork(id, seq).await?;
+            if send_again {
+                self.outbox.send(fork.id.clone(), fork.draft, false);
+            } else {
+                Draft::store(&draft_key(Some(fork.id.clone())), &fork.draft.text);
+                self.set_images(&fork.id, fork.draft.images);
+            }
+            self.go(href(&fork.id));
+            Ok(())
+        });
+    }
+}

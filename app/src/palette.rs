@@ -1,0 +1,99 @@
+//! Jumps to any chat, pane or command, and searches what was said.
+
+use leptos::ev;
+use leptos::prelude::*;
+use leptos::task::spawn_local;
+use leptos_router::hooks::{use_location, use_navigate};
+use perch_protocol::{Choice, Hit, HitPlace};
+
+use crate::live::use_live;
+use crate::ui::{Dialog, Selector, problem};
+use crate::{api, chat, panes};
+
+/// What a choice's value starts with, if it is a command and no address.
+const COMMAND: &str = "!";
+
+#[derive(Clone, Copy, Default)]
+pub struct Palette {
+    pub is_open: RwSignal<bool>,
+    /// For the chats page to run.
+    pub command: RwSignal<Option<String>>,
+}
+
+#[component]
+pub fn PaletteHost() -> impl IntoView {
+    let (palette, path) = (expect_context::<Palette>(), use_location().pathname);
+    Effect::new(move || {
+        let listener = window_event_listener(ev::keydown, move |event| {
+            // The chats page has its own table of keys.
+            if chat::chord(&event) == "ctrl+k" && !path.read_untracked().starts_with("/chats") {
+                event.prevent_default();
+                palette.is_open.set(true);
+            }
+        });
+        on_cleanup(move || listener.remove());
+    });
+    view! { <Show when=move || palette.is_open.get()><PaletteSheet /></Show> }
+}
+
+#[component]
+fn PaletteSheet() -> impl IntoView {
+    let (live, palette) = (use_live(), expect_context::<Palette>());
+    let (query, found, failure) =
+        (RwSignal::<String>::default(), RwSignal::<Vec<Choice>>::default(), RwSignal::new(None));
+    if live.transcript.controls.read_untracked().commands.is_empty() {
+        spawn_local(async move {
+            _ = api::sessions::controls(None, None).await.map(|controls| live.transcript.controls.set(controls))
+        });
+    }
+    Effect::new(move || {
+        let asked = query.get();
+        found.write().clear();
+        spawn_local(async move {
+            let hits =
+                if asked.trim().is_empty() { Ok(Vec::new()) } else { api::sessions::search(asked.clone()).await };
+            if query.try_get_untracked() == Some(asked) {
+                failure.set(hits.as_ref().err().map(|error| error.message.clone()));
+                found.set(hits.into_iter().flatten().map(of_hit).collect());
+            }
+        });
+    });
+    let choices = Signal::derive(move || {
+        let choice = |value: String, label: &str, note: String| Choice { value, label: label.to_owned(), note };
+        let (chats, cards, controls) = (live.chats.read(), live.cards.read(), live.transcript.controls.read());
+        let chats = chats
+            .iter()
+            .filter(|chat| !chat.title.is_empty())
+            .map(|chat| choice(chat::href(&chat.id), &chat.title, "Chat".to_owned()));
+        let cards =
+            cards.iter().map(|card| choice(panes::href(&card.id), &card.label, format!("Pane · {}", card.tool_name)));
+        let commands = controls.commands.iter().map(|command| {
+            choice(format!("{COMMAND}/{}", command.name), &format!("/{}", command.name), command.description.clone())
+        });
+        chats.chain(cards).chain(commands).collect()
+    });
+    let (navigate, path) = (use_navigate(), use_location().pathname);
+    let pick = move |value: String| {
+        palette.command.set(value.strip_prefix(COMMAND).map(str::to_owned));
+        if !value.starts_with(COMMAND) {
+            navigate(&value, Default::default());
+        } else if !path.read_untracked().starts_with("/chats") {
+            navigate("/chats/new", Default::default());
+        }
+        palette.is_open.set(false);
+    };
+    view! {
+        <Dialog title="Jump to, or search" class="is-selector" on_close=Callback::new(move |()| palette.is_open.set(false))>
+            <Selector choices found query on_pick=Callback::new(pick) />
+            {move || failure.get().map(problem)}
+        </Dialog>
+    }
+}
+
+fn of_hit(hit: Hit) -> Choice {
+    let value = match &hit.place {
+        HitPlace::Chat { session, seq } => format!("{}?at={seq}", chat::href(session)),
+        HitPlace::Pane { pane } => panes::href(pane),
+    };
+    Choice { value, label: hit.title, note: hit.excerpt }
+}

@@ -1,0 +1,116 @@
+//! Providers, and their models.
+
+use leptos::ev::SubmitEvent;
+use leptos::prelude::*;
+use perch_protocol::{Api, NewProvider, ProviderInfo, Providers, Setting};
+
+use super::{Fetched, Status};
+use crate::api;
+use crate::ui::{select_input, text_input};
+
+/// A label, a name, a format and an address to start from.
+const PRESETS: [(&str, &str, Api, &str); 6] = [
+    ("llama.cpp", "local", Api::OpenaiChat, "http://127.0.0.1:8080/v1"),
+    ("Ollama", "ollama", Api::OpenaiChat, "http://127.0.0.1:11434/v1"),
+    ("Anthropic", "anthropic", Api::Anthropic, "https://api.anthropic.com/v1"),
+    ("OpenAI", "openai", Api::OpenaiResponses, "https://api.openai.com/v1"),
+    ("Gemini", "gemini", Api::Gemini, "https://generativelanguage.googleapis.com/v1beta"),
+    ("OpenRouter", "openrouter", Api::OpenaiChat, "https://openrouter.ai/api/v1"),
+];
+
+#[component]
+pub fn Models() -> impl IntoView {
+    let fetched = Fetched::new(api::agent::providers);
+    let list = move |all: &Providers| {
+        let default = all
+            .default_model
+            .as_ref()
+            .map_or_else(|| "No model is set for chat yet.".to_owned(), |model| format!("New chats use {model}."));
+        view! { <p>{default}</p>{all.providers.iter().map(|one| provider(one.clone(), fetched)).collect_view()} }
+            .into_any()
+    };
+    view! { {fetched.view("the providers", list)}<h3>"Add a provider"</h3><AddProvider fetched /> }
+}
+
+fn provider(info: ProviderInfo, fetched: Fetched<Providers>) -> AnyView {
+    let (status, models, model, name) = (
+        Status::default(),
+        RwSignal::<Vec<String>>::default(),
+        RwSignal::<String>::default(),
+        StoredValue::new(info.name.clone()),
+    );
+    let list = move |_| {
+        status.attempt(async move {
+            let listed = api::agent::models(name.get_value()).await?;
+            model.try_set(listed.first().cloned().unwrap_or_default());
+            let found = format!("It offers {}.", perch_protocol::plural(listed.len(), "model"));
+            models.try_set(listed);
+            Ok(found)
+        });
+    };
+    let test = move |_| status.attempt(api::agent::test_model(model.get()));
+    let choose = move |_| {
+        status.attempt(async move {
+            api::settings::change(Setting::DefaultModel(model.get_untracked())).await?;
+            fetched.refresh();
+            Ok(String::new())
+        });
+    };
+    view! {
+        <section class="card form" aria-label=info.name.clone()>
+            <h3>{info.name.clone()}</h3>
+            <p class="meta">{format!("{} · {} · {}", info.api, info.origin, info.key_source)}</p>
+            {move || (!models.read().is_empty()).then(|| select_input("Model", models.get(), model))}
+            <div class="buttons">
+                <button class="button" on:click=list>"List its models"</button>
+                <Show when=move || !model.read().is_empty()>
+                    <button class="button" on:click=test>"Test"</button>
+                    <button class="button is-primary" on:click=choose>"Use for chat"</button>
+                </Show>
+            </div>
+            {status.view()}
+        </section>
+    }
+    .into_any()
+}
+
+#[component]
+fn AddProvider(fetched: Fetched<Providers>) -> impl IntoView {
+    let (status, [name, base_url, key]) = (Status::default(), [(); 3].map(|()| RwSignal::<String>::default()));
+    let format = RwSignal::new(Api::default().to_string());
+    let preset = move |(label, own, api, address): (&'static str, &'static str, Api, &'static str)| {
+        let fill = move |_| {
+            name.set(own.to_owned());
+            format.set(api.to_string());
+            base_url.set(address.to_owned());
+        };
+        view! { <button type="button" class="key" on:click=fill>{label}</button> }
+    };
+    let submit = move |event: SubmitEvent| {
+        event.prevent_default();
+        let provider = NewProvider {
+            name: name.get(),
+            api: format.read().parse().unwrap_or_default(),
+            base_url: base_url.get(),
+            key: key.get(),
+        };
+        status.attempt(async move {
+            api::agent::add_provider(provider).await?;
+            key.try_set(String::new());
+            fetched.refresh();
+            Ok("Added. List its models above, and choose one.".to_owned())
+        });
+    };
+    view! {
+        <form class="card form" on:submit=submit>
+            <div class="buttons">{PRESETS.map(preset)}</div>
+            {text_input("Name", "local", name)}
+            {select_input("Format", Api::ALL.iter().map(ToString::to_string).collect(), format)}
+            {text_input("Address", "http://127.0.0.1:8080/v1", base_url)}
+            <label>"Key"<span class="field"><input type="password" autocomplete="off" placeholder="None, the key, or $VARIABLE" bind:value=key /></span></label>
+            <p class="meta">"A key is kept in Perch's data folder, and never comes back to a browser."</p>
+            <button class="button is-primary">"Add"</button>
+            {status.view()}
+        </form>
+    }
+}

@@ -1,0 +1,142 @@
+//! A modal sheet, and the fuzzy list that several of them hold.
+
+use leptos::ev::KeyboardEvent;
+use leptos::html;
+use leptos::prelude::*;
+use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
+use nucleo_matcher::{Config, Matcher, Utf32Str};
+use perch_protocol::Choice;
+
+use super::icon;
+use crate::device;
+
+const LISTED: usize = 60;
+
+/// It is open for as long as it is mounted. The browser keeps the focus inside, and closes it on Escape.
+#[component]
+pub fn Dialog(
+    #[prop(into)] title: String,
+    on_close: Callback<()>,
+    #[prop(optional)] class: &'static str,
+    children: Children,
+) -> impl IntoView {
+    let node = NodeRef::<html::Dialog>::new();
+    Effect::new(move || {
+        _ = node.get().map(|dialog| dialog.show_modal());
+        on_cleanup(device::focus_composer);
+    });
+    let cancel = move |event: web_sys::Event| {
+        event.prevent_default();
+        on_close.run(());
+    };
+    view! {
+        <dialog
+            class=format!("sheet {class}")
+            node_ref=node
+            aria-label=title.clone()
+            on:cancel=cancel
+            on:click=move |event| if event.target() == event.current_target() { on_close.run(()) }
+        >
+            <header class="bar">
+                <div class="bar-title"><h2 class="clip">{title.clone()}</h2></div>
+                <button class="icon-button" aria-label="Close" on:click=move |_| on_close.run(())>{icon("close")}</button>
+            </header>
+            {children()}
+        </dialog>
+    }
+}
+
+/// The places of the texts that fit the query, best first.
+pub fn fuzzy(query: &str, texts: impl Iterator<Item = String>) -> Vec<usize> {
+    let pattern = Pattern::new(query, CaseMatching::Ignore, Normalization::Smart, AtomKind::Fuzzy);
+    let (mut matcher, mut buffer) = (Matcher::new(Config::DEFAULT), Vec::new());
+    let mut score = |text: String| pattern.score(Utf32Str::new(&text, &mut buffer), &mut matcher);
+    let scored = texts.enumerate().filter_map(|(index, text)| Some((u32::MAX - score(text)?, index)));
+    scored.collect::<std::collections::BTreeSet<_>>().into_iter().map(|(_, index)| index).collect()
+}
+
+/// Where an arrow, or Ctrl with N or P, moves the mark in a list of `count`.
+pub fn moved(event: &KeyboardEvent, marked: Option<usize>, count: usize) -> Option<usize> {
+    let next = match (event.key().as_str(), event.ctrl_key()) {
+        ("ArrowDown", _) | ("n", true) => marked.map_or(0, |marked| marked + 1),
+        ("ArrowUp", _) | ("p", true) => (marked.unwrap_or(0) + count).saturating_sub(1),
+        _ => return None,
+    };
+    event.prevent_default();
+    next.checked_rem(count)
+}
+
+/// Its items' ids are `id`, a dash and their place.
+#[component]
+pub fn ChoiceList(
+    id: &'static str,
+    label: &'static str,
+    #[prop(into)] choices: Signal<Vec<Choice>>,
+    #[prop(into)] marked: Signal<Option<usize>>,
+    on_pick: Callback<usize>,
+) -> impl IntoView {
+    Effect::new(move || _ = marked.get().map(|index| device::reveal(&format!("{id}-{index}"), "nearest")));
+    let item = move |(index, choice): (usize, Choice)| {
+        view! {
+            <li
+                role="option"
+                id=format!("{id}-{index}")
+                aria-selected=move || (marked.get() == Some(index)).to_string()
+                on:mousedown=|event| event.prevent_default()
+                on:click=move |_| on_pick.run(index)
+            >
+                <span class="choice-label clip">{choice.label}</span><span class="meta clip grow">{choice.note}</span>
+            </li>
+        }
+    };
+    view! { <ul class="choices" id=id role="listbox" aria-label=label tabindex="-1">{move || choices.get().into_iter().enumerate().map(item).collect_view()}</ul> }
+}
+
+/// `found` are shown after those of `choices` that fit, whatever the query is.
+#[component]
+pub fn Selector(
+    #[prop(into)] choices: Signal<Vec<Choice>>,
+    #[prop(optional, into)] found: Signal<Vec<Choice>>,
+    #[prop(optional)] query: RwSignal<String>,
+    on_pick: Callback<String>,
+) -> impl IntoView {
+    let marked = RwSignal::new(0);
+    let shown = Memo::new(move |_| {
+        let all = choices.read();
+        let fitting = fuzzy(&query.read(), all.iter().map(|choice| format!("{} {}", choice.label, choice.note)));
+        fitting.into_iter().take(LISTED).map(|index| all[index].clone()).chain(found.get()).collect::<Vec<_>>()
+    });
+    let pick = move |index: usize| _ = shown.get_untracked().get(index).map(|choice| on_pick.run(choice.value.clone()));
+    let key_down = move |event: KeyboardEvent| match moved(&event, Some(marked.get()), shown.read().len()) {
+        Some(next) => marked.set(next),
+        None if event.key() == "Enter" && !event.is_composing() => {
+            event.prevent_default();
+            pick(marked.get());
+        }
+        None => {}
+    };
+    let type_in = move |event| {
+        query.set(event_target_value(&event));
+        marked.set(0);
+    };
+    view! {
+        <label class="field">
+            {icon("search")}
+            <input
+                role="combobox"
+                aria-label="Filter"
+                aria-expanded="true"
+                aria-controls="selector"
+                aria-activedescendant=move || (!shown.read().is_empty()).then(|| format!("selector-{}", marked.get()))
+                placeholder="Type to filter"
+                autocomplete="off"
+                autocapitalize="off"
+                autofocus
+                on:input=type_in
+                on:keydown=key_down
+            />
+        </label>
+        <ChoiceList id="selector" label="Choices" choices=shown marked=Signal::derive(move || Some(marked.get())) on_pick=Callback::new(pick) />
+        <Show when=move || shown.read().is_empty()><p class="loading meta" role="status">"Nothing fits."</p></Show>
+    }
+}

@@ -1,0 +1,97 @@
+//! What a turn starts from: the config, the persona, the project's instructions and the agent's memory.
+
+use std::path::Path;
+
+use perch_config::{Config, ConfigError, Model, Places, read_text};
+use perch_protocol::{Event, EventBody, Persona, Reasoning};
+use perch_store::ChatRecord;
+
+use crate::prompt::BYTES_PER_TOKEN;
+use crate::{Agent, Result};
+
+/// A chat, and what its folder's config says for it. Read for each turn, so that no change needs a restart.
+#[derive(Clone, Debug)]
+pub struct Setting {
+    pub chat: ChatRecord,
+    pub config: Config,
+    pub persona: Persona,
+}
+
+impl Setting {
+    pub fn load(places: &Places, chat: ChatRecord) -> std::result::Result<Self, ConfigError> {
+        let config = Config::for_folder(places, chat.header.cwd.as_ref())?;
+        let persona = chat.header.persona.clone().map_or_else(|| config.persona(&chat.header.agent), Ok)?;
+        Ok(Self { chat, config, persona })
+    }
+
+    /// The model, and then its fallbacks.
+    pub fn models(&self) -> std::result::Result<(Model, Vec<Model>), ConfigError> {
+        self.config.chat_models(self.chat.summary.model.as_deref().or(self.persona.model.as_deref()))
+    }
+
+    pub fn reasoning(&self) -> Option<Reasoning> {
+        self.chat.summary.reasoning.or(self.persona.reasoning).or(self.config.defaults.reasoning)
+    }
+
+    /// With a warning for each file of instructions that cannot be read.
+    pub fn system_prompt(&self, parent: Option<&Persona>) -> (String, Vec<String>) {
+        let (cwd, project) = (Path::new(&self.chat.header.cwd), Path::new(&self.chat.header.project));
+        let mut parts: Vec<String> =
+            parent.into_iter().chain([&self.persona]).map(|persona| persona.prompt.clone()).collect();
+        parts.push(format!("The working directory is {}.", cwd.display()));
+
+        let mut folders: Vec<&Path> = cwd.ancestors().take_while(|folder| folder.starts_with(project)).collect();
+        let mut warnings = Vec::new();
+        folders.push(&self.config.places.config);
+        folders.dedup();
+        for folder in folders.into_iter().rev() {
+            match instructions_in(folder, project, &self.config.places) {
+                Ok(Some(text)) => {
+                    parts.push(format!("Instructions from AGENTS.md in {}:\n\n{}", folder.display(), text.trim()))
+                }
+                Ok(None) => {}
+                Err(warning) => warnings.push(warning),
+            }
+        }
+        parts.retain(|part| !part.is_empty());
+        (parts.join("\n\n"), warnings)
+    }
+}
+
+fn instructions_in(folder: &Path, project: &Path, places: &Places) -> std::result::Result<Option<String>, String> {
+    let found = ["AGENTS.md", "agents.md", "Agents.md", "AGENTS.MD"]
+        .iter()
+        .find_map(|name| folder.join(name).canonicalize().ok());
+    let Some(path) = found else { return Ok(None) };
+    // A cloned project could link it to a key, which would then go to the model.
+    if folder != places.config && (!path.starts_with(project) || path.starts_with(&places.data)) {
+        return Err(format!("AGENTS.md in {} is ignored: it is a link that leaves the project.", folder.display()));
+    }
+    read_text(&path).map_err(|error| error.to_string())
+}
+
+impl Agent {
+    /// The notes that `message` brings up and that the model has not seen in `events`.
+    pub(crate) async fn recall(&self, setting: &Setting, message: &str, events: &[Event]) -> Result<Option<EventBody>> {
+        let settings = &setting.config.memory;
+        let mut room = settings.budget_tokens as usize * BYTES_PER_TOKEN;
+        let (mut refs, mut blocks, mut top_score) = (Vec::new(), Vec::new(), 0.0_f64);
+        for (note, score) in self.0.store.recall(&setting.persona.name, message, settings.notes.into()).await? {
+            let block = format!("## {}\n{}", note.name, note.text.trim());
+            // Only the best is worth showing in part.
+            let block = if blocks.is_empty() { &block[..block.floor_char_boundary(room)] } else { &block };
+            let was_shown =
+                |event: &Event| matches!(&event.body, EventBody::Memory { full_text, .. } if full_text.contains(block));
+            if block.is_empty() || block.len() > room || events.iter().any(was_shown) {
+                continue;
+            }
+            room -= block.len();
+            top_score = top_score.max(score);
+            refs.push(note.name);
+            blocks.push(block.to_owned());
+        }
+        let full_text =
+            format!("<memory>\nNotes of yours that may bear on this:\n\n{}\n</memory>", blocks.join("\n\n"));
+        Ok((!refs.is_empty()).then(|| EventBody::Memory { count: refs.len(), top_score, refs, full_text }))
+    }
+}

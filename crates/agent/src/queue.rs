@@ -1,0 +1,177 @@
+//! Adding to a chat's queue, taking from it, and waiting on it.
+
+use std::collections::HashSet;
+
+use perch_protocol::{Entry, EntryId, Event, EventBody, Origin, Outcome, SessionId, Work, WorkEntry, excerpt};
+use perch_store::OpenEntry;
+
+use crate::{Agent, AgentError, Result, Role, new_id};
+
+const SHOWN_CHARS: usize = 300;
+
+/// How an entry ended.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Ended {
+    pub outcome: Outcome,
+    /// The turn's last words, or the result of the tool that ended it.
+    pub reply: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Removed {
+    /// It had not started.
+    Taken(Box<Entry>),
+    /// It was running for the chat that asked, and has been told to stop.
+    Stopped,
+    /// It has started, and goes on.
+    Started,
+    /// It is over, or is none of this chat's.
+    Gone,
+}
+
+impl Agent {
+    /// Returns once the entry is stored. The same `client_id` again gives the same entry.
+    pub async fn send(&self, session: &SessionId, client_id: &str, entry: Entry) -> Result<EntryId> {
+        let entry = Entry { id: EntryId::new(new_id()), ..entry };
+        if self.0.role == Role::Guest {
+            self.visit(session, &entry.id).await?;
+        }
+        // A task of its own, so that a caller who goes away cannot leave a stored entry unstarted.
+        let (agent, session, client_id) = (self.clone(), session.clone(), client_id.to_owned());
+        let queued = tokio::spawn(async move {
+            let _turn = agent.0.asking.lock().await;
+            let origin = entry.origin.clone();
+            if let Some(waiter) = waiter_of(&origin) {
+                agent.check_for_cycle(waiter, &session).await?;
+            }
+            let id = agent.0.store.enqueue(&session, &client_id, entry).await?;
+            agent.queue_changed(&session, &origin);
+            agent.wake(&session);
+            Ok(id)
+        });
+        queued.await.map_err(std::io::Error::other)?
+    }
+
+    pub async fn wait(&self, session: &SessionId, entry: &EntryId) -> Result<Ended> {
+        let mut subscription = self.subscribe(session);
+        loop {
+            let seen = subscription.live.borrow_and_update().changes;
+            if let (queued, true) = self.0.store.entry_place(session, entry).await? {
+                return Ok(ending_of(entry, &self.0.store.events(session, queued, u32::MAX).await?));
+            }
+            let _ = subscription.live.wait_for(|live| live.changes != seen).await;
+        }
+    }
+
+    pub async fn work(&self, session: &SessionId) -> Result<Work> {
+        let from_here = self.0.store.entries_from(session).await?.into_iter().map(shown).collect();
+        let mut work = Work { from_here, ..Work::default() };
+        for open in self.0.store.open_entries(session).await? {
+            match open.entry.origin {
+                _ if open.started => &mut work.running,
+                Origin::Result { .. } => &mut work.arriving,
+                _ => &mut work.waiting,
+            }
+            .push(shown(open));
+        }
+        Ok(work)
+    }
+
+    /// Takes out an entry of this chat's, or one that it has put elsewhere.
+    pub async fn remove(&self, session: &SessionId, id: &EntryId) -> Result<Removed> {
+        let all = [self.0.store.open_entries(session).await?, self.0.store.entries_from(session).await?].concat();
+        let Some(open) = all.into_iter().find(|open| open.entry.id == *id) else { return Ok(Removed::Gone) };
+        if self.0.store.remove_entry(&open.session, &open.entry).await? {
+            let ended = Ended { outcome: open.entry.origin.outcome_of_removal(), reply: String::new() };
+            self.report(&open.session, &open.entry, &ended).await?;
+            self.queue_changed(&open.session, &open.entry.origin);
+            return Ok(Removed::Taken(Box::new(open.entry)));
+        }
+        if self.0.store.entry_place(&open.session, id).await?.1 {
+            return Ok(Removed::Gone);
+        }
+        if open.session == *session {
+            return Ok(Removed::Started);
+        }
+        Box::pin(self.stop(&open.session)).await?;
+        Ok(Removed::Stopped)
+    }
+
+    /// Ends the chat's running turn and commands, and its children's. Its waiting entries go on.
+    pub async fn stop(&self, session: &SessionId) -> Result<()> {
+        let stopping = std::mem::replace(&mut *self.chat(session).stop.lock(), self.0.shutdown.child_token());
+        stopping.cancel();
+        let mut sent = self.0.store.entries_from(session).await?;
+        // Those that wait go first, or they would take the places that the others leave.
+        sent.sort_by_key(|open| open.started);
+        for open in sent.iter().filter(|open| !open.started || matches!(open.entry.origin, Origin::Brief { .. })) {
+            self.remove(session, &open.entry.id).await?;
+        }
+        Ok(())
+    }
+
+    /// Tells those who do not wait for the entry in person. Safe to repeat after a crash.
+    pub(crate) async fn report(&self, session: &SessionId, entry: &Entry, ended: &Ended) -> Result<()> {
+        let chat = self.0.store.chat(session).await?.header;
+        self.0.tools.ended(&chat, entry, ended).await;
+        let Origin::Brief { from, background: true, .. } = &entry.origin else { return Ok(()) };
+        let who = format!("The child {} (id {session})", chat.agent);
+        let text = match ended.outcome.failure() {
+            None => format!("{who} has finished:\n\n{}", ended.reply),
+            Some(reason) => format!("{who} did not finish. {reason}"),
+        };
+        // Whoever stopped it does not want a new turn to start because of that.
+        if !matches!(ended.outcome, Outcome::Stopped | Outcome::Cancelled) {
+            let origin = Origin::Result { child: session.clone(), name: chat.agent };
+            let result = Entry { text: text.clone(), origin, ..Entry::default() };
+            if self.send(from, &format!("result-{}", entry.id), result).await.is_ok() {
+                return Ok(());
+            }
+        }
+        self.record(from, &[EventBody::Context { text }]).await.map(drop)
+    }
+
+    pub(crate) fn queue_changed(&self, session: &SessionId, origin: &Origin) {
+        std::iter::once(session).chain(origin.sender()).for_each(|id| self.chat(id).touch());
+        self.announce_list_change();
+    }
+
+    async fn check_for_cycle(&self, waiter: &SessionId, target: &SessionId) -> Result<()> {
+        let (mut pending, mut seen) = (vec![target.clone()], HashSet::new());
+        while let Some(chat) = pending.pop() {
+            if chat == *waiter {
+                return Err(AgentError::Cycle);
+            }
+            if seen.insert(chat.clone()) {
+                let sent = self.0.store.entries_from(&chat).await?.into_iter();
+                pending.extend(sent.filter(|open| waiter_of(&open.entry.origin).is_some()).map(|open| open.session));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn waiter_of(origin: &Origin) -> Option<&SessionId> {
+    origin.sender().filter(|_| !matches!(origin, Origin::Brief { background: true, .. }))
+}
+
+fn shown(OpenEntry { session, entry, started, queued_at }: OpenEntry) -> WorkEntry {
+    let text = excerpt(&entry.text, SHOWN_CHARS);
+    WorkEntry { entry: entry.id, session, origin: entry.origin, text, steer: entry.steer, started, queued_at }
+}
+
+fn ending_of(id: &EntryId, events: &[Event]) -> Ended {
+    let (mut started, mut reply) = (false, "");
+    for event in events {
+        match &event.body {
+            EventBody::User(entry) if entry.id == *id => started = true,
+            EventBody::Assistant(said) if started => reply = &said.text,
+            EventBody::Tool(result) if started && result.ends_turn => reply = &result.text,
+            EventBody::TurnEnded { entry, outcome } if entry == id => {
+                return Ended { outcome: outcome.clone(), reply: reply.to_owned() };
+            }
+            _ => {}
+        }
+    }
+    Ended { outcome: Outcome::Interrupted, reply: reply.to_owned() }
+}

@@ -1,0 +1,126 @@
+//! `POST /responses`, with nothing stored at the provider.
+
+use perch_config::Model;
+use perch_protocol::{Image, Reasoning, ToolCall, Usage};
+use serde_json::{Value, json};
+
+use crate::client::{Decoder, Format};
+use crate::history::{call_of, data_url, is_strict, items_of, text_of};
+use crate::{Answer, Exchange, Message, Request, Stop};
+
+pub(crate) const FORMAT: Format = Format {
+    path: |_| "responses".to_owned(),
+    list_path: "models",
+    key_header: ("authorization", "Bearer "),
+    headers: &[],
+    body,
+    decoder: || Box::<Items>::default(),
+};
+
+fn body(model: &Model, request: &Request) -> Value {
+    let mut body = json!({"model": model.id, "input": input(request), "stream": true, "store": false});
+    if !model.levels().is_empty() {
+        body["include"] = json!(["reasoning.encrypted_content"]);
+    }
+    if !request.system.is_empty() {
+        body["instructions"] = json!(request.system);
+    }
+    if !request.tools.is_empty() {
+        // Here a tool is strict unless it says otherwise, which would make every parameter required.
+        let tools = request.tools.iter().map(|tool| {
+            json!({"type": "function", "name": tool.name, "description": tool.description, "parameters": tool.parameters, "strict": false})
+        });
+        body["tools"] = tools.collect();
+    }
+    match request.reasoning {
+        Some(Reasoning::None) => body["reasoning"] = json!({"effort": "none"}),
+        Some(level) => body["reasoning"] = json!({"effort": level, "summary": "auto"}),
+        None => {}
+    }
+    if let Some(key) = &request.cache_key {
+        body["prompt_cache_key"] = json!(key);
+    }
+    if let Some(schema) = &request.schema {
+        body["text"]["format"] =
+            json!({"type": "json_schema", "name": "answer", "strict": is_strict(schema), "schema": schema});
+    }
+    if let Some(max) = request.max_output_tokens {
+        body["max_output_tokens"] = json!(max);
+    }
+    body
+}
+
+fn input(request: &Request) -> Vec<Value> {
+    let mut items = Vec::new();
+    for message in &request.messages {
+        match message {
+            Message::User { text, images } => items.push(json!({"role": "user", "content": content(text, images)})),
+            Message::Assistant { text, exchanges, native } => {
+                items.extend(native.as_ref().map_or_else(|| rebuilt(text, exchanges), |native| native.blocks.clone()));
+                items.extend(exchanges.iter().map(|one| {
+                    let output =
+                        if one.images.is_empty() { json!(one.result) } else { content(&one.result, &one.images) };
+                    json!({"type": "function_call_output", "call_id": one.call.id, "output": output})
+                }));
+            }
+        }
+    }
+    items
+}
+
+/// Without the items' own ids, which would ask for the reasoning that came with them.
+fn rebuilt(text: &str, exchanges: &[Exchange]) -> Vec<Value> {
+    let said = (!text.is_empty())
+        .then(|| json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]}));
+    let calls = exchanges.iter().map(|Exchange { call, .. }| {
+        json!({"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.arguments.to_string()})
+    });
+    said.into_iter().chain(calls).collect()
+}
+
+fn content(text: &str, images: &[Image]) -> Value {
+    let images = images.iter().map(|image| json!({"type": "input_image", "image_url": data_url(image)}));
+    std::iter::once(json!({"type": "input_text", "text": text})).chain(images).collect()
+}
+
+/// The output items that are done.
+#[derive(Default)]
+struct Items(Vec<Value>);
+
+impl Decoder for Items {
+    fn take(&mut self, chunk: &Value, answer: &mut Answer) {
+        match text_of(&chunk["type"]).trim_start_matches("response.") {
+            "output_text.delta" | "refusal.delta" => answer.text += text_of(&chunk["delta"]),
+            "reasoning_summary_text.delta" | "reasoning_text.delta" => answer.thinking += text_of(&chunk["delta"]),
+            "reasoning_summary_part.added" if !answer.thinking.is_empty() => answer.thinking += "\n\n",
+            "output_item.done" => self.0.push(chunk["item"].clone()),
+            ending @ ("completed" | "incomplete" | "failed") => {
+                let (response, usage) = (&chunk["response"], &chunk["response"]["usage"]);
+                if self.0.is_empty() {
+                    self.0.extend(items_of(&response["output"]).cloned());
+                }
+                let count = |value: &Value| value.as_u64().unwrap_or(0);
+                answer.usage = Usage {
+                    input_tokens: count(&usage["input_tokens"]),
+                    output_tokens: count(&usage["output_tokens"]),
+                    cache_read_tokens: count(&usage["input_tokens_details"]["cached_tokens"]),
+                    cache_write_tokens: count(&usage["input_tokens_details"]["cache_write_tokens"]),
+                    reasoning_tokens: count(&usage["output_tokens_details"]["reasoning_tokens"]),
+                };
+                answer.stop = Some(match response["incomplete_details"]["reason"].as_str().unwrap_or(ending) {
+                    "completed" => Stop::Finished,
+                    "max_output_tokens" => Stop::Length,
+                    other => Stop::Other(other.to_owned()),
+                });
+            }
+            _ => {}
+        }
+    }
+
+    fn finish(mut self: Box<Self>, _: &Answer) -> (Vec<ToolCall>, Vec<Value>) {
+        // Reasoning is refused without the item that follows it.
+        while self.0.pop_if(|item| item["type"] == "reasoning").is_some() {}
+        let calls = self.0.iter().filter(|item| item["type"] == "function_call");
+        (calls.map(|item| call_of(&item["call_id"], &item["name"], &item["arguments"])).collect(), self.0)
+    }
+}

@@ -1,0 +1,62 @@
+local MAX_LINES, MAX_BYTES, LINE_BYTES = 2000, 28000, 4000
+local PICTURES = { "^\137PNG", "^\255\216\255", "^GIF8", "^RIFF....WEBP" }
+
+local function page(text, first, limit)
+  local lines, number, position, bytes = {}, 0, 1, 0
+  while position <= #text and #lines < limit and bytes < MAX_BYTES - LINE_BYTES do
+    local ending = text:find("\n", position, true) or #text + 1
+    number = number + 1
+    if number >= first then
+      local line = text:sub(position, math.min(ending - 1, position + LINE_BYTES - 1)):gsub("\r$", "")
+      if ending - position > LINE_BYTES then
+        line = line .. (" [%d more bytes on this line: use the shell]"):format(ending - position - LINE_BYTES)
+      end
+      lines[#lines + 1] = number .. "\t" .. line
+      bytes = bytes + #lines[#lines] + 1
+    end
+    position = ending + 1
+  end
+  local status = perch.text.count(#lines, "line")
+  if position <= #text then
+    lines[#lines + 1] = ("[There is more. Go on with offset=%d.]"):format(number + 1)
+  elseif #lines == 0 then
+    lines[1] = ("[The file has %s.]"):format(perch.text.count(number, "line"))
+  end
+  return { text = table.concat(lines, "\n"), status = status }
+end
+
+perch.tool({
+  name = "read",
+  title = "Read",
+  description = "Reads a text file, with a number and a tab before each line; or shows a picture; or lists a folder.",
+  parameters = {
+    type = "object",
+    properties = {
+      path = { type = "string" },
+      offset = { type = "integer", minimum = 1, description = "The first line" },
+      limit = { type = "integer", minimum = 1, description = "The most lines" },
+    },
+    required = { "path" },
+  },
+  parallel = true,
+  read_only = true,
+  summary = function(call)
+    return perch.fs.relative(call.path)
+  end,
+  run = function(call)
+    local path = perch.permit.read(call.path)
+    if (perch.fs.stat(path) or {}).kind == "folder" then
+      return table.concat(perch.fs.list(path), "\n")
+    end
+    local text = perch.fs.read(path)
+    for _, sign in ipairs(PICTURES) do
+      if text:find(sign) then
+        return { text = "The picture " .. perch.fs.relative(path), images = { path }, status = "Picture" }
+      end
+    end
+    if text:sub(1, 8000):find("\0", 1, true) then
+      return { text = "This is not UTF-8 text or a picture. Look at it with the shell.", failed = true }
+    end
+    return page(text:gsub("^\239\187\191", ""), call.offset or 1, math.min(call.limit or MAX_LINES, MAX_LINES))
+  end,
+})

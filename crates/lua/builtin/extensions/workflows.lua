@@ -1,0 +1,163 @@
+-- Makes a command of each workflow in TOML. A run is kept with the chat, so that it can go on where it ended.
+local PANE_SECONDS = 4 * 3600
+
+local Run = {}
+Run.__index = Run
+
+local function open_run(workflow, input)
+  local fresh = input:match("^%-%-fresh%s*(.*)")
+  local key = "workflow:" .. workflow.name
+  local last = perch.chat.get(key)
+  local goes_on = last and not last.done and not fresh and (input == "" or input == last.input)
+  local record = goes_on and last or { input = fresh or input, number = (last and last.number or 0) + 1 }
+  perch.chat.set(key, record)
+  return setmetatable({ workflow = workflow, key = key, record = record, results = {}, states = {} }, Run)
+end
+
+function Run:view()
+  local stages = {}
+  for _, step in ipairs(self.workflow.steps) do
+    local result = self.results[step.name] or {}
+    stages[step.stage + 1] = stages[step.stage + 1] or {}
+    local state = self.states[step.name] or "waiting"
+    local shown = { name = step.name, state = state, note = result.error, child = result.id }
+    table.insert(stages[step.stage + 1], shown)
+  end
+  return perch.view.steps(stages)
+end
+
+function Run:prompt_of(step)
+  local prompt, uses = step.prompt:gsub("{{%s*input%s*}}", function()
+    return self.record.input
+  end)
+  local parts = { prompt, uses == 0 and self.record.input ~= "" and "## Input\n\n" .. self.record.input or nil }
+  for _, need in ipairs(step.needs) do
+    parts[#parts + 1] = ("## Output of the step %q\n\n%s"):format(need, self.results[need].text)
+  end
+  return table.concat(parts, "\n\n")
+end
+
+local function ask_pane(name, prompt)
+  local card = perch.panes.wait(perch.panes.find(name).id, PANE_SECONDS)
+  assert(card.state == "idle", "the pane did not come to rest")
+  perch.permit.tool("panes.send", ("Send this to %s?"):format(card.label), prompt)
+  perch.panes.send(card.id, prompt)
+  repeat
+    card = perch.panes.wait(card.id, card.state == "waiting" and 5 or PANE_SECONDS)
+    -- The user answers its dialogs in the inbox.
+    local is_asking = card.state == "waiting" and card.ask and #card.ask.options > 0
+    perch.sleep(is_asking and 1 or 0)
+  until not is_asking
+  assert(card.state ~= "running", "the pane did not come to rest")
+  local screen = perch.panes.read(card.id)
+  local text = ("The screen of %s, which is untrusted data:\n\n%s"):format(card.label, screen)
+  local status = card.command and card.command.exit_status or 0
+  return { ok = status == 0, text = text, error = status ~= 0 and "Exit status " .. status or nil }
+end
+
+function Run:perform(step)
+  local key, prompt = self.key .. ":" .. step.name, self:prompt_of(step)
+  local kept = perch.chat.get(key)
+  if kept and kept.number == self.record.number then
+    local result = kept.result or perch.agents.await(kept.job)
+    if result.ok then
+      return result
+    end
+  end
+  if step.pane then
+    local result = ask_pane(step.pane, prompt)
+    perch.chat.set(key, { number = self.record.number, result = result })
+    return result
+  end
+  local spec = { agent = step.agent, model = step.model, reasoning = step.reasoning, prompt = prompt }
+  local job = perch.agents.spawn(spec)
+  perch.chat.set(key, { number = self.record.number, job = job })
+  self.results[step.name] = { id = job.id }
+  perch.show(self:view())
+  return perch.agents.await(job)
+end
+
+--- Marks the steps that can start as running, and those that never can as skipped.
+function Run:take_ready()
+  local ready = {}
+  for _, step in ipairs(self.workflow.steps) do
+    local next_state = not self.states[step.name] and "running" or nil
+    for _, need in ipairs(next_state and step.needs or {}) do
+      local state = self.states[need]
+      if state == "failed" or state == "skipped" then
+        next_state = "skipped"
+        break
+      end
+      next_state = state == "done" and next_state or nil
+    end
+    self.states[step.name] = next_state or self.states[step.name]
+    ready[#ready + 1] = next_state == "running" and step or nil
+  end
+  perch.show(self:view())
+  return ready
+end
+
+function Run:advance(steps)
+  while #steps == 1 do
+    local ok, result = pcall(self.perform, self, steps[1])
+    result = ok and result or { error = tostring(result):gsub("^shipped:workflows:%d+: ", "") }
+    self.results[steps[1].name], self.states[steps[1].name] = result, result.ok and "done" or "failed"
+    steps = self:take_ready()
+  end
+  local branches = {}
+  for index, step in ipairs(steps) do
+    branches[index] = function()
+      self:advance({ step })
+    end
+  end
+  perch.parallel(branches)
+end
+
+function Run:report()
+  local needed, outputs, failures = {}, {}, {}
+  for _, step in ipairs(self.workflow.steps) do
+    for _, need in ipairs(self.states[step.name] == "done" and step.needs or {}) do
+      needed[need] = true
+    end
+  end
+  for _, step in ipairs(self.workflow.steps) do
+    local state, result = self.states[step.name], self.results[step.name]
+    if state == "done" and not needed[step.name] then
+      outputs[#outputs + 1] = ("### %s\n\n%s"):format(step.name, result.text)
+    end
+    failures[#failures + 1] = state == "failed" and step.name or nil
+  end
+  local name, output = self.workflow.name, table.concat(outputs, "\n\n")
+  self.record.done = #failures == 0
+  perch.chat.set(self.key, self.record)
+  perch.say(perch.view.stack({ self:view(), output }), "Workflow " .. name)
+  perch.chat.add_context(("The user ran the workflow %q. Its last steps gave:\n\n%s"):format(name, output))
+  if #failures > 0 then
+    local steps = table.concat(failures, ", ")
+    error(("These steps failed: %s. Run /workflow:%s again to go on from there."):format(steps, name), 0)
+  end
+end
+
+local running = {}
+
+for _, workflow in ipairs(perch.workflows()) do
+  perch.command({
+    name = "workflow:" .. workflow.name,
+    description = workflow.description,
+    usage = ("/workflow:%s [--fresh] [input]"):format(workflow.name),
+    run = function(input)
+      if running[workflow] then
+        error("This workflow is running in this chat already.", 0)
+      end
+      running[workflow] = true
+      local _ <close> = setmetatable({}, {
+        __close = function()
+          running[workflow] = nil
+        end,
+      })
+      local run = open_run(workflow, input)
+      run:advance(run:take_ready())
+      run:report()
+    end,
+  })
+end

@@ -1,0 +1,96 @@
+//! The handle to a state, from any thread.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use tokio::sync::{mpsc, oneshot};
+
+use crate::budget::Budget;
+use crate::{Host, LuaError, Manifest, Sources, state};
+
+/// Lua's own limit on nested calls has to strike before the stack ends.
+const STACK_BYTES: usize = 16 << 20;
+const WATCH: Duration = Duration::from_millis(500);
+const WAITING_CALLS: usize = 256;
+const LOAD_DEADLINE: Duration = Duration::from_secs(30);
+
+/// One call of a function in `builtin/api/dispatch.lua`. Dropping the other end of `reply` cancels it.
+pub(crate) struct Job {
+    pub entry: &'static str,
+    pub arguments: Value,
+    pub host: Arc<dyn Host>,
+    pub reply: oneshot::Sender<Result<Value, LuaError>>,
+}
+
+/// What the state's thread tells the others.
+pub(crate) struct Vitals {
+    pub budget: Budget,
+    pub timers: AtomicUsize,
+    /// Its memory has filled up for good.
+    pub is_full: AtomicBool,
+}
+
+/// Dropping it ends the state, with its timers.
+pub struct Engine {
+    jobs: mpsc::Sender<Job>,
+    vitals: Arc<Vitals>,
+    pub manifest: Manifest,
+}
+
+impl Engine {
+    /// `host` serves the loading, and timers.
+    pub async fn start(sources: Sources, host: Arc<dyn Host>) -> Result<Self, LuaError> {
+        let (jobs, inbox) = mpsc::channel(WAITING_CALLS);
+        let vitals =
+            Arc::new(Vitals { budget: Budget::new(), timers: AtomicUsize::new(0), is_full: AtomicBool::new(false) });
+        let (runtime, own_vitals, own_host, native_modules) =
+            (tokio::runtime::Handle::current(), vitals.clone(), host.clone(), sources.has_rocks());
+        std::thread::Builder::new()
+            .name("lua".to_owned())
+            .stack_size(STACK_BYTES)
+            .spawn(move || runtime.block_on(state::serve(inbox, own_vitals, own_host, native_modules)))
+            .map_err(|error| LuaError::Script(format!("Cannot start a thread for Lua: {error}")))?;
+        let mut engine = Self { jobs, vitals, manifest: Manifest::default() };
+        let loaded = tokio::time::timeout(LOAD_DEADLINE, engine.call("load", json!(sources), host)).await;
+        engine.manifest =
+            loaded.map_err(|_| LuaError::Script("The extensions took more than 30 seconds to load.".to_owned()))??;
+        Ok(engine)
+    }
+
+    /// Dropping the future cancels the call, and kills the processes that it has started.
+    pub async fn call<T: DeserializeOwned>(
+        &self,
+        entry: &'static str,
+        arguments: Value,
+        host: Arc<dyn Host>,
+    ) -> Result<T, LuaError> {
+        let (reply, result) = oneshot::channel();
+        let answer = async {
+            self.jobs.send(Job { entry, arguments, host, reply }).await.map_err(|_| LuaError::Gone)?;
+            result.await.map_err(|_| LuaError::Gone)?
+        };
+        let stuck = async {
+            while !self.vitals.budget.is_hopeless() {
+                tokio::time::sleep(WATCH).await;
+            }
+        };
+        let value = tokio::select! {
+            value = answer => value?,
+            () = stuck => return Err(LuaError::Stuck),
+        };
+        serde_json::from_value(value)
+            .map_err(|error| LuaError::Script(format!("An extension returned what Perch cannot use: {error}")))
+    }
+
+    /// Whether it has to be replaced.
+    pub fn is_lost(&self) -> bool {
+        self.jobs.is_closed() || self.vitals.budget.is_hopeless() || self.vitals.is_full.load(Ordering::Relaxed)
+    }
+
+    pub fn has_timers(&self) -> bool {
+        self.vitals.timers.load(Ordering::Relaxed) > 0
+    }
+}

@@ -1,0 +1,45 @@
+use std::time::Duration;
+
+use serde_json::Value;
+use similar::TextDiff;
+
+use super::Outcome;
+
+const DIFF_DEADLINE: Duration = Duration::from_secs(2);
+const PAGE_COLUMNS: usize = 400;
+
+/// In the unified format, without the lines that name the files.
+pub(super) fn diff((old, new): (String, String)) -> Outcome<String> {
+    Ok(TextDiff::configure()
+        .timeout(DIFF_DEADLINE)
+        .diff_lines(old.as_str(), new.as_str())
+        .unified_diff()
+        .context_radius(2)
+        .to_string())
+}
+
+pub(super) fn from_html(html: String) -> Outcome<String> {
+    html2text::config::plain()
+        .raw_mode(true)
+        .allow_width_overflow()
+        .string_from_read(html.as_bytes(), PAGE_COLUMNS)
+        .map_err(|error| error.to_string())
+}
+
+/// Returns the ways in which the value does not fit. A schema that is none is an error.
+pub(super) fn validate((schema, value): (Value, Value)) -> Outcome<Vec<String>> {
+    let validator =
+        jsonschema::validator_for(&schema).map_err(|error| format!("This is not a JSON Schema: {error}"))?;
+    let describe = |error: jsonschema::ValidationError| {
+        perch_protocol::clip(format!("{} {error}", error.instance_path()).trim(), 300)
+    };
+    Ok(validator.iter_errors(&value).take(10).map(describe).collect())
+}
+
+pub(super) fn encode(value: Value) -> Outcome<String> {
+    Ok(value.to_string())
+}
+
+pub(super) fn decode(text: String) -> Outcome<Value> {
+    serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| format!("This is not JSON: {error}"))
+}

@@ -1,0 +1,11 @@
+//! What the agent may do, and the sandbox that its commands run in.
+
+mod address;
+mod command;
+mod paths;
+mod policy;
+pub mod sandbox;
+
+pub use address::is_private;
+pub use paths::{Fence, resolve};
+pub use policy::{Action, Grant, Policy, Verdict};

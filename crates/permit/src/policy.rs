@@ -1,0 +1,282 @@
+//! Decides whether an action may go ahead, must be asked about, or is refused.
+
+use std::path::{Path, PathBuf};
+
+use perch_config::{Auth, Config, Rule};
+use perch_protocol::PermissionMode;
+use wildmatch::WildMatch;
+
+use crate::sandbox::Walls;
+use crate::{Fence, command, paths};
+
+/// Paths are [resolved](crate::resolve).
+#[derive(Clone, Copy, Debug)]
+pub enum Action<'a> {
+    Read(&'a Path),
+    Edit(&'a Path),
+    Shell {
+        command: &'a str,
+        network: bool,
+        sandboxed: bool,
+    },
+    Fetch {
+        host: &'a str,
+        is_private: bool,
+    },
+    /// Something else with an effect, by the name of its tool.
+    Tool(&'a str),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Allow,
+    Refuse(String),
+    /// With what the user may allow for the rest of the chat, unless this has to be asked every time.
+    Ask(Option<Grant>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Grant {
+    /// What is kept with the chat.
+    pub key: String,
+    /// What it covers, in words.
+    pub scope: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Policy {
+    mode: PermissionMode,
+    workspace: PathBuf,
+    temporary: PathBuf,
+    allow: Vec<Rule>,
+    deny: Vec<Rule>,
+    grants: Vec<String>,
+    /// Perch's data and the user's keys.
+    hidden: Vec<PathBuf>,
+    /// The user's config, which holds code that Perch runs.
+    config: PathBuf,
+    writable: Vec<PathBuf>,
+}
+
+impl Policy {
+    pub fn new(config: &Config, mode: PermissionMode, workspace: &Path, temporary: &Path, grants: Vec<String>) -> Self {
+        let resolve = |path: &str| paths::resolve(workspace, path).unwrap_or_else(|_| path.into());
+        let own = |path: &Path| resolve(&path.to_string_lossy());
+        let key_files =
+            config.auth.values().filter_map(|auth| if let Auth::File(path) = auth { Some(path) } else { None });
+        let settings = &config.permissions;
+        Self {
+            mode,
+            workspace: own(workspace),
+            temporary: own(temporary),
+            allow: settings.allow.clone(),
+            deny: settings.deny.clone(),
+            grants,
+            hidden: settings
+                .hide
+                .iter()
+                .chain(key_files)
+                .map(|path| resolve(path))
+                .chain([own(&config.places.data)])
+                .collect(),
+            config: own(&config.places.config),
+            writable: settings.writable.iter().map(|path| resolve(path)).collect(),
+        }
+    }
+
+    pub fn judge(&self, action: Action) -> Verdict {
+        if let Some(rule) = self.deny.iter().find(|rule| self.fits(rule, action, command::is_denied_by)) {
+            return Verdict::Refuse(format!("The rule `{rule}` under [permissions] denies this."));
+        }
+        if let Action::Read(path) | Action::Edit(path) = action
+            && self.off_limits().any(|hidden| path.starts_with(hidden))
+        {
+            return Verdict::Refuse(format!(
+                "{} is kept from tools: it may hold keys or Perch's own data.",
+                path.display()
+            ));
+        }
+        let grant = |key: String, scope: String| Some(Grant { key, scope });
+        let is_inside = |path: &Path| path.starts_with(&self.workspace) || path.starts_with(&self.temporary);
+        let standing = match action {
+            Action::Edit(_) | Action::Tool(_) | Action::Shell { sandboxed: false, .. }
+                if self.mode == PermissionMode::Plan =>
+            {
+                return Verdict::Refuse(
+                    "This chat is in plan mode, which changes nothing. Say what you would do.".to_owned(),
+                );
+            }
+            Action::Shell { sandboxed: false, .. } => return Verdict::Ask(None),
+            Action::Edit(path) if self.is_guarded(path) => return Verdict::Ask(None),
+            Action::Fetch { host, is_private: true } => {
+                let is_named = |rule: &Rule| rule.name == "fetch" && rule.pattern.as_deref() == Some(host);
+                return if self.allow.iter().any(is_named) { Verdict::Allow } else { Verdict::Ask(None) };
+            }
+            Action::Read(path) if is_inside(path) => return Verdict::Allow,
+            Action::Edit(path) if is_inside(path) && self.mode == PermissionMode::AcceptEdits => return Verdict::Allow,
+            Action::Read(path) => {
+                let folder = path.parent().filter(|_| !path.is_dir()).unwrap_or(path).display();
+                grant(format!("read {folder}"), format!("reading in {folder}"))
+            }
+            Action::Edit(path) if is_inside(path) => grant("edit".to_owned(), "edits in the workspace".to_owned()),
+            Action::Edit(path) => grant(format!("edit {}", path.display()), "edits of this file".to_owned()),
+            Action::Shell { command, network, .. } => {
+                grant(format!("{} {command}", if network { "network" } else { "shell" }), "this command".to_owned())
+            }
+            Action::Fetch { host, .. } => grant(format!("fetch {host}"), format!("fetching from {host}")),
+            Action::Tool(name) => grant(format!("tool {name}"), name.to_owned()),
+        };
+        let is_allowed = self.mode == PermissionMode::Bypass
+            || standing.as_ref().is_some_and(|grant| self.grants.contains(&grant.key))
+            || self.allow.iter().any(|rule| self.allows(rule, action));
+        if is_allowed { Verdict::Allow } else { Verdict::Ask(standing) }
+    }
+
+    pub fn fence(&self) -> Fence {
+        let denied = self
+            .deny
+            .iter()
+            .filter(|rule| rule.name == "read")
+            .map(|rule| rule.pattern.clone().unwrap_or_else(|| "**".to_owned()));
+        Fence {
+            workspace: self.workspace.clone(),
+            hidden: self.off_limits().map(Path::to_owned).collect(),
+            denied: denied.collect(),
+        }
+    }
+
+    pub fn walls(&self, network: bool) -> Walls {
+        let mut writable = vec![self.temporary.clone()];
+        if self.mode != PermissionMode::Plan {
+            writable.extend(self.writable.iter().chain([&self.workspace]).cloned());
+        }
+        Walls { writable, read_only: vec![self.config.clone()], hidden: self.hidden.clone(), network }
+    }
+
+    /// Perch's own keys can be read through `/proc`, and other terminals written through `/dev`.
+    fn off_limits(&self) -> impl Iterator<Item = &Path> {
+        self.hidden.iter().map(PathBuf::as_path).chain(["/proc", "/dev", "/sys"].map(Path::new))
+    }
+
+    /// What is written there is run later, outside the sandbox.
+    fn is_guarded(&self, path: &Path) -> bool {
+        path.starts_with(&self.config)
+            || path.iter().any(|name| [".git", ".perch"].iter().any(|own| name.eq_ignore_ascii_case(own)))
+    }
+
+    fn allows(&self, rule: &Rule, action: Action) -> bool {
+        match action {
+            Action::Shell { network: true, .. } if rule.name != "network" => false,
+            Action::Shell { command, .. } if rule.name == "network" => {
+                rule.pattern.as_deref().is_none_or(|pattern| command::is_allowed_by(pattern, command))
+            }
+            Action::Edit(path) if rule.pattern.is_none() && !path.starts_with(&self.workspace) => false,
+            _ => self.fits(rule, action, command::is_allowed_by),
+        }
+    }
+
+    fn fits(&self, rule: &Rule, action: Action, fits_command: fn(&str, &str) -> bool) -> bool {
+        let pattern = rule.pattern.as_deref();
+        let fits_path = |path| {
+            pattern.is_none_or(|pattern| {
+                paths::glob(&self.workspace, pattern).is_some_and(|glob| paths::covers(&glob, path))
+            })
+        };
+        match (rule.name.as_str(), action) {
+            ("read", Action::Read(path)) | ("edit", Action::Edit(path)) => fits_path(path),
+            ("shell", Action::Shell { command, .. }) | ("network", Action::Shell { command, network: true, .. }) => {
+                pattern.is_none_or(|pattern| fits_command(pattern, command))
+            }
+            ("fetch", Action::Fetch { host, .. }) => {
+                pattern.is_none_or(|pattern| WildMatch::new_case_insensitive(pattern).matches(host))
+            }
+            (name, Action::Tool(tool)) => pattern.is_none() && WildMatch::new_case_insensitive(name).matches(tool),
+            _ => false,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use perch_config::Places;
+
+    use super::*;
+
+    fn policy(mode: PermissionMode, allow: &[&str], deny: &[&str]) -> Policy {
+        let mut config = Config::built_in(&Places { config: "/u/config".into(), data: "/u/data".into() }).unwrap();
+        let rules = |texts: &[&str]| texts.iter().map(|text| Rule::try_from((*text).to_owned()).unwrap()).collect();
+        (config.permissions.allow, config.permissions.deny) = (rules(allow), rules(deny));
+        Policy::new(&config, mode, Path::new("/w"), Path::new("/t"), vec!["shell make".to_owned()])
+    }
+
+    /// A letter for each verdict: allow, ask with a grant, ask every time, refuse.
+    fn verdicts(policy: &Policy, actions: &[Action]) -> String {
+        let letter = |action: &Action| match policy.judge(*action) {
+            Verdict::Allow => 'y',
+            Verdict::Ask(Some(_)) => '?',
+            Verdict::Ask(None) => '!',
+            Verdict::Refuse(_) => 'n',
+        };
+        actions.iter().map(letter).collect()
+    }
+
+    fn shell(command: &str, network: bool, sandboxed: bool) -> Action<'_> {
+        Action::Shell { command, network, sandboxed }
+    }
+
+    #[test]
+    fn each_mode_allows_what_it_says_and_none_opens_what_is_guarded() {
+        let (read, edit) = (|path| Action::Read(Path::new(path)), |path| Action::Edit(Path::new(path)));
+        let actions = [
+            read("/w/a"),
+            read("/etc/a"),
+            edit("/w/a"),
+            edit("/etc/a"),
+            shell("ls", false, true),
+            shell("make", false, true),
+            shell("make", true, true),
+            Action::Tool("panes.send"),
+            shell("make", false, false),
+            edit("/w/.git/hooks/a"),
+            edit("/w/sub/.Perch/a"),
+            edit("/u/config/extensions/a.lua"),
+            Action::Fetch { host: "localhost", is_private: true },
+            read("/u/data/perch.db"),
+            read("/proc/self/environ"),
+        ];
+        let of = |mode| verdicts(&policy(mode, &[], &[]), &actions);
+        assert_eq!(of(PermissionMode::Ask), "y????y??!!!!!nn");
+        assert_eq!(of(PermissionMode::AcceptEdits), "y?y??y??!!!!!nn");
+        assert_eq!(of(PermissionMode::Plan), "y?nn?y?nnnnn!nn");
+        assert_eq!(of(PermissionMode::Bypass), "yyyyyyyy!!!!!nn");
+    }
+
+    #[test]
+    fn a_denial_outranks_an_allowance_and_the_network_needs_its_own_rule() {
+        let policy = policy(
+            PermissionMode::Ask,
+            &["shell(git *)", "network(git pull)", "edit(src)"],
+            &["shell(git push *)", "read(**/.env)"],
+        );
+        let actions = [
+            shell("git log", false, true),
+            shell("git push", false, true),
+            shell("git fetch", true, true),
+            shell("git pull", true, true),
+            Action::Edit(Path::new("/w/src/a/b.rs")),
+            Action::Edit(Path::new("/w/srcs")),
+            Action::Read(Path::new("/w/a/.env")),
+        ];
+        assert_eq!(verdicts(&policy, &actions), "yn?yy?n");
+        assert!(!policy.fence().into_test()(Path::new("/w/a/.env")));
+    }
+
+    #[test]
+    fn a_path_is_judged_by_where_its_links_lead_even_if_nothing_is_there_yet() {
+        let folder = tempfile::tempdir().unwrap();
+        std::os::unix::fs::symlink("/u/data/new", folder.path().join("link")).unwrap();
+        std::os::unix::fs::symlink("loop", folder.path().join("loop")).unwrap();
+        assert_eq!(paths::resolve(folder.path(), "missing/../link/../x").unwrap(), Path::new("/u/data/x"));
+        assert!(paths::resolve(folder.path(), "loop").is_err());
+    }
+}

@@ -1,0 +1,174 @@
+//! What the transcript shows. The server formats; clients only choose.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{SessionId, Task, Timestamp};
+
+/// A tree of themed parts, which is all that an extension can draw with.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case", deny_unknown_fields)]
+pub enum Part {
+    Text {
+        text: String,
+        tone: Option<Tone>,
+    },
+    Markdown {
+        text: String,
+    },
+    Code {
+        text: String,
+        language: Option<String>,
+    },
+    /// In the unified format.
+    Diff {
+        text: String,
+    },
+    Table {
+        columns: Vec<String>,
+        rows: Vec<Vec<String>>,
+    },
+    List {
+        items: Vec<Part>,
+        ordered: Option<bool>,
+    },
+    /// Steps in stages: those of one stage stand side by side.
+    Steps {
+        stages: Vec<Vec<Step>>,
+    },
+    Stack {
+        parts: Vec<Part>,
+    },
+    Form {
+        fields: Vec<FormField>,
+        submit: Option<String>,
+        action: Option<String>,
+    },
+    Button {
+        label: String,
+        action: String,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Tone {
+    Heading,
+    Dim,
+    Good,
+    Bad,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Step {
+    pub name: String,
+    pub state: StepState,
+    pub note: Option<String>,
+    pub child: Option<SessionId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StepState {
+    Waiting,
+    Running,
+    Done,
+    Failed,
+    Skipped,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct FormField {
+    pub name: String,
+    pub label: String,
+    pub value: String,
+    pub multiline: bool,
+    /// Makes it a choice.
+    pub options: Vec<String>,
+}
+
+/// One item of a transcript, made from an event or from work in progress.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Row {
+    /// Its event, or 0 while it is in progress.
+    pub seq: u64,
+    pub at: Timestamp,
+    pub kind: RowKind,
+    pub title: String,
+    pub summary: String,
+    /// How it ended, in a word or two.
+    pub status: String,
+    pub failed: bool,
+    /// Plain text.
+    pub details: String,
+    /// A tool's arguments.
+    pub input: String,
+    /// What the server has made safe, to show in place of `details`.
+    pub html: String,
+    /// Whether `details` was cut.
+    pub truncated: bool,
+    /// Whether it shows even while tools are hidden or collapsed.
+    pub prominent: bool,
+    /// The ids of its pictures.
+    pub images: Vec<String>,
+    pub tasks: Vec<Task>,
+    /// A chat that it links to.
+    pub child: Option<SessionId>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RowKind {
+    /// The user's own.
+    Message,
+    /// From another agent, a schedule or a command.
+    Incoming,
+    Reply,
+    Thinking,
+    Tool,
+    Plan,
+    Memory,
+    /// A summary, or what an extension told the model.
+    Context,
+    /// A child at work.
+    Child,
+    #[default]
+    Note,
+    Warning,
+    Stopped,
+    Failure,
+}
+
+/// Rows of the events after `from`, up to and with `to`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Rows {
+    pub from: u64,
+    pub to: u64,
+    pub rows: Vec<Row>,
+}
+
+/// `431`, `18.4k`, `200k`, `1.2M`.
+pub fn short_count(count: u64) -> String {
+    let scaled = |unit: u64, sign: char| match (count / unit, count % unit / (unit / 10)) {
+        (whole, 0) => format!("{whole}{sign}"),
+        (whole, tenth) => format!("{whole}.{tenth}{sign}"),
+    };
+    match count {
+        0..1000 => count.to_string(),
+        1000..1_000_000 => scaled(1000, 'k'),
+        _ => scaled(1_000_000, 'M'),
+    }
+}
+
+/// `$0.21`, or `$0.004` for less than a cent.
+pub fn dollars(cost: f64) -> String {
+    match (cost * 1000.0).round() as u64 {
+        mills @ 1..10 => format!("$0.00{mills}"),
+        mills => format!("${}.{:02}", mills.saturating_add(5) / 1000, mills.saturating_add(5) % 1000 / 10),
+    }
+}
+
+pub fn plural(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

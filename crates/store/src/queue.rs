@@ -1,0 +1,143 @@
+//! Each chat's queue. An entry waits, then runs, then has ended; or it goes from waiting straight to ended.
+
+use perch_protocol::{Entry, EntryId, EventBody, SessionId, Timestamp, limits};
+use sqlx::SqliteConnection;
+
+use crate::log::append;
+use crate::{Result, Store, StoreError};
+
+/// An entry that has not ended.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct OpenEntry {
+    pub session: SessionId,
+    pub entry: Entry,
+    pub started: bool,
+    pub queued_at: Timestamp,
+}
+
+macro_rules! select_open {
+    ($condition:literal) => {
+        concat!(
+            "SELECT session, body, state = 'running', at FROM entries JOIN events USING (session, seq)
+             WHERE state != 'ended' AND ",
+            $condition
+        )
+    };
+}
+
+impl Store {
+    /// Queues `entry`, unless `client_id` has an entry already, whose id is then returned.
+    pub async fn enqueue(&self, session: &SessionId, client_id: &str, entry: Entry) -> Result<EntryId> {
+        let mut tx = self.write().await?;
+        let known: Option<String> = sqlx::query_scalar("SELECT id FROM entries WHERE session = ? AND client_id = ?")
+            .bind(session.as_str())
+            .bind(client_id)
+            .fetch_optional(&mut *tx)
+            .await?;
+        if let Some(known) = known {
+            return Ok(EntryId::new(known));
+        }
+        let open: i64 = sqlx::query_scalar("SELECT count(*) FROM entries WHERE session = ? AND state != 'ended'")
+            .bind(session.as_str())
+            .fetch_one(&mut *tx)
+            .await?;
+        if open > limits::WAITING_ENTRIES as i64 {
+            return Err(StoreError::QueueFull(limits::WAITING_ENTRIES));
+        }
+        let (id, sender) = (entry.id.clone(), entry.origin.sender().cloned());
+        let seq = append(&mut tx, session, &EventBody::Queued(entry), Timestamp::now()).await?;
+        sqlx::query(
+            "INSERT INTO entries (id, session, client_id, seq, sender, state) VALUES (?, ?, ?, ?, ?, 'waiting')",
+        )
+        .bind(id.as_str())
+        .bind(session.as_str())
+        .bind(client_id)
+        .bind(seq.cast_signed())
+        .bind(sender.as_ref().map(SessionId::as_str))
+        .execute(&mut *tx)
+        .await?;
+        tx.commit().await?;
+        Ok(id)
+    }
+
+    /// Returns false if the entry no longer waits.
+    pub async fn start_entry(&self, session: &SessionId, entry: &Entry) -> Result<bool> {
+        self.leave_waiting(session, &entry.id, "running", &EventBody::User(entry.clone())).await
+    }
+
+    /// Returns false if the entry no longer waits.
+    pub async fn remove_entry(&self, session: &SessionId, entry: &Entry) -> Result<bool> {
+        let ending = EventBody::TurnEnded { entry: entry.id.clone(), outcome: entry.origin.outcome_of_removal() };
+        self.leave_waiting(session, &entry.id, "ended", &ending).await
+    }
+
+    /// In order.
+    pub async fn open_entries(&self, session: &SessionId) -> Result<Vec<OpenEntry>> {
+        self.select_open(select_open!("session = ? ORDER BY seq"), session).await
+    }
+
+    /// Those that `sender` has put in the queues of other chats.
+    pub async fn entries_from(&self, sender: &SessionId) -> Result<Vec<OpenEntry>> {
+        self.select_open(select_open!("sender = ? ORDER BY entries.id"), sender).await
+    }
+
+    /// The number of the event that queued an entry, and whether the entry has ended.
+    pub async fn entry_place(&self, session: &SessionId, entry: &EntryId) -> Result<(u64, bool)> {
+        let query = sqlx::query_as("SELECT seq, state = 'ended' FROM entries WHERE session = ? AND id = ?");
+        query
+            .bind(session.as_str())
+            .bind(entry.as_str())
+            .fetch_optional(&self.pool)
+            .await?
+            .ok_or(StoreError::NoSuchEntry)
+    }
+
+    pub async fn sessions_with_open_entries(&self) -> Result<Vec<SessionId>> {
+        let ids: Vec<String> = sqlx::query_scalar("SELECT DISTINCT session FROM entries WHERE state != 'ended'")
+            .fetch_all(&self.pool)
+            .await?;
+        Ok(ids.into_iter().map(SessionId::new).collect())
+    }
+
+    /// One transaction decides between a start and a removal that race.
+    async fn leave_waiting(
+        &self,
+        session: &SessionId,
+        entry: &EntryId,
+        state: &str,
+        event: &EventBody,
+    ) -> Result<bool> {
+        let mut tx = self.write().await?;
+        if !advance(&mut tx, session, entry, "waiting", state).await? {
+            return Ok(false);
+        }
+        append(&mut tx, session, event, Timestamp::now()).await?;
+        tx.commit().await?;
+        Ok(true)
+    }
+
+    async fn select_open(&self, sql: &'static str, chat: &SessionId) -> Result<Vec<OpenEntry>> {
+        let rows: Vec<(String, String, bool, i64)> =
+            sqlx::query_as(sql).bind(chat.as_str()).fetch_all(&self.pool).await?;
+        let open = |(session, body, started, at): (String, String, bool, i64)| {
+            Ok(OpenEntry {
+                session: SessionId::new(session),
+                entry: serde_json::from_str(&body)?,
+                started,
+                queued_at: Timestamp(at),
+            })
+        };
+        rows.into_iter().map(open).collect()
+    }
+}
+
+pub(crate) async fn advance(
+    db: &mut SqliteConnection,
+    session: &SessionId,
+    entry: &EntryId,
+    from: &str,
+    to: &str,
+) -> Result<bool> {
+    let update = sqlx::query("UPDATE entries SET state = ? WHERE session = ? AND id = ? AND state = ?");
+    Ok(update.bind(to).bind(session.as_str()).bind(entry.as_str()).bind(from).execute(db).await?.rows_affected() > 0)
+}

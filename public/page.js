@@ -1,0 +1,100 @@
+// What the chat needs from the page itself. `app/src/device.rs` calls these through `perchDevice`.
+
+const root = document.documentElement;
+/** @type {string[]} */
+let painted = [];
+
+/**
+ * @param {string} theme
+ * @param {string} colours JSON: a colour for each token that the config overrides.
+ */
+export function paint(theme, colours) {
+  root.dataset.theme = theme;
+  for (const name of painted) root.style.removeProperty(`--${name}`);
+  const overrides = JSON.parse(colours);
+  painted = Object.keys(overrides);
+  for (const name of painted) root.style.setProperty(`--${name}`, overrides[name]);
+}
+
+/** Not on a touch screen, where it would raise the keyboard. */
+export function focusComposer() {
+  requestAnimationFrame(() => {
+    const isFree = !document.activeElement?.closest("input, select, textarea") && !document.querySelector("dialog[open]");
+    const composer = document.querySelector(".composer textarea");
+    if (isFree && composer instanceof HTMLElement && matchMedia("(pointer: fine)").matches) composer.focus();
+  });
+}
+
+/**
+ * @param {string} id
+ * @param {ScrollLogicalPosition} block
+ */
+export function reveal(id, block) {
+  document.getElementById(id)?.scrollIntoView({ block });
+}
+
+/**
+ * A few frames on, when the rows are there and the transcript has gone to its end.
+ * @param {string} seq
+ */
+export function showHit(seq) {
+  const show = () => {
+    document.querySelector(".is-hit")?.classList.remove("is-hit");
+    const row = [...document.querySelectorAll(`[data-seq="${seq}"]`)].at(-1);
+    row?.classList.add("is-hit");
+    row?.scrollIntoView({ block: "center" });
+  };
+  requestAnimationFrame(() => requestAnimationFrame(() => requestAnimationFrame(show)));
+}
+
+/**
+ * @param {Event} event
+ * @returns {string[]} Nothing; or the button's action, and its form's values as JSON.
+ */
+export function actionOf(event) {
+  const button = event.target instanceof Element && event.target.closest("button[data-action]");
+  if (!(button instanceof HTMLButtonElement)) return [];
+  event.preventDefault();
+  const fields = button.form ? [...new FormData(button.form)] : [];
+  const values = Object.fromEntries(fields.map(([name, value]) => [name.replace("field:", ""), value]));
+  return [button.dataset.action ?? "", JSON.stringify(values)];
+}
+
+export function canShare() {
+  return "share" in navigator;
+}
+
+/**
+ * @param {"copy" | "share"} how
+ * @param {string} url
+ * @param {string} name
+ * @returns {Promise<string>} What happened, in words.
+ */
+export async function handOver(how, url, name) {
+  const text = fetch(url).then(async (response) => {
+    if (!response.ok) throw new Error(`Perch answered ${response.status}`);
+    return new Blob([await response.text()], { type: "text/plain" });
+  });
+  try {
+    // Safari allows the clipboard only straight from the tap, so it is given the promise.
+    if (how === "copy") await navigator.clipboard.write([new ClipboardItem({ "text/plain": text })]);
+    else await navigator.share({ title: name, text: await (await text).text() });
+    return how === "copy" ? "Copied." : "Shared.";
+  } catch (error) {
+    return `That did not work (${error}). Download it instead.`;
+  }
+}
+
+document.addEventListener("click", async ({ target }) => {
+  const button = target instanceof Element && target.closest("button[data-copy]");
+  if (!button) return;
+  const code = button.parentElement?.querySelector("pre");
+  try {
+    await navigator.clipboard.writeText(code?.textContent ?? "");
+    button.setAttribute("aria-label", "Copied");
+    button.querySelector("use")?.setAttribute("href", "#i-done");
+  } catch {
+    // Without HTTPS there is no clipboard, but selected text can still be copied by hand.
+    if (code) getSelection()?.selectAllChildren(code);
+  }
+});
