@@ -4,6 +4,7 @@ import path from "node:path";
 import { expect, test as base } from "./support/fixtures.js";
 
 const EXAMPLES = path.join(import.meta.dirname, "../docs/examples");
+const MENU = path.join(import.meta.dirname, "../crates/panes/tests/live/menu.sh");
 const PRICES = "[test.scripted]\ninput_price = 10\noutput_price = 50\n";
 
 const test = base.extend({
@@ -79,7 +80,7 @@ test.describe("with every example file installed", () => {
 
     await test.step("git-branch", async () => {
       await expect(footer.locator(".segment")).toHaveText("git: checkout-fix");
-      shop.git("switch", "--create", "totals");
+      shop.git("switch", "--quiet", "--create", "totals");
       await turn("Go on");
       await expect(footer.locator(".segment")).toHaveText("git: totals");
     });
@@ -114,22 +115,23 @@ test.describe("with every example file installed", () => {
     });
 
     await test.step("board", async () => {
+      const board = page.getByRole("dialog", { name: "Board" });
       await run("/board");
-      await expect(ask).toContainText("Nothing to do.");
+      await expect(board).toContainText("Nothing to do.");
       for (const task of ["Round once", "Ship it"]) {
-        await ask.getByRole("textbox", { name: "Task" }).fill(task);
-        await ask.getByLabel("Priority").selectOption("high");
-        await app.button("Add", ask).click();
-        await expect(ask.getByRole("row").last()).toHaveText(`${task}high`);
+        await board.getByRole("textbox", { name: "Task" }).fill(task);
+        await board.getByLabel("Priority").selectOption("high");
+        await app.button("Add", board).click();
+        await expect(board.getByRole("row").last()).toHaveText(`${task}high`);
       }
-      await app.button("Finish the first", ask).click();
-      await expect(ask.getByRole("cell")).toHaveText(["Ship it", "high"]);
-      await app.button("Close", ask).click();
-      await expect(ask).toBeHidden();
+      await app.button("Finish the first", board).click();
+      await expect(board.getByRole("cell")).toHaveText(["Ship it", "high"]);
+      await app.button("Close", board).first().click();
+      await expect(board).toBeHidden();
       await run("/board");
-      await expect(ask.getByRole("cell")).toHaveText(["Ship it", "high"]);
-      await app.button("Close", ask).click();
-      await expect(ask).toBeHidden();
+      await expect(board.getByRole("cell")).toHaveText(["Ship it", "high"]);
+      await page.keyboard.press("Escape");
+      await expect(board).toBeHidden();
     });
 
     await test.step("chat-picker", async () => {
@@ -214,17 +216,14 @@ test.describe("with every example file installed", () => {
   test("a rule answers a pane's routine asks, and leaves the rest", async ({ app, page, tmux, run }) => {
     await run("/reload");
     await expect(page.getByText(/Reloaded/)).toBeVisible();
-    const commands = "'make test' 'make lint' 'make test && make deploy'";
-    const menu = String.raw`printf '\e[H\e[J %s\n\n Run it?\n ❯ 1. Yes\n   2. Yes, always\n   3. No\n\n enter to pick'`;
-    const pane = tmux.start(
-      "build",
-      `for command in ${commands}; do ${menu} "$command"; read -rsn1 key; echo "$command: $key" >>chosen; done`,
-    );
-    await pane.wrote("chosen", "make test: 1\nmake lint: 1\n");
+    const commands = "'make test' 'make lint' 'make test && make deploy' 'make clean'";
+    const menu = fs.readFileSync(MENU, "utf8").replace("'make first' 'make second' 'make third'", commands);
+    const pane = tmux.start("build", `set -- digit\n${menu}`);
+    await pane.wrote("chosen", "make test: 0\nmake lint: 0\n");
     await app.open("/");
     await expect(app.ask("build")).toContainText("make test && make deploy");
     await app.button("No", app.ask("build")).click();
-    await pane.wrote("chosen", "make test: 1\nmake lint: 1\nmake test && make deploy: 3\n");
+    await pane.wrote("chosen", "make test: 0\nmake lint: 0\nmake test && make deploy: 2\n");
   });
 });
 
