@@ -1,6 +1,6 @@
 import AxeBuilder from "@axe-core/playwright";
 import { startAgent } from "./support/agent.js";
-import { expect, test } from "./support/fixtures.js";
+import { expect, onEachScreen, test } from "./support/chat.js";
 import { DESKTOP, PHONE } from "./support/screens.js";
 
 /** The light page gets every rule. The dark one differs only in its colours. */
@@ -69,3 +69,84 @@ for (const [device, screen] of Object.entries({ phone: PHONE, desktop: DESKTOP }
     });
   });
 }
+
+onEachScreen(() => {
+  test("nothing in a chat has a serious violation", async ({ chat, page, model, shop, home }) => {
+    test.slow();
+    shop.write("cart.js", "round(twice);\n");
+    home.write("workflows/review.toml", 'steps = [{ name = "survey", prompt = "Survey" }]');
+    await chat.open("/chats/new");
+    await chat.message.fill("/");
+    await expect(chat.offers.first()).toBeVisible();
+    await audit(page, "a new chat, with typeahead");
+
+    await chat.begin();
+    (await chat.start("/workflow:review")).finish("| Item | Price |\n| - | - |\n| Tea | 3 |");
+    await expect(chat.transcript.getByRole("table")).toBeVisible();
+    const call = await chat.start("Mend the cart");
+    call.think("It rounds twice.");
+    call.use(
+      ["plan", { tasks: [{ text: "Round once", status: "doing" }] }],
+      ["read", { path: "missing.js" }],
+      ["edit", { path: "cart.js", old: "twice", new: "once" }],
+    );
+    await expect(chat.button("Allow")).toBeEnabled();
+    await audit(page, "an approval");
+    await chat.button("Allow").click();
+    (await model.nextCall()).use(["subagents.run", { prompt: "Check it" }]);
+    await model.nextCall();
+    await chat.submit("And the tax");
+    await expect(chat.counters).toHaveCount(3);
+    await chat.row("Plan").locator("summary").click();
+    await audit(page, "a chat at work");
+    await chat.command("/queue");
+    await expect(chat.queue).toBeVisible();
+    await audit(page, "the queue");
+    await chat.button("Close the queue").click();
+
+    const sheets = {
+      "/help": "alt+m",
+      "/status": "Context",
+      "/model": "test:other",
+      "/export": "Download",
+      "/rename": "Title",
+      "ctrl+k": "/help",
+      "alt+g": "Done",
+      "Delete the chat": "gone for good",
+    };
+    await chat.openMenu();
+    await audit(page, "the menu, with the switches");
+    await chat.closeSheet();
+    for (const [item, text] of Object.entries(sheets)) {
+      await chat.menu(item);
+      await expect(chat.sheet).toContainText(text);
+      await audit(page, item);
+      await chat.closeSheet();
+    }
+    await chat.command("/quit");
+    await expect(page).toHaveURL("/chats");
+    await audit(page, "the list of chats");
+  });
+
+  test("no setting of the agent has a serious violation", async ({ chat, page }) => {
+    await chat.open("/settings/models");
+    await chat.button("List its models").click();
+    await expect(chat.button("Use for chat")).toBeVisible();
+    await audit(page, "models");
+
+    await chat.open("/settings/memory");
+    await page.getByLabel("Name").fill("rounding");
+    await page.getByLabel("Note, in Markdown").fill("Half to even.");
+    await chat.button("Save").click();
+    await expect(chat.button("Edit rounding")).toBeVisible();
+    await audit(page, "memory");
+
+    await chat.open("/settings/schedules");
+    await page.getByLabel("Name").fill("triage");
+    await page.getByLabel("Cron line").fill("0 9 29 2 *");
+    await page.getByLabel("Prompt").fill("Sort the reports");
+    await chat.button("Add").click();
+    await expect(chat.button("Remove triage")).toBeVisible();
+    await audit(page, "schedules");
+  });
+});

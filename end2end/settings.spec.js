@@ -1,5 +1,5 @@
 import fs from "node:fs";
-import { expect, test } from "./support/fixtures.js";
+import { expect, test } from "./support/chat.js";
 
 test("a tap on a card focuses its pane in tmux, once that is switched on", async ({ app, page, tmux }) => {
   await tmux.shell("work");
@@ -40,4 +40,116 @@ test("the checklist says where screens would go, and a tap allows it", async ({
   await app.button("Stop sending screens").tap();
   await expect(step).toContainText("To do: ");
   expect(written()).not.toContain("[panes]\nmodel");
+});
+
+test.describe("with no model", () => {
+  test.use({ modelFor: null });
+
+  test("a provider is added, listed, tested and used, and its key never comes back", async ({
+    chat,
+    page,
+    model,
+    home,
+    errors,
+  }) => {
+    errors.allow(/status of (400|503).*api\/v1/);
+    const key = "sk-only-for-the-server";
+    const [received, card] = [[], page.getByRole("region", { name: "mine" })];
+    page.on("websocket", (socket) => socket.on("framereceived", ({ payload }) => received.push(payload)));
+    await page.route(/\/(api|settings)\//, async (route) => {
+      const response = await route.fetch();
+      received.push(await response.text());
+      await route.fulfill({ response });
+    });
+    await chat.open("/chats/new");
+    await page.getByRole("link", { name: "Add a provider" }).tap();
+    await chat.button("llama.cpp").tap();
+    await expect(page.getByLabel("Name")).toHaveValue("local");
+    await page.getByLabel("Address").fill(`${model.origin}/v1`);
+    await page.getByLabel("Key").fill(key);
+    await page.getByLabel("Name").fill("my own");
+    await chat.button("Add").tap();
+    await expect(chat.alert).toContainText("A provider's name has");
+    await page.getByLabel("Name").fill("mine");
+    await chat.button("Add").tap();
+    await expect(card).toContainText(`${model.origin} · Key from a file`);
+    await expect(page.getByLabel("Key")).toHaveValue("");
+
+    await chat.button("List its models").tap();
+    await expect(card).toContainText("It offers 2 models.");
+    await card.getByLabel("Model").selectOption("mine:other");
+    await chat.button("Test").tap();
+    (await model.nextCall()).refuse(401, `The key ${key} is wrong`);
+    await expect(card.getByRole("alert")).toContainText("is wrong");
+    await chat.button("Test").tap();
+    (await model.nextCall()).finish("OK");
+    await expect(card).toContainText("mine:other answers");
+    await chat.button("Use for chat").tap();
+    await expect(page.getByText("New chats use mine:other.")).toBeVisible();
+
+    await chat.reload();
+    await expect(card).toBeVisible();
+    await chat.begin();
+    expect((await chat.turn("Hello")).body.model).toBe("other");
+    expect(model.authorization).toBe(`Bearer ${key}`);
+    expect(received.join()).toContain("Key from a file");
+    expect(received.filter((text) => text.includes(key))).toEqual([]);
+    expect(home.read("config.toml")).not.toContain(key);
+    await page.unrouteAll({ behavior: "wait" });
+  });
+});
+
+test("notes are written, edited and deleted, and reach the model", async ({ chat, page }) => {
+  const [text, notes] = [
+    page.getByLabel("Note, in Markdown"),
+    page.getByRole("region", { name: "Memory" }).getByRole("listitem"),
+  ];
+  await chat.open("/settings/memory");
+  await expect(page.getByText("This agent has no notes yet.")).toBeVisible();
+  await page.getByLabel("Name").fill("rounding");
+  await text.fill("The checkout rounds up.");
+  await chat.button("Save").tap();
+  await chat.button("Edit rounding").tap();
+  await expect(text).toHaveValue("The checkout rounds up.");
+  await text.fill("The checkout rounds half to even.");
+  await chat.button("Save").tap();
+  await expect(notes).toHaveText([/half to even/]);
+
+  await chat.button("Delete rounding").tap();
+  await expect(notes).toHaveCount(0);
+  await chat.button("Save").tap();
+  await expect(notes).toHaveText([/half to even/]);
+  await page.getByLabel("Agent").selectOption("explorer");
+  await expect(notes).toHaveCount(0);
+
+  await chat.begin();
+  expect(JSON.stringify((await chat.turn("Mend the checkout")).body)).toContain("half to even");
+});
+
+test("a schedule is added, fires into its own chat, and is removed", async ({ chat, page, model, shop, errors }) => {
+  errors.allow(/status of 400.*api\/v1/);
+  const schedules = page.getByRole("region", { name: "Schedules" }).getByRole("listitem");
+  await chat.open("/settings/schedules");
+  await page.getByLabel("Name").fill("triage");
+  await page.getByLabel("Cron line").fill("at nine");
+  await page.getByLabel("Folder").fill(shop.root);
+  await page.getByLabel("Prompt").fill("Sort the reports");
+  await chat.button("Add").tap();
+  await expect(chat.alert).toContainText("cron");
+  await page.getByLabel("Cron line").fill("0 9 29 2 *");
+  await page.getByLabel("Time zone").fill("Europe/Berlin");
+  await chat.button("Add").tap();
+  await expect(schedules).toHaveText([/triage.*0 9 29 2 \* · Europe\/Berlin · Next: /]);
+  await chat.button("Remove triage").tap();
+  await expect(page.getByText("There are no schedules yet.")).toBeVisible();
+
+  await page.getByLabel("When").selectOption("Once");
+  await page.getByLabel("Time zone").fill("UTC");
+  await page.getByLabel("Date and time").fill(new Date(Date.now() + 3000).toISOString().slice(0, 19));
+  await chat.button("Add").tap();
+  const call = await model.nextCall();
+  expect(call.turns.at(-1)).toContain("Sort the reports");
+  call.finish("Sorted.");
+  await schedules.getByRole("link", { name: "triage" }).tap();
+  await expect(chat.turns).toHaveText([/Schedule · triage.*Sort the reports/s, "Sorted."]);
 });

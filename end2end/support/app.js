@@ -10,7 +10,7 @@ export class App {
     this.screen = page.getByRole("region", { name: "Screen" });
     this.bar = page.getByRole("group", { name: "Type into a pane" });
     this.draft = this.bar.getByRole("textbox");
-    this.message = page.getByRole("textbox", { name: "Message" });
+    this.message = page.getByRole("textbox", { name: "Message", exact: true });
     this.transcript = page.getByRole("region", { name: "Transcript" });
     this.turns = this.transcript.locator(".message, .markdown");
   }

@@ -8,6 +8,7 @@ export class Model {
   #calls = [];
   #answer = (call) => this.#calls.push(call);
   #server = http.createServer(async (request, response) => {
+    this.authorization = request.headers.authorization;
     if (request.method === "GET") return response.end(JSON.stringify({ data: [{ id: "scripted" }, { id: "other" }] }));
     this.#answer(new Call(await json(request), response));
   });

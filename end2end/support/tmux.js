@@ -6,7 +6,8 @@ import { expect } from "@playwright/test";
 const MENU = path.join(import.meta.dirname, "../../crates/panes/tests/live/menu.sh");
 
 /** These would aim a test at the developer's own panes, clipboard or model. */
-const PERSONAL = ["TMUX", "TMUX_PANE", "DISPLAY", "WAYLAND_DISPLAY", "GEMINI_API_KEY"];
+const KEYS = ["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "OPENROUTER_API_KEY"];
+const PERSONAL = ["TMUX", "TMUX_PANE", "DISPLAY", "WAYLAND_DISPLAY", ...KEYS];
 export const environment = { ...process.env, LC_ALL: "C.UTF-8" };
 for (const name of PERSONAL) delete environment[name];
 
