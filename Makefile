@@ -6,7 +6,7 @@ ENV := source .tools/env &&
 TARGET := $(or $(CARGO_TARGET_DIR),$(CURDIR)/target)
 SHELL_SCRIPTS := .ci/run scripts/*.sh server/shell/init.bash crates/panes/tests/live/menu.sh
 
-.PHONY: run dev build test lint test-rust test-browser test-live bench fmt setup setup-tests
+.PHONY: run dev build test lint test-rust test-browser test-live soak bench release dist fmt setup setup-tests
 .NOTPARALLEL:
 
 run: build
@@ -41,6 +41,20 @@ test-browser: setup-tests build
 # Needs micromamba, and downloads llama.cpp and a small model.
 test-live: setup
 	$(ENV) scripts/test-live.sh
+
+# The tests of faults and the fuzzers, at length: about 40 minutes.
+soak: setup-tests
+	$(ENV) PERCH_SOAK=1 cargo test --workspace --locked -- --nocapture faults:: fuzzed
+
+# Rewrites the table in docs/measurements.md. `make bench ARGS=ROW` runs one row.
+bench: setup-tests release
+	PERCH_BIN="$(TARGET)/release/perch" scripts/bench.sh $(ARGS)
+
+release: setup
+	$(ENV) cargo build --release --locked
+
+dist: release
+	scripts/dist.sh "$(TARGET)/release/perch"
 
 fmt: setup-tests
 	$(ENV) cargo fmt --all

@@ -14,6 +14,12 @@ export function paint(theme, colours) {
   const overrides = JSON.parse(colours);
   painted = Object.keys(overrides);
   for (const name of painted) root.style.setProperty(`--${name}`, overrides[name]);
+  // The browser's own bars take the colour whose media query holds.
+  document.querySelectorAll('meta[name="theme-color"]').forEach((meta, index) => {
+    const scheme = index === 0 ? "light" : "dark";
+    const fixed = theme === scheme ? "all" : "not all";
+    meta.setAttribute("media", theme === "system" ? `(prefers-color-scheme: ${scheme})` : fixed);
+  });
 }
 
 /** Not on a touch screen, where it would raise the keyboard. */

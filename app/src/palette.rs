@@ -95,5 +95,5 @@ fn of_hit(hit: Hit) -> Choice {
         HitPlace::Chat { session, seq } => format!("{}?at={seq}", chat::href(session)),
         HitPlace::Pane { pane } => panes::href(pane),
     };
-    Choice { value, label: hit.title, note: hit.excerpt }
+    Choice { value, label: hit.title, note: hit.excerpt.replace("**", "") }
 }

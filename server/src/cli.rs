@@ -85,6 +85,8 @@ pub enum Command {
     },
     /// Restore a chat from a JSON Lines export, and print its id
     Import { file: PathBuf },
+    /// Copy the data and the config, also while serving, into a folder that works as PERCH_HOME
+    Backup { folder: PathBuf },
     /// Print each setting that holds in this folder, and its layer
     Config,
     /// Let a project's .perch folder, as it is now, set config and run code

@@ -50,15 +50,10 @@ pub fn ChatList() -> impl IntoView {
 }
 
 fn link(chat: Chat, own: &ChatSummary) -> AnyView {
-    let is_asking = chat
-        .live
-        .inbox
-        .read()
-        .asks
-        .iter()
-        .any(|ask| ask.agent.as_ref().is_some_and(|agent| agent.session.as_ref() == Some(&own.id)));
     let line = match own.running {
-        _ if is_asking => view! { <span class="state is-needs">{icon("needs")}"Needs you"</span> }.into_any(),
+        _ if chat.live.is_asked_by(&own.id) => {
+            view! { <span class="state is-needs">{icon("needs")}"Needs you"</span> }.into_any()
+        }
         true => view! { <span class="state">{icon("running")}"Working"</span> }.into_any(),
         false => view! { <span class="meta clip">{own.preview.clone()}</span> }.into_any(),
     };

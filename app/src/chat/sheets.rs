@@ -7,7 +7,7 @@ use perch_protocol::{ExportFormat, ExportPreview, KeyAction, Switch, plural};
 
 use super::keys;
 use super::state::{Chat, Sheet};
-use crate::ui::{Dialog, Field, Selector, loading, problem, text_input};
+use crate::ui::{Dialog, Field, Selector, loading, problem};
 use crate::{api, device};
 
 #[component]
@@ -165,7 +165,7 @@ fn rename(chat: Chat) -> AnyView {
         chat.run(&format!("/rename {}", title.get()));
         chat.sheet.set(None);
     };
-    view! { <form class="form" on:submit=submit>{text_input("Title", "", title)}<button class="button is-primary">"Rename"</button></form> }.into_any()
+    view! { <form class="form" on:submit=submit><label>"Title"<span class="field"><input autofocus bind:value=title /></span></label><button class="button is-primary">"Rename"</button></form> }.into_any()
 }
 
 fn delete(chat: Chat) -> AnyView {

@@ -55,6 +55,8 @@ pub struct Chat {
     pub asks: Memo<Vec<Ask>>,
     /// Whether there is anything to stop.
     pub is_busy: Memo<bool>,
+    /// The user has done something whose result will be at the end of the transcript.
+    pub acted: Trigger,
     destination: RwSignal<Option<String>>,
 }
 
@@ -93,6 +95,7 @@ impl Chat {
             is_busy: Memo::new(move |_| {
                 !transcript.work.read().running.is_empty() || !transcript.activities.read().is_empty()
             }),
+            acted: Trigger::new(),
             destination: RwSignal::default(),
         };
         chat.keep_in_step();
@@ -193,6 +196,7 @@ impl Chat {
         self.notice.set(None);
         self.offers.set(None);
         self.history.add(&text);
+        self.acted.notify();
         // The text leaves the draft only once there is a chat to keep it for.
         self.with(move |id| {
             remove_sent();

@@ -143,6 +143,9 @@ fn commands(controls: &Controls, typed: &str) -> Completions {
         .collect();
     let mut fitting = fuzzy(typed, named.iter().map(|(name, _)| (*name).clone()));
     fitting.sort_by_key(|index| (named[*index].0 != typed, !named[*index].0.starts_with(typed)));
+    if fitting.first().is_some_and(|index| named[*index].0.starts_with(typed)) {
+        fitting.retain(|index| named[*index].0.starts_with(typed));
+    }
     let choice = |index: usize| {
         let (name, command) = named[index];
         let note = if command.source == "built-in" {

@@ -22,6 +22,12 @@ pub fn TranscriptView(id: SessionId) -> impl IntoView {
         transcript.activities.track();
         chat.asks.track();
         pending.track();
+        // These take room from it.
+        chat.images.track();
+        chat.notice.track();
+        chat.queue_is_open.track();
+        transcript.work.track();
+        chat.draft.is_empty();
     });
     jump_to_hit(chat, id, is_loaded);
     let has_earlier = move || chat.cleared.get() > 0 || transcript.span.get().is_some_and(|(first, _)| first > 0);
@@ -44,15 +50,16 @@ pub fn TranscriptView(id: SessionId) -> impl IntoView {
             && chat.asks.read().is_empty()
     };
     view! {
-        <StickToEnd class="scroll" label="Transcript" follow>
+        <StickToEnd class="scroll" label="Transcript" follow stick=chat.acted>
             <div class="transcript" on:click=pressed>
                 {move || match (transcript.missing.get(), is_loaded.get()) {
                     (true, _) => view! { <Empty title="There is no such chat"><a class="button" href="/chats/new">"Start a new one"</a></Empty> }.into_any(),
                     (false, false) => loading("the chat"),
-                    (false, true) => view! { <SystemPrompt id /> }.into_any(),
+                    (false, true) => ().into_any(),
                 }}
                 <Show when=has_earlier><button class="button is-quiet earlier" on:click=show_earlier>"Show earlier"</button></Show>
                 <For each=move || transcript.rows.get() key=|row| (row.seq, row.kind) children=move |own| row::stored(chat, own) />
+                <SystemPrompt id />
                 <Show when=move || !transcript.thinking.read().is_empty() && chat.preferences.is_on(Switch::VerboseThinking)>
                     <p class="thinking is-streaming">{transcript.thinking}</p>
                 </Show>
@@ -84,11 +91,20 @@ fn pending(chat: Chat, id: &SessionId) -> Vec<(String, &'static str)> {
 fn ask(ask: Ask) -> AnyView {
     let (answers, id, about) = (expect_context::<Answers>(), ask.id.clone(), ask.agent.clone().unwrap_or_default());
     if about.html.is_none() {
-        return view! { <article class="card ask"><p class="state is-needs">{icon("needs")}<span class="clip">{about.name}</span></p><AskBody id /></article> }.into_any();
+        let who = about.child.map_or_else(|| "Needs you".to_owned(), |child| format!("{child} needs you"));
+        return view! { <article class="card ask"><p class="state is-needs">{icon("needs")}<span class="clip">{who}</span></p><AskBody id /></article> }.into_any();
     }
     let title = ask.prompt.clone();
-    let close = Callback::new(move |()| answers.send(ask.clone(), Answer::Options(vec![0]), || {}));
-    view! { <Dialog title class="is-full" on_close=close><div class="scroll ask" tabindex="0"><AskBody id /></div></Dialog> }.into_any()
+    let (is_closing, own) = (RwSignal::new(false), id.clone());
+    // A view that has just been drawn again takes no answer for a moment.
+    Effect::new(move || {
+        if is_closing.get() && answers.can_answer(&own) {
+            is_closing.set(false);
+            answers.send(ask.clone(), Answer::Options(vec![0]), || {});
+        }
+    });
+    let close = Callback::new(move |()| is_closing.set(true));
+    view! { <Dialog title class="is-full" on_close=close><div class="scroll ask" tabindex="0"><AskBody id framed=true /></div></Dialog> }.into_any()
 }
 
 #[component]
@@ -99,9 +115,11 @@ fn SystemPrompt(id: StoredValue<SessionId>) -> impl IntoView {
         text.set(None);
         if is_wanted.get() {
             let fetching = api::sessions::system_prompt(id.get_value());
-            spawn_local(
-                async move { _ = text.try_set(Some(fetching.await.unwrap_or_else(|error| error.message.clone()))) },
-            );
+            spawn_local(async move {
+                if text.try_set(Some(fetching.await.unwrap_or_else(|error| error.message.clone()))).is_none() {
+                    chat.acted.notify();
+                }
+            });
         }
     });
     move || {

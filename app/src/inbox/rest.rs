@@ -81,7 +81,7 @@ pub fn Working() -> impl IntoView {
         live.chats
             .read()
             .iter()
-            .filter(|chat| chat.running)
+            .filter(|chat| chat.running && !live.is_asked_by(&chat.id))
             .map(|chat| (chat.id.clone(), chat.title.clone()))
             .collect::<Vec<_>>()
     });

@@ -100,6 +100,14 @@ impl Live {
         Memo::new(move |_| self.by_id.read().get(&id()?).cloned())
     }
 
+    pub fn is_asked_by(self, chat: &SessionId) -> bool {
+        self.inbox
+            .read()
+            .asks
+            .iter()
+            .any(|ask| ask.agent.as_ref().is_some_and(|agent| agent.session.as_ref() == Some(chat)))
+    }
+
     pub fn is_offline(self) -> bool {
         self.link.get() == Link::Offline
     }

@@ -52,7 +52,12 @@ pub fn Schedules() -> impl IntoView {
             ..Default::default()
         };
         let adding = api::agent::add_schedule(name.get(), spec, None);
-        status.attempt(async move { adding.await.inspect(|()| schedules.refresh()).map(|()| "Added.".to_owned()) });
+        status.attempt(async move {
+            adding.await?;
+            [name, when, prompt].iter().for_each(|field| _ = field.try_set(String::new()));
+            schedules.refresh();
+            Ok("Added.".to_owned())
+        });
     };
     view! {
         <p>"A schedule sends its prompt to a chat of its own, for as long as Perch runs."</p>

@@ -22,7 +22,8 @@ pub fn Dialog(
 ) -> impl IntoView {
     let node = NodeRef::<html::Dialog>::new();
     Effect::new(move || {
-        _ = node.get().map(|dialog| dialog.show_modal());
+        // One sheet that follows another has the same element, and only opening it moves the focus.
+        _ = node.get().inspect(|dialog| dialog.close()).map(|dialog| dialog.show_modal());
         on_cleanup(device::focus_composer);
     });
     let cancel = move |event: web_sys::Event| {
@@ -89,7 +90,7 @@ pub fn ChoiceList(
             </li>
         }
     };
-    view! { <ul class="choices" id=id role="listbox" aria-label=label tabindex="-1">{move || choices.get().into_iter().enumerate().map(item).collect_view()}</ul> }
+    view! { <ul class="choices" id=id role="listbox" aria-label=label tabindex="0">{move || choices.get().into_iter().enumerate().map(item).collect_view()}</ul> }
 }
 
 /// `found` are shown after those of `choices` that fit, whatever the query is.
@@ -103,7 +104,16 @@ pub fn Selector(
     let marked = RwSignal::new(0);
     let shown = Memo::new(move |_| {
         let all = choices.read();
-        let fitting = fuzzy(&query.read(), all.iter().map(|choice| format!("{} {}", choice.label, choice.note)));
+        let words = query.read().to_lowercase();
+        // Almost any letters can be found, in order, somewhere in a sentence.
+        let text = |choice: &Choice| {
+            if choice.note.to_lowercase().contains(&words) {
+                format!("{} {}", choice.label, choice.note)
+            } else {
+                choice.label.clone()
+            }
+        };
+        let fitting = fuzzy(&words, all.iter().map(text));
         fitting.into_iter().take(LISTED).map(|index| all[index].clone()).chain(found.get()).collect::<Vec<_>>()
     });
     let pick = move |index: usize| _ = shown.get_untracked().get(index).map(|choice| on_pick.run(choice.value.clone()));

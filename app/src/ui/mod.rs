@@ -80,7 +80,15 @@ pub fn back(href: &'static str, label: &'static str) -> AnyView {
 
 /// Scrolls to its end whenever `follow` changes, unless the reader has scrolled back.
 #[component]
-pub fn StickToEnd(class: &'static str, label: &'static str, follow: Callback<()>, children: Children) -> impl IntoView {
+pub fn StickToEnd(
+    class: &'static str,
+    label: &'static str,
+    follow: Callback<()>,
+    /// Takes the reader back to the end.
+    #[prop(optional)]
+    stick: Trigger,
+    children: Children,
+) -> impl IntoView {
     const NEAR_PX: i32 = 48;
     let node = NodeRef::<Div>::new();
     let (stuck, last_top) = (StoredValue::new(true), StoredValue::new(0));
@@ -91,11 +99,18 @@ pub fn StickToEnd(class: &'static str, label: &'static str, follow: Callback<()>
         on_cleanup(move || listener.remove());
     });
     Effect::new(move || {
+        stick.track();
+        stuck.set_value(true);
+        resized.notify();
+    });
+    Effect::new(move || {
         follow.run(());
         resized.track();
         request_animation_frame(move || {
             if let Some(node) = node.try_get_untracked().flatten().filter(|_| stuck.get_value()) {
                 node.set_scroll_top(node.scroll_height());
+                // Content that has shrunk moves the top back too, and that was not the reader.
+                last_top.set_value(node.scroll_top());
             }
         });
     });

@@ -86,7 +86,8 @@ impl Agent {
                 continue;
             }
             room -= block.len();
-            top_score = top_score.max(score);
+            // With few notes every word is in most of them, and FTS5 then scales its weight down to a millionth.
+            top_score = top_score.max(if score < 1e-3 { score * 1e6 } else { score });
             refs.push(note.name);
             blocks.push(block.to_owned());
         }

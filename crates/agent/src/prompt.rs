@@ -75,13 +75,14 @@ fn push_user(messages: &mut Vec<Message>, more: String, pictures: &[perch_protoc
 }
 
 /// Says who speaks, if it is not the user.
-fn text_of(entry: &Entry) -> String {
+pub(crate) fn text_of(entry: &Entry) -> String {
     match &entry.origin {
         Origin::Question { name, .. } => {
             format!("[A question from the agent in the chat {name:?}. Your reply goes to it.]\n{}", entry.text)
         }
         Origin::Schedule { name } => format!("[The schedule {name:?} has fired.]\n{}", entry.text),
-        Origin::User | Origin::Command { .. } | Origin::Brief { .. } | Origin::Result { .. } => entry.text.clone(),
+        Origin::Result { child, name } => format!("[From the child {name}, id {child}.]\n{}", entry.text),
+        Origin::User | Origin::Command { .. } | Origin::Brief { .. } => entry.text.clone(),
     }
 }
 

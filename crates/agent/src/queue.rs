@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use perch_protocol::{Entry, EntryId, Event, EventBody, Origin, Outcome, SessionId, Work, WorkEntry, excerpt};
 use perch_store::OpenEntry;
 
-use crate::{Agent, AgentError, Result, Role, new_id};
+use crate::{Agent, AgentError, Result, Role, new_id, prompt};
 
 const SHOWN_CHARS: usize = 300;
 
@@ -115,18 +115,17 @@ impl Agent {
         let chat = self.0.store.chat(session).await?.header;
         self.0.tools.ended(&chat, entry, ended).await;
         let Origin::Brief { from, background: true, .. } = &entry.origin else { return Ok(()) };
-        let who = format!("The child {} (id {session})", chat.agent);
-        let text = match ended.outcome.failure() {
-            None => format!("{who} has finished:\n\n{}", ended.reply),
-            Some(reason) => format!("{who} did not finish. {reason}"),
-        };
+        let text = ended
+            .outcome
+            .failure()
+            .map_or_else(|| ended.reply.clone(), |reason| format!("It did not finish. {reason}"));
+        let result =
+            Entry { text, origin: Origin::Result { child: session.clone(), name: chat.agent }, ..Entry::default() };
+        let text = prompt::text_of(&result);
         // Whoever stopped it does not want a new turn to start because of that.
-        if !matches!(ended.outcome, Outcome::Stopped | Outcome::Cancelled) {
-            let origin = Origin::Result { child: session.clone(), name: chat.agent };
-            let result = Entry { text: text.clone(), origin, ..Entry::default() };
-            if self.send(from, &format!("result-{}", entry.id), result).await.is_ok() {
-                return Ok(());
-            }
+        let wakes = !matches!(ended.outcome, Outcome::Stopped | Outcome::Cancelled);
+        if wakes && self.send(from, &format!("result-{}", entry.id), result).await.is_ok() {
+            return Ok(());
         }
         self.record(from, &[EventBody::Context { text }]).await.map(drop)
     }

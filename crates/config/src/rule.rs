@@ -18,9 +18,9 @@ impl TryFrom<String> for Rule {
 
     fn try_from(text: String) -> Result<Self, String> {
         let Some((name, rest)) = text.split_once('(') else {
-            return Ok(Self { name: text.trim().to_lowercase(), pattern: None });
+            return Ok(Self { name: name_of(&text), pattern: None });
         };
-        let name = name.trim().to_lowercase();
+        let name = name_of(name);
         let pattern = rest.trim_end().strip_suffix(')').ok_or("a rule's pattern must end in `)`")?.trim();
         if !PATTERNED.contains(&name.as_str()) {
             return Err(format!("unknown rule `{name}`, expected one of `{}`", PATTERNED.join("`, `")));
@@ -30,6 +30,11 @@ impl TryFrom<String> for Rule {
         }
         Ok(Self { name, pattern: Some(pattern.to_owned()) })
     }
+}
+
+/// The tools `write` and `edit` need the same permission.
+fn name_of(text: &str) -> String {
+    Some(text.trim().to_lowercase()).filter(|name| name != "write").unwrap_or_else(|| "edit".to_owned())
 }
 
 impl fmt::Display for Rule {

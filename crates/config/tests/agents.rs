@@ -169,3 +169,31 @@ fn a_trusted_projects_extension_replaces_the_users_of_that_name() {
     disk.trust();
     assert_eq!(texts(), ["ours"]);
 }
+
+#[test]
+fn a_fuzzed_profile_or_workflow_loads_or_is_named_with_its_line() {
+    let disk = Disk::with(&[("home/agents/a.md", ""), ("home/workflows/a.toml", "")]);
+    let profile = "---\nname: a\ndescription: One: two\nmodel: x:y\nreasoning: high\ntools: [read, Bash]\nx: &k {a: 1}\ny: *k\n---\nText";
+    let workflow =
+        "[[steps]]\nname = \"a\"\nprompt = \"\"\"x\"\"\"\n[[steps]]\nname = \"b\"\nprompt = 'y'\nneeds = [\"a\"]\n";
+    let config = disk.config();
+    for (profile, workflow) in
+        perch_testkit::mutants(vec![profile.into()], 300).zip(perch_testkit::mutants(vec![workflow.into()], 300))
+    {
+        std::fs::write(disk.path("home/agents/a.md"), profile).unwrap();
+        std::fs::write(disk.path("home/workflows/a.toml"), workflow).unwrap();
+        let (profiles, workflows) = (config.profiles(), config.workflows());
+        assert_eq!(
+            profiles.items.iter().filter(|profile| profile.source != "shipped").count() + profiles.problems.len(),
+            1
+        );
+        assert_eq!(workflows.items.len() + workflows.problems.len(), 1);
+        assert!(
+            profiles
+                .problems
+                .iter()
+                .chain(&workflows.problems)
+                .all(|problem| problem.contains("a.md:") || problem.contains("a.toml:"))
+        );
+    }
+}

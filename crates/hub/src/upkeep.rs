@@ -62,6 +62,7 @@ impl Hub {
         if let Err(error) = self.0.panes.host().prune_staged().await {
             tracing::warn!("cannot remove old attachments: {error}");
         }
+        chat::prune_temporary_folders();
         let days = self.0.config.borrow().panes.history_days;
         self.0.store.prune_notes(Timestamp::now() - DAY * days.into()).await?;
         self.0.store.prune_typed(Timestamp::now() - DAY * AUDIT_DAYS).await

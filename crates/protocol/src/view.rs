@@ -150,13 +150,16 @@ pub struct Rows {
 
 /// `431`, `18.4k`, `200k`, `1.2M`.
 pub fn short_count(count: u64) -> String {
-    let scaled = |unit: u64, sign: char| match (count / unit, count % unit / (unit / 10)) {
+    let scaled = |unit: u64, sign: char| match (
+        count.saturating_add(unit / 20) / unit,
+        count.saturating_add(unit / 20) % unit / (unit / 10),
+    ) {
         (whole, 0) => format!("{whole}{sign}"),
         (whole, tenth) => format!("{whole}.{tenth}{sign}"),
     };
     match count {
         0..1000 => count.to_string(),
-        1000..1_000_000 => scaled(1000, 'k'),
+        1000..999_950 => scaled(1000, 'k'),
         _ => scaled(1_000_000, 'M'),
     }
 }

@@ -16,6 +16,8 @@ use web_push::{
     WebPushMessageBuilder,
 };
 
+/// In the data folder.
+pub const KEY_FILE: &str = "vapid.key";
 const KNOWN_HOSTS: [&str; 6] = [
     "fcm.googleapis.com",
     "android.googleapis.com",
@@ -59,7 +61,7 @@ pub struct Sender {
 impl Sender {
     /// Makes the VAPID key on first use. Subscriptions are tied to it, so it is never replaced.
     pub fn open(places: &Places) -> Result<Self, PushError> {
-        let path = places.data.join("vapid.key");
+        let path = places.data.join(KEY_FILE);
         let failed = |cause: &dyn ToString| PushError::Key(path.clone(), cause.to_string());
         if !path.exists() {
             create_key(&path).map_err(|error| failed(&error))?;

@@ -50,7 +50,7 @@ impl Store {
     }
 
     pub async fn children(&self, parent: &SessionId) -> Result<Vec<SessionId>> {
-        let query = sqlx::query_scalar("SELECT id FROM sessions WHERE parent = ? ORDER BY id").bind(parent.as_str());
+        let query = sqlx::query_scalar("SELECT id FROM sessions WHERE parent = ? ORDER BY rowid").bind(parent.as_str());
         Ok(query.fetch_all(&self.pool).await?.into_iter().map(|id: String| SessionId::new(id)).collect())
     }
 

@@ -1,10 +1,12 @@
 //! Real parts for tests: a private tmux server, and a model scripted at the HTTP boundary.
 
+mod fuzz;
 mod model;
 mod tmux;
 
 use std::time::Duration;
 
+pub use fuzz::mutants;
 pub use model::{ClosedPort, ModelServer, Recorded, Script};
 pub use tmux::PrivateTmux;
 

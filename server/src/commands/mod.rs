@@ -40,6 +40,10 @@ pub async fn run(cli: Cli) -> Result<(), Error> {
         Command::Sessions { all } => sessions::list(Places::from_env()?, all).await,
         Command::Export { id, format } => sessions::export(Places::from_env()?, id.as_deref(), format).await,
         Command::Import { file } => sessions::import(Places::from_env()?, &file).await,
+        Command::Backup { folder } => {
+            perch_hub::back_up(&Places::from_env()?, &folder).await?;
+            Ok(terminal::println(&std::path::absolute(folder)?.display().to_string())?)
+        }
         Command::Config => config::show(&Places::from_env()?),
         Command::Trust { folder, revoke } => config::trust(&Places::from_env()?, &folder, revoke).await,
         Command::Lua { tools, file, arguments } => print::lua(Places::from_env()?, &file, &arguments, tools).await,

@@ -41,6 +41,8 @@ pub async fn run(places: Places, args: ServeArgs, page: Option<String>) -> Resul
             "`perch ask` and `perch notify` cannot reach this server: {error}. The data folder's path may be too long for a socket."
         ));
     }
+    // Past a limit on files' size, a write should fail as on a full disk, and not end the server.
+    let _oversized = signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?;
     let (mut interrupts, mut terminations) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
 
     if !web::has_bundle() {

@@ -99,6 +99,7 @@ async fn the_doctor_names_each_fault_with_its_remedy() {
         ("ok    config", "config.toml"),
         ("ok    tmux", "is running"),
         ("FAIL  models", "check the key"),
+        ("ok    sandbox", "confines"),
         ("note  clipboard", "xclip"),
         ("note  push", "Notifications"),
         ("FAIL  public URL", "Check that the tunnel is running"),

@@ -13,7 +13,9 @@ use super::files::temporary_folder_of;
 use super::{Chats, root_of};
 use crate::inbox::question;
 
-const GRANTS: &str = "grants";
+/// How a refusal for want of anybody to ask begins.
+pub(super) const NOBODY: &str = "Nobody can be asked here:";
+pub(super) const GRANTS: &str = "grants";
 
 pub(super) fn option(label: &str, effect: Effect) -> AskOption {
     AskOption { label: label.to_owned(), effect, ..AskOption::default() }
@@ -23,9 +25,7 @@ impl Chats {
     /// Waits for the answer. Where nobody can give one, it fails at once.
     pub(super) async fn ask(&self, chat: &ChatHeader, mut ask: Ask) -> Result<Answer, Problem> {
         let nobody = || {
-            let remedy = "Allow it under [permissions], or go on in the web app.";
-            ProblemCode::Forbidden
-                .because(format!("Nobody can be asked here: {:?} {remedy}", excerpt(&ask.prompt, 200)))
+            ProblemCode::Forbidden.because(format!("{NOBODY} {:?} Go on in the web app.", excerpt(&ask.prompt, 200)))
         };
         let hub = self.hub().ok_or_else(nobody)?;
         if json!(ask).to_string().len() > limits::STATE_BYTES {
@@ -36,7 +36,12 @@ impl Chats {
         let title = root.as_ref().map(|root| root.title.as_str()).filter(|title| !title.is_empty()).unwrap_or("Perch");
         let name = if chat.parent.is_some() { format!("{} · {title}", chat.agent) } else { title.to_owned() };
         let about = ask.agent.take().unwrap_or_default();
-        ask.agent = Some(Box::new(AgentAsk { session: root.map(|root| root.id), name, ..*about }));
+        ask.agent = Some(Box::new(AgentAsk {
+            session: root.map(|root| root.id),
+            name,
+            child: chat.parent.as_ref().map(|_| chat.agent.clone()),
+            ..*about
+        }));
         hub.put(ask).await
     }
 
@@ -66,6 +71,10 @@ impl Chats {
             Verdict::Refuse(reason) => return Err(ProblemCode::Forbidden.because(reason)),
             Verdict::Ask(grant) => grant,
         };
+        if grant.is_some() && self.hub().is_none() {
+            let remedy = "Give --mode, add an `allow` rule under [permissions], or go on in the web app.";
+            return Err(ProblemCode::Forbidden.because(format!("{NOBODY} {prompt:?} {remedy}")));
+        }
         let standing = grant.as_ref().map(|grant| AskOption {
             note: Some(grant.scope.clone()),
             ..option("Allow in this chat", Effect::Standing)

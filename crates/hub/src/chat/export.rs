@@ -1,9 +1,13 @@
 //! A chat as a file: Markdown to read, or JSON Lines that restore it whole.
 
-use perch_protocol::{Event, EventBody, ExportFormat, Outcome, Problem, ProblemCode, SessionId, TaskStatus, clip};
+use perch_protocol::{
+    ChatChange, Event, EventBody, ExportFormat, Outcome, PermissionMode, Problem, ProblemCode, SessionId, TaskStatus,
+    clip,
+};
 use perch_store::ChatLog;
 
 use super::Chats;
+use super::approval::GRANTS;
 use crate::render::parts::{fenced, to_markdown};
 
 pub struct Export {
@@ -31,7 +35,10 @@ impl Chats {
     pub async fn import(&self, name: &str, bytes: &[u8]) -> Result<SessionId, Problem> {
         let mut logs =
             parse(bytes).map_err(|(line, cause)| ProblemCode::BadRequest.because(format!("{name}:{line}: {cause}")))?;
-        logs.iter_mut().for_each(|log| close_open_entries(&mut log.events));
+        for log in &mut logs {
+            close_open_entries(&mut log.events);
+            withdraw_permissions(&mut log.events);
+        }
         logs[0].header.parent = None;
         let id = logs[0].header.id.clone();
         self.0.store.create_chats(logs).await?;
@@ -100,6 +107,23 @@ pub(super) fn close_open_entries(events: &mut Vec<Event>) {
     }));
 }
 
+/// The file may be somebody else's, so what was allowed there has to be allowed again.
+fn withdraw_permissions(events: &mut Vec<Event>) {
+    let (mut has_grants, mut mode) = (false, None);
+    for event in events.iter() {
+        match &event.body {
+            EventBody::State { key, value } if key == GRANTS => has_grants = !value.is_null(),
+            EventBody::Changed(change) => mode = change.mode.or(mode),
+            _ => {}
+        }
+    }
+    let grants = has_grants.then(|| EventBody::State { key: GRANTS.to_owned(), value: serde_json::Value::Null });
+    let asking = EventBody::Changed(ChatChange { mode: Some(PermissionMode::Ask), ..ChatChange::default() });
+    let mode = matches!(mode, Some(PermissionMode::AcceptEdits | PermissionMode::Bypass)).then_some(asking);
+    let at = events.last().map(|event| event.at).unwrap_or_default();
+    events.extend(grants.into_iter().chain(mode).map(|body| Event { seq: 0, at, body }));
+}
+
 fn markdown(title: &str, log: &ChatLog) -> String {
     let quoted = |text: &str| format!("> {}", text.replace('\n', "\n> "));
     let section = |event: &Event| {
@@ -110,7 +134,7 @@ fn markdown(title: &str, log: &ChatLog) -> String {
             EventBody::Assistant(reply) if !reply.text.is_empty() => {
                 format!("## {} ({})\n\n{}", log.header.agent, reply.model, reply.text)
             }
-            EventBody::Tool(result) => {
+            EventBody::Tool(result) if result.tool != "plan" => {
                 let output = result.view.as_ref().map_or_else(|| fenced(&result.text, ""), to_markdown);
                 format!(
                     "**{}** {}\n\n{output}",
@@ -126,7 +150,8 @@ fn markdown(title: &str, log: &ChatLog) -> String {
             }
             EventBody::Note { title, view } => format!("## {title}\n\n{}", to_markdown(view)),
             EventBody::Compacted { summary, .. } => quoted(&format!("Compacted: {summary}")),
-            EventBody::Warning { text } | EventBody::Context { text } => quoted(text),
+            EventBody::Warning { text } => quoted(text),
+            EventBody::Context { text } => quoted(&format!("Context: {}", perch_protocol::excerpt(text, 80))),
             EventBody::TurnEnded {
                 outcome: outcome @ (Outcome::Stopped | Outcome::Interrupted | Outcome::Failed { .. }),
                 ..

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use base64::Engine;
 use perch_config::{claim_private_dir, private_file, read_text, temporary_folder};
@@ -17,6 +18,17 @@ pub(super) fn temporary_folder_of(session: &SessionId) -> Result<PathBuf, Proble
         .and_then(|()| claim_private_dir(&folder))
         .and_then(|()| folder.canonicalize())
         .map_err(cannot_write)
+}
+
+/// Removes the folders of chats that have been empty for a day, which is most of them.
+pub(crate) fn prune_temporary_folders() {
+    let is_old = |entry: &std::fs::DirEntry| {
+        entry.metadata().ok().and_then(|folder| folder.modified().ok()?.elapsed().ok())
+            > Some(Duration::from_secs(86_400))
+    };
+    for entry in temporary_folder().read_dir().into_iter().flatten().flatten().filter(is_old) {
+        let _ = std::fs::remove_dir(entry.path());
+    }
 }
 
 fn cannot_write(error: io::Error) -> Problem {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use perch_agent::{Setting, new_id};
+use perch_agent::{Setting, new_session_id};
 use perch_config::{Config, ConfigError, Places, Project, expand_home};
 use perch_protocol::{
     ChatChange, ChatHeader, ChatOptions, ChatSetup, ChatStatus, ChatSummary, Event, EventBody, Hit, HitPlace, Problem,
@@ -28,11 +28,18 @@ impl Chats {
         Ok(self.0.store.chats(None, LISTED).await?.into_iter().map(|chat| chat.summary).collect())
     }
 
-    /// Latest first, each with its shortest id. With a folder, only those of its project.
+    /// Latest first, each with its shortest id. With a folder, only those of its project. One in which nothing
+    /// has been said is left out, or a `/help` would make it the latest.
     pub async fn listing(&self, folder: Option<&str>, limit: u32) -> Result<Vec<(String, ChatRecord)>, Problem> {
         let project = folder.map(|folder| self.header_in(Some(folder))).transpose()?.map(|header| header.project);
         let mut listing = Vec::new();
-        for chat in self.0.store.chats(project.as_deref(), limit).await? {
+        for chat in self.0.store.chats(project.as_deref(), limit.saturating_add(LISTED)).await? {
+            if listing.len() == limit as usize {
+                break;
+            }
+            if chat.summary.title.is_empty() && chat.totals.messages == 0 {
+                continue;
+            }
             listing.push((self.0.store.short_id(&chat.header.id).await?, chat));
         }
         Ok(listing)
@@ -85,7 +92,7 @@ impl Chats {
 
     /// Gives the chat its id.
     pub(super) async fn insert(&self, header: ChatHeader, events: Vec<EventBody>) -> Result<SessionId, Problem> {
-        let (id, at) = (SessionId::new(new_id()), Timestamp::now());
+        let (id, at) = (new_session_id(), Timestamp::now());
         let events = events.into_iter().map(|body| Event { seq: 0, at, body }).collect();
         self.0
             .store

@@ -26,6 +26,7 @@ use perch_store::Store;
 use tokio::sync::watch;
 
 pub use self::export::Export;
+pub(crate) use self::files::prune_temporary_folders;
 pub use self::manage::NewChat;
 pub(crate) use self::manage::setup;
 pub use self::once::Printed;

@@ -6,10 +6,12 @@ use std::time::Duration;
 
 use perch_agent::new_id;
 use perch_protocol::{
-    ChatChange, Draft, EntryId, Event, EventBody, Outcome, Problem, ProblemCode, Reaction, SessionId, parse_command,
+    ChatChange, Draft, EntryId, Event, EventBody, Outcome, Problem, ProblemCode, Reaction, SessionId, WorkEntry,
+    parse_command,
 };
 use serde_json::{Value, json};
 
+use super::approval::NOBODY;
 use super::commands::Done;
 use super::host::Caller;
 use super::messages::check_message;
@@ -141,6 +143,13 @@ impl Chats {
             Done::React(Reaction::Open(chat)) => chat.map(|chat| chat.to_string()),
             Done::React(Reaction::Export(format)) => Some(self.export(session, format).await?.text),
             Done::React(Reaction::Removed(removal)) => Some(removal.message),
+            Done::React(Reaction::Queue) => {
+                let work = self.work(session).await?;
+                let line = |entry: &WorkEntry| format!("{}: {}", entry.origin.label(), entry.text);
+                let running = work.running.iter().map(|entry| format!("Running  {}", line(entry)));
+                let numbered = (1..).zip(work.numbered()).map(|(number, entry)| format!("{number}  {}", line(entry)));
+                Some(running.chain(numbered).collect::<Vec<_>>().join("\n"))
+            }
             Done::React(Reaction::Nothing) => None,
             Done::React(_) => return Err(ProblemCode::BadRequest.because("That command needs the web app.")),
         };
@@ -254,8 +263,11 @@ impl<F: FnMut(Printed)> Printer<F> {
                 (self.print)(Printed::Pause);
                 (self.said, self.reply) = (0, if reply.calls.is_empty() { reply.text.clone() } else { String::new() });
             }
-            EventBody::Tool(result) if result.failed && result.text.starts_with("Nobody can be asked") => {
-                (self.print)(Printed::Warning(&format!("{} was refused. {}", result.tool, result.text)));
+            EventBody::Tool(result) if result.failed && result.text.starts_with(NOBODY) => {
+                (self.print)(Printed::Warning(&format!(
+                    "Refused: {} {}. {}",
+                    result.tool, result.summary, result.text
+                )));
             }
             EventBody::Tool(result) => {
                 (self.print)(Printed::Activity(format!("{} {} {}", result.title, result.summary, result.status).trim()))

@@ -71,6 +71,11 @@ pub(super) fn diff(text: &str) -> String {
                 }
                 (" is-gap", None, "", "⋯")
             }
+            _ if line.starts_with("diff ") => {
+                numbers = None;
+                (" is-gap", None, "", line)
+            }
+            (_, None) if ["--- ", "+++ ", "index "].iter().any(|head| line.starts_with(head)) => continue,
             (Some(("+", code)), numbers) => (" is-added", numbers.as_mut().map(|(_, new)| advance(new)), "+", code),
             (Some(("-", code)), numbers) => (" is-removed", numbers.as_mut().map(|(old, _)| advance(old)), "−", code),
             (Some((" ", code)), Some((old, new))) => {

@@ -81,7 +81,13 @@ fn message(entry: &Entry) -> Row {
         kind: if entry.origin == Origin::User { RowKind::Message } else { RowKind::Incoming },
         title: entry.origin.label(),
         details: entry.text.clone(),
-        html: entry.view.as_ref().map(parts::html).unwrap_or_default(),
+        html: match (&entry.view, &entry.origin) {
+            (Some(view), _) => parts::html(view),
+            (None, Origin::Result { .. } | Origin::Brief { .. } | Origin::Question { .. }) => {
+                markdown::render(&entry.text)
+            }
+            (None, _) => String::new(),
+        },
         images: entry.images.iter().map(|image| image.id.clone()).collect(),
         child: if let Origin::Result { child, .. } = &entry.origin { Some(child) } else { entry.origin.sender() }
             .cloned(),

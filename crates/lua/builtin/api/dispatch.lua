@@ -79,8 +79,8 @@ local function guarded(call)
       local ok, verdict = protect(hook.run, call)
       if not ok then
         return failure("Blocked", "A guard failed, so the call did not run. " .. verdict)
-      elseif verdict == false or type(verdict) == "table" and verdict.block then
-        local reason = verdict and verdict.block
+      elseif verdict == false or type(verdict) == "string" or type(verdict) == "table" and verdict.block then
+        local reason = type(verdict) == "table" and verdict.block or verdict
         return failure("Blocked", type(reason) == "string" and reason or "An extension blocked this call.")
       elseif type(verdict) == "table" and verdict.arguments then
         call.arguments = verdict.arguments
@@ -96,6 +96,9 @@ end
 
 local function result_of(tool, arguments)
   local value = tool.run(arguments)
+  if type(value) == "table" and value.text == nil and (value.failed == true or type(value.view) == "table") then
+    error("a result with `failed` or a `view` needs its `text` for the model", 0)
+  end
   if type(value) ~= "table" or value.text == nil then
     value = { text = type(value) == "table" and perch.json.encode(value) or value == nil and "Done." or value }
   end
@@ -200,6 +203,7 @@ function perch.call(name, arguments)
 end
 
 function perch.agents.script(source, limits)
+  limits = { children = limits and limits.children or 32, seconds = limits and limits.seconds or 3600 }
   local jobs, printed = {}, {}
   local allowed = { profiles = true, spawn = true, await = true, first = true, cancel = true }
   local function answer(request)

@@ -32,6 +32,7 @@ perch.tool({
     },
     required = { "action" },
   },
+  read_only = true,
   summary = function(call)
     return call.action .. " " .. (call.name or call.text or "")
   end,

@@ -51,6 +51,8 @@ perch.tool({
     required = { "action" },
   },
   children = false,
+  -- In plan mode the permit refuses all but `list`.
+  read_only = true,
   summary = function(call)
     return call.action .. " " .. (call.name or "")
   end,

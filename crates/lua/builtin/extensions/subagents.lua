@@ -1,5 +1,4 @@
 local MAX_LISTED = 20
-local SCRIPT_LIMITS = { children = 32, seconds = 3600 }
 
 local function profile_list()
   local lines = {}
@@ -105,7 +104,7 @@ What the script prints and returns is the result. Children that still run when i
   read_only = true,
   children = false,
   run = function(call)
-    local value, printed = perch.agents.script(call.script, SCRIPT_LIMITS)
+    local value, printed = perch.agents.script(call.script)
     return printed .. (type(value) == "string" and value or value == nil and "" or perch.json.encode(value))
   end,
 })

@@ -11,6 +11,9 @@ local function open_run(workflow, input)
   local goes_on = last and not last.done and not fresh and (input == "" or input == last.input)
   local record = goes_on and last or { input = fresh or input, number = (last and last.number or 0) + 1 }
   perch.chat.set(key, record)
+  if perch.chat.info().title == "" then
+    perch.chat.change({ title = "Workflow " .. workflow.name .. " " .. record.input })
+  end
   return setmetatable({ workflow = workflow, key = key, record = record, results = {}, states = {} }, Run)
 end
 
@@ -134,7 +137,8 @@ function Run:report()
   perch.chat.add_context(("The user ran the workflow %q. Its last steps gave:\n\n%s"):format(name, output))
   if #failures > 0 then
     local steps = table.concat(failures, ", ")
-    error(("These steps failed: %s. Run /workflow:%s again to go on from there."):format(steps, name), 0)
+    local where = perch.ui.available() and "" or ", with -c,"
+    error(("These steps failed: %s. Run /workflow:%s again%s to go on from there."):format(steps, name, where), 0)
   end
 end
 

@@ -137,6 +137,19 @@ fn fragments() -> impl Strategy<Value = String> {
     prop::collection::vec(prop::sample::select(pieces.to_vec()), 0..60).prop_map(|pieces| pieces.concat())
 }
 
+#[test]
+fn fuzzed_recordings_are_read_without_a_panic_or_a_missing_option() {
+    let mut cases = cases();
+    let screens = cases.iter().map(|(_, case)| case.screen.clone().into_bytes()).collect();
+    for (index, mutant) in perch_testkit::mutants(screens, 500).enumerate() {
+        let place = index % cases.len();
+        let case = &mut cases[place].1;
+        case.screen = String::from_utf8_lossy(&mutant).into_owned();
+        let ask = track(case, Access::Off).0.card().ask;
+        assert!(ask.is_none_or(|ask| ask.selected.is_none_or(|index| index < ask.options.len())), "{:?}", case.screen);
+    }
+}
+
 proptest! {
     #![proptest_config(PropConfig { cases: 3000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..PropConfig::default() })]
 

@@ -1,7 +1,10 @@
 //! The machine that a tmux server runs on.
 
 mod clipboard;
+#[cfg(target_os = "linux")]
 mod procfs;
+#[cfg(any(test, not(target_os = "linux")))]
+mod ps;
 mod staging;
 
 use std::io;
@@ -12,6 +15,10 @@ use futures::future::BoxFuture;
 use rustix::fs::{Mode, OFlags};
 use rustix::termios::{LocalModes, tcgetattr};
 
+#[cfg(target_os = "linux")]
+use self::procfs as system;
+#[cfg(not(target_os = "linux"))]
+use self::ps as system;
 use crate::{ProcessFacts, Tty};
 
 /// Reading `/proc` blocks while a process is stuck in the kernel.
@@ -63,8 +70,8 @@ impl Host for LocalHost {
     fn process_facts(&self, pid: u32, tty: String) -> BoxFuture<'_, ProcessFacts> {
         let read = tokio::task::spawn_blocking(move || ProcessFacts {
             tty: tty_modes(Path::new(&tty)),
-            exit_status: procfs::zombie_exit_status(pid),
-            ..procfs::foreground(pid).unwrap_or_default()
+            exit_status: system::zombie_exit_status(pid),
+            ..system::foreground(pid).unwrap_or_default()
         });
         Box::pin(async {
             tokio::time::timeout(FACTS_DEADLINE, read).await.ok().and_then(Result::ok).unwrap_or_default()

@@ -1,4 +1,4 @@
-//! Process facts from Linux's `/proc`. Without it, cards rest on tmux's facts and the terminal's.
+//! Process facts from Linux's `/proc`.
 
 use std::fs::{self, File};
 use std::io::Read;

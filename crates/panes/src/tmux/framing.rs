@@ -101,6 +101,17 @@ mod tests {
     }
 
     #[test]
+    fn fuzzed_control_output_gives_one_reply_and_spoils_no_later_one() {
+        let sample = "%output %1 hi\n%begin 1 2 1\na\n%end 1 2 1\n%begin 1 3 1\nno\n%error 1 3 1\n%pause %1\n%session-changed $1 a";
+        for mutant in perch_testkit::mutants(vec![sample.into()], 2000) {
+            let mut framer = Framer::default();
+            let frames = reply(&mut framer, &String::from_utf8_lossy(&mutant));
+            assert_eq!(frames.iter().filter(|frame| matches!(frame, Frame::Reply(_))).count(), 1);
+            assert_eq!(reply(&mut framer, "%begin 1 4 1\nreal\n%end 1 4 1"), [Frame::Reply(Ok("real\n".into()))]);
+        }
+    }
+
+    #[test]
     fn an_error_is_the_reply() {
         assert_eq!(reply(&mut Framer::default(), "%begin 1 2 1\nno\n%error 1 2 1"), [Frame::Reply(Err("no\n".into()))]);
     }

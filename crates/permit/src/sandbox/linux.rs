@@ -10,6 +10,7 @@ use landlock::{
     ABI, Access, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetStatus, Scope,
     path_beneath_rules,
 };
+use rustix::thread::{CapabilitySet, CapabilitySets, capabilities, set_capabilities};
 use seccompiler::{
     BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
 };
@@ -57,6 +58,7 @@ pub fn enter(arguments: &[String]) -> SandboxError {
     let confine = || -> Result<()> {
         let walls: Walls = serde_json::from_str(walls)?;
         restrict_files(&walls, ABI::from(version.parse::<i32>()?))?;
+        drop_powers()?;
         restrict_calls(&walls)
     };
     SandboxError(
@@ -65,6 +67,15 @@ pub fn enter(arguments: &[String]) -> SandboxError {
             |()| format!("{program}: {}", Command::new(program).args(rest).exec()),
         ),
     )
+}
+
+/// Root could otherwise read Perch's environment, and do much else, past Landlock. It may still write others' files.
+fn drop_powers() -> Result<()> {
+    let kept = capabilities(None)?.permitted & CapabilitySet::DAC_OVERRIDE;
+    Ok(set_capabilities(
+        None,
+        CapabilitySets { effective: kept, permitted: kept, inheritable: CapabilitySet::empty() },
+    )?)
 }
 
 fn restrict_files(walls: &Walls, abi: ABI) -> Result<()> {

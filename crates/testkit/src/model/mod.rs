@@ -78,6 +78,10 @@ impl ModelServer {
         self.shared.scripts.lock().push_back(script);
     }
 
+    pub fn push_all(&self, scripts: impl IntoIterator<Item = Script>) {
+        scripts.into_iter().for_each(|script| self.push(script));
+    }
+
     /// Answers every request for which nothing was pushed.
     pub fn always(&self, responder: impl Fn(&Recorded) -> Script + Send + 'static) {
         *self.shared.responder.lock() = Some(Box::new(responder));
@@ -86,6 +90,11 @@ impl ModelServer {
     /// Every call of a model, rejected or not. Listing the models is none.
     pub fn requests(&self) -> Vec<Recorded> {
         self.shared.requests.borrow().clone()
+    }
+
+    /// For a test that runs long.
+    pub fn forget_requests(&self) {
+        self.shared.requests.send_replace(Vec::new());
     }
 
     /// Waits for the request with this index.

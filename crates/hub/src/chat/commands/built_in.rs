@@ -158,13 +158,19 @@ impl Chats {
         Ok(match command {
             "model" => {
                 let (config, mut names) = (&setting.config, setting.config.model_names());
+                let named = names.len();
                 let lists = config
                     .providers
                     .keys()
                     .filter(|_| thorough)
                     .map(|provider| list_models(config, provider, LIST_DEADLINE));
                 for listed in join_all(lists).await.into_iter().flatten().flatten() {
-                    names.extend((!names.contains(&listed)).then_some(listed));
+                    let is_known = |name: &String| {
+                        config.model(name).is_ok_and(|model| {
+                            listed == format!("{}:{}", name.split(':').next().unwrap_or_default(), model.id)
+                        })
+                    };
+                    names.extend((!names[..named].iter().any(is_known)).then_some(listed));
                 }
                 plain(names, model.map(|model| model.name))
             }

@@ -63,13 +63,19 @@ fn section(title: &str, columns: &[&str], rows: Vec<Vec<String>>) -> Vec<Part> {
 impl Chats {
     pub(super) async fn help(&self, session: &SessionId) -> Result<Part, Problem> {
         let controls = self.controls(Some(session), None).await?;
+        let homes = [self.0.places.config.display().to_string(), self.0.store.chat(session).await?.header.project]
+            .map(|home| home + "/");
+        let short =
+            |source: String| homes.iter().find_map(|home| source.strip_prefix(home)).unwrap_or(&source).to_owned();
         let commands = controls.commands.into_iter().map(|command| {
             let aliases: String = command.aliases.iter().map(|alias| format!(", /{alias}")).collect();
-            vec![command.usage + &aliases, command.description, command.source]
+            vec![command.usage + &aliases, command.description, short(command.source)]
         });
         let fixed = FIXED_KEYS.iter().map(|key| key.iter().chain([&SOURCE]).map(|text| (*text).to_owned()).collect());
-        let keys =
-            controls.keys.into_iter().map(|key| vec![key.chord, key.description, key.context.to_string(), key.source]);
+        let keys = controls
+            .keys
+            .into_iter()
+            .map(|key| vec![key.chord, key.description, key.context.to_string(), short(key.source)]);
         let mut parts: Vec<Part> =
             controls.problems.into_iter().map(|text| Part::Text { text, tone: Some(Tone::Bad) }).collect();
         parts.extend(section("Commands", &["Command", "Does", "From"], commands.collect()));
@@ -79,7 +85,7 @@ impl Chats {
                 vec![
                     profile.persona.name,
                     [vec![profile.persona.description], profile.notes].concat().join(" "),
-                    profile.source,
+                    short(profile.source),
                 ]
             });
             parts.extend(section("Agents", &["Agent", "Is", "From"], agents.collect()));
@@ -89,7 +95,7 @@ impl Chats {
                 parts.extend(section(
                     "Tools",
                     &["Tool", "From"],
-                    tools.map(|tool| vec![tool.spec.name.clone(), tool.source.clone()]).collect(),
+                    tools.map(|tool| vec![tool.spec.name.clone(), short(tool.source.clone())]).collect(),
                 ));
             }
         }
@@ -124,7 +130,7 @@ impl Chats {
                     short_count(usage.output_tokens)
                 ),
             ),
-            ("Cost", totals.cost.map_or_else(|| "Unknown: the model has no prices".to_owned(), dollars)),
+            ("Cost", totals.cost.map_or_else(|| "None so far, or the model has no prices".to_owned(), dollars)),
         ];
         Ok(Part::Table {
             columns: Vec::new(),

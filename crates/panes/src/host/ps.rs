@@ -1,0 +1,63 @@
+//! Process facts from `ps`, for macOS and other systems without Linux's `/proc`.
+
+use std::process::{Command, Stdio};
+
+use crate::ProcessFacts;
+
+const MAX_PROCESSES: usize = 24;
+
+struct Process {
+    pid: u32,
+    parent: u32,
+    group: u32,
+    /// The foreground group of its terminal.
+    foreground: Option<u32>,
+    /// `ps` does not say where one argument ends.
+    argv: Vec<String>,
+}
+
+pub(super) fn foreground(pane_pid: u32) -> Option<ProcessFacts> {
+    let listing =
+        Command::new("ps").args(["-axww", "-o", "pid=,ppid=,pgid=,tpgid=,args="]).stdin(Stdio::null()).output().ok()?;
+    from_listing(&String::from_utf8_lossy(&listing.stdout), pane_pid)
+}
+
+pub(super) fn zombie_exit_status(_: u32) -> Option<i32> {
+    None
+}
+
+fn from_listing(listing: &str, pane_pid: u32) -> Option<ProcessFacts> {
+    let all: Vec<Process> = listing.lines().filter_map(parse).collect();
+    let by_pid = |pid: u32| all.iter().find(|process| process.pid == pid);
+    let group = by_pid(pane_pid)?.foreground?;
+    let mut members: Vec<&Process> = all.iter().filter(|process| process.group == group).take(MAX_PROCESSES).collect();
+    members.sort_by_key(|process| process.pid != group);
+    let (leader, others) = members.split_first()?;
+    let up = |process: &&Process| by_pid(process.parent).filter(|_| process.pid != pane_pid && process.parent > 1);
+    let ancestors: Vec<&Process> = std::iter::successors(Some(*leader), up).skip(1).take(MAX_PROCESSES).collect();
+    let relatives = ancestors.iter().rev().chain(others).map(|process| process.argv.clone()).collect();
+    Some(ProcessFacts { foreground: leader.argv.clone(), relatives, ..ProcessFacts::default() })
+}
+
+fn parse(line: &str) -> Option<Process> {
+    let mut words = line.split_whitespace();
+    let mut number = || words.next()?.parse().ok();
+    let (pid, parent, group, foreground) = (number()?, number()?, number()?, number());
+    Some(Process { pid, parent, group, foreground, argv: words.map(str::to_owned).collect() })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_job_in_the_foreground_is_found_with_its_relatives() {
+        let listing = "  1 0 1 -1 init\n 10 9 10 30 -zsh\n 31 30 30 30 rg x\n 30 10 30 30 node /bin/claude\n 40 10 40 30 sleep 9\n";
+        let facts = from_listing(listing, 10).unwrap();
+        assert_eq!(
+            (facts.foreground.join(" "), facts.relatives.concat().join(" ")),
+            ("node /bin/claude".into(), "-zsh rg x".into())
+        );
+        assert_eq!((from_listing(listing, 1), foreground(u32::MAX), zombie_exit_status(1)), (None, None, None));
+    }
+}
