@@ -7,7 +7,7 @@ export default [
   { files: ["public/**/*.js"], ignores: ["public/sw.js"], languageOptions: { globals: globals.browser } },
   { files: ["public/sw.js"], languageOptions: { sourceType: "script", globals: globals.serviceworker } },
   {
-    files: ["end2end/**/*.js"],
+    files: ["end2end/**/*.js", "bench/**/*.js"],
     // Tests run in Node, and hand functions to the page.
     languageOptions: { globals: { ...globals.node, ...globals.browser } },
     // Playwright requires `{}` of a fixture that uses no others.
