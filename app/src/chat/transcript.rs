@@ -1,6 +1,6 @@
 use leptos::prelude::*;
 use leptos::task::spawn_local;
-use leptos_router::hooks::use_query_map;
+use leptos_router::hooks::use_location;
 use perch_protocol::{Answer, Ask, Origin, SessionId, Switch};
 
 use super::row;
@@ -142,7 +142,7 @@ async fn load_earlier(chat: Chat, id: SessionId, from: Option<u64>) -> Result<u6
 
 /// `?at=N` names an event that the search has found.
 fn jump_to_hit(chat: Chat, id: StoredValue<SessionId>, is_loaded: Memo<bool>) {
-    let query = use_query_map();
+    let query = use_location().query;
     Effect::new(move || {
         let Some(seq) = query.read().get_str("at").and_then(|seq| seq.parse::<u64>().ok()).filter(|_| is_loaded.get())
         else {

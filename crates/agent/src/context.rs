@@ -19,7 +19,7 @@ pub struct Setting {
 
 impl Setting {
     pub fn load(places: &Places, chat: ChatRecord) -> std::result::Result<Self, ConfigError> {
-        let config = Config::for_folder(places, chat.header.cwd.as_ref())?;
+        let config = Config::for_folder(places, chat.header.project.as_ref())?;
         let persona = chat.header.persona.clone().map_or_else(|| config.persona(&chat.header.agent), Ok)?;
         Ok(Self { chat, config, persona })
     }
@@ -64,8 +64,12 @@ fn instructions_in(folder: &Path, project: &Path, places: &Places) -> std::resul
         .find_map(|name| folder.join(name).canonicalize().ok());
     let Some(path) = found else { return Ok(None) };
     // A cloned project could link it to a key, which would then go to the model.
-    if folder != places.config && (!path.starts_with(project) || path.starts_with(&places.data)) {
-        return Err(format!("AGENTS.md in {} is ignored: it is a link that leaves the project.", folder.display()));
+    let is_markdown = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("md"));
+    if folder != places.config && !(is_markdown && path.starts_with(project) && !path.starts_with(&places.data)) {
+        return Err(format!(
+            "AGENTS.md in {} is ignored: it links to something other than a Markdown file of the project.",
+            folder.display()
+        ));
     }
     read_text(&path).map_err(|error| error.to_string())
 }

@@ -33,17 +33,19 @@ impl Agent {
     /// Returns once the entry is stored. The same `client_id` again gives the same entry.
     pub async fn send(&self, session: &SessionId, client_id: &str, entry: Entry) -> Result<EntryId> {
         let entry = Entry { id: EntryId::new(new_id()), ..entry };
+        let stop = entry.origin.sender().map(|sender| self.chat(sender).stop.lock().clone());
         if self.0.role == Role::Guest {
-            self.visit(session, &entry.id).await?;
+            self.visit(session, &entry).await?;
         }
         // A task of its own, so that a caller who goes away cannot leave a stored entry unstarted.
         let (agent, session, client_id) = (self.clone(), session.clone(), client_id.to_owned());
         let queued = tokio::spawn(async move {
             let _turn = agent.0.asking.lock().await;
             let origin = entry.origin.clone();
-            if let Some(waiter) = waiter_of(&origin) {
-                agent.check_for_cycle(waiter, &session).await?;
+            if stop.is_some_and(|stop| stop.is_cancelled()) {
+                return Err(AgentError::Stopped);
             }
+            agent.check_for_cycle(&origin, &session).await?;
             let id = agent.0.store.enqueue(&session, &client_id, entry).await?;
             agent.queue_changed(&session, &origin);
             agent.wake(&session);
@@ -83,8 +85,8 @@ impl Agent {
         let Some(open) = all.into_iter().find(|open| open.entry.id == *id) else { return Ok(Removed::Gone) };
         if self.0.store.remove_entry(&open.session, &open.entry).await? {
             let ended = Ended { outcome: open.entry.origin.outcome_of_removal(), reply: String::new() };
-            self.report(&open.session, &open.entry, &ended).await?;
             self.queue_changed(&open.session, &open.entry.origin);
+            self.report(&open.session, &open.entry, &ended).await?;
             return Ok(Removed::Taken(Box::new(open.entry)));
         }
         if self.0.store.entry_place(&open.session, id).await?.1 {
@@ -101,6 +103,8 @@ impl Agent {
     pub async fn stop(&self, session: &SessionId) -> Result<()> {
         let stopping = std::mem::replace(&mut *self.chat(session).stop.lock(), self.0.shutdown.child_token());
         stopping.cancel();
+        // What it is in the middle of queuing has to be in the store first.
+        drop(self.0.asking.lock().await);
         let mut sent = self.0.store.entries_from(session).await?;
         // Those that wait go first, or they would take the places that the others leave.
         sent.sort_by_key(|open| open.started);
@@ -135,7 +139,8 @@ impl Agent {
         self.announce_list_change();
     }
 
-    async fn check_for_cycle(&self, waiter: &SessionId, target: &SessionId) -> Result<()> {
+    pub(crate) async fn check_for_cycle(&self, origin: &Origin, target: &SessionId) -> Result<()> {
+        let Some(waiter) = waiter_of(origin) else { return Ok(()) };
         let (mut pending, mut seen) = (vec![target.clone()], HashSet::new());
         while let Some(chat) = pending.pop() {
             if chat == *waiter {

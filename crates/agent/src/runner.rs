@@ -1,5 +1,6 @@
 //! Works through one chat's queue. A file lock keeps two processes from running the same chat.
 
+use std::collections::HashSet;
 use std::fs::{File, TryLockError};
 use std::io;
 use std::sync::Arc;
@@ -43,18 +44,24 @@ impl Agent {
         self.0.visits.lock().contains_key(session)
     }
 
+    /// Those that this guest has queued in a chat.
+    pub fn own_entries(&self, session: &SessionId) -> HashSet<EntryId> {
+        self.0.visits.lock().get(session).map(|(_, entries)| entries.clone()).unwrap_or_default()
+    }
+
     /// Takes the chat for a guest, which is about to queue `entry` there.
-    pub(crate) async fn visit(&self, session: &SessionId, entry: &EntryId) -> Result<()> {
+    pub(crate) async fn visit(&self, session: &SessionId, entry: &Entry) -> Result<()> {
         self.0.store.chat(session).await?;
         let claim = |file| {
             let mut visits = self.0.visits.lock();
             if let Some(file) = file {
                 visits.insert(session.clone(), (file, Default::default()));
             }
-            visits.get_mut(session).map(|(_, entries)| entries.insert(entry.clone())).is_some()
+            visits.get_mut(session).map(|(_, entries)| entries.insert(entry.id.clone())).is_some()
         };
         let chat = self.chat(session);
         while !claim(self.try_lock(&chat)?) {
+            self.check_for_cycle(&entry.origin, session).await?;
             sleep(LOCK_RETRY).await;
         }
         chat.set_trouble(None);
@@ -137,9 +144,9 @@ impl Agent {
     /// A brief waits until its parent has few enough children at work.
     async fn place_for(&self, entry: &Entry) -> Result<Option<(Arc<Chat>, OwnedSemaphorePermit)>> {
         let Origin::Brief { from, .. } = &entry.origin else { return Ok(None) };
-        let cwd = self.0.store.chat(from).await?.header.cwd;
+        let project = self.0.store.chat(from).await?.header.project;
         // With a broken config the turn fails at once, and says why.
-        let limit = Config::for_folder(&self.0.places, cwd.as_ref()).map_or(1, |config| config.subagents.at_once);
+        let limit = Config::for_folder(&self.0.places, project.as_ref()).map_or(1, |config| config.subagents.at_once);
         let parent = self.chat(from);
         let places = {
             let mut places = parent.places.lock();

@@ -30,13 +30,16 @@ pub enum Trust {
 }
 
 impl Project {
-    /// The nearest folder at or above `folder` that has `.perch` or `.git`; or else `folder` itself.
+    /// The nearest folder at or above `folder` that has `.perch` or `.git`, or has been trusted; or else `folder` itself.
     pub fn root_of<'a>(places: &Places, folder: &'a Path) -> &'a Path {
         let is_own = |path: PathBuf| {
             [&places.config, &places.data].iter().any(|own| own.canonicalize().is_ok_and(|own| own == path))
         };
-        let is_root =
-            |root: &&Path| root.join(".git").exists() || root.join(FOLDER).is_dir() && !is_own(root.join(FOLDER));
+        let is_root = |root: &&Path| {
+            root.join(".git").exists()
+                || record(places, root).exists()
+                || root.join(FOLDER).is_dir() && !is_own(root.join(FOLDER))
+        };
         folder.ancestors().find(is_root).unwrap_or(folder)
     }
 
@@ -44,7 +47,8 @@ impl Project {
     pub fn find(places: &Places, folder: &Path) -> Result<Option<Self>, ConfigError> {
         let root = Self::root_of(places, folder).to_owned();
         let home = root.join(FOLDER);
-        if !home.is_dir() || home == places.config {
+        let known = read_bytes(&record(places, &root))?;
+        if !home.is_dir() && known.is_none() || home == places.config {
             return Ok(None);
         }
         let mut files = Files::new();
@@ -60,11 +64,11 @@ impl Project {
         {
             read_tree(&path, "lua", &mut files)?;
         }
-        if files.is_empty() {
+        if files.is_empty() && known.is_none() {
             return Ok(None);
         }
         let digest = digest(files.iter().flat_map(|(path, bytes)| [path.as_os_str().as_encoded_bytes(), bytes]));
-        let trust = match read_bytes(&record(places, &root))? {
+        let trust = match known {
             Some(known) if known == digest.as_bytes() => Trust::Trusted,
             Some(_) => Trust::Changed,
             None => Trust::Unknown,

@@ -17,7 +17,7 @@ use crate::Hub;
 use crate::presence::Page;
 
 /// The least time between two messages of one feed.
-pub(crate) const BREATH: Duration = Duration::from_millis(30);
+pub(crate) const BREATH: Duration = Duration::from_millis(15);
 const NOTES_SHOWN: u32 = 300;
 
 pub(crate) type Feed = BoxStream<'static, Result<ServerMessage, Problem>>;

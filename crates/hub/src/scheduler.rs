@@ -15,6 +15,7 @@ use crate::chat::NewChat;
 const LONGEST_SLEEP: Duration = Duration::from_secs(20);
 /// A fire that is later than this has been missed.
 const GRACE: Duration = Duration::from_secs(120);
+const FIRED: &str = "Fired";
 
 #[derive(Debug, PartialEq, Eq)]
 enum Due {
@@ -115,14 +116,20 @@ impl Hub {
             let patterns = Vec::from_iter(schedule.spec.pane.clone());
             let is_for_it =
                 [card.id.as_str(), &card.tmux_pane, &card.label].iter().any(|name| matches_any(&patterns, name));
-            let is_spent = schedule.spec.once && schedule.last.is_some();
-            if is_for_it && !is_spent && (schedule.spec.on == PaneEvent::Finished || card.failure().is_some()) {
+            // One in the config cannot be removed once it is spent.
+            let is_spent = schedule.spec.once && schedule.from_config && schedule.last.is_some();
+            if !is_spent && is_for_it && (schedule.spec.on == PaneEvent::Finished || card.failure().is_some()) {
                 // Nothing from the screen goes in here, where it would read as the user's words.
                 let how = card
                     .failure()
                     .map_or_else(|| "finished".to_owned(), |status| format!("failed with status {status}"));
-                self.fire(&mut schedule, card.since, &format!("\n\n(The pane {} has {how}.)", card.tmux_pane)).await?;
-                self.0.store.put_schedule(&schedule).await?;
+                self.fire(&mut schedule, Timestamp::now(), &format!("\n\n(The pane {} has {how}.)", card.tmux_pane))
+                    .await?;
+                if schedule.spec.once && !schedule.from_config && schedule.last.as_deref() == Some(FIRED) {
+                    self.0.store.delete_schedule(&schedule.name).await?;
+                } else {
+                    self.0.store.put_schedule(&schedule).await?;
+                }
             }
         }
         Ok(())
@@ -151,7 +158,7 @@ impl Hub {
             let entry =
                 Entry { text: format!("{}{more}", schedule.spec.prompt), origin: origin.clone(), ..Entry::default() };
             chats.agent().send(&session, &format!("fire-{}-{}", schedule.name, at.0), entry).await?;
-            Ok::<_, Problem>("Fired")
+            Ok::<_, Problem>(FIRED)
         };
         let queued = queue.await;
         let last = queued.map_or_else(|problem| format!("Failed: {problem}"), str::to_owned);

@@ -18,7 +18,7 @@ use serde_json::Value;
 
 pub use engine::Engine;
 pub use manifest::{KeyInfo, Manifest, ToolInfo};
-pub use native::files::write_atomically;
+pub use native::text::validate;
 pub use sources::{Sources, Wanted};
 
 /// Does for Lua what only the rest of Perch can. Each call into Lua has its own, which knows who called.

@@ -46,7 +46,7 @@ pub(crate) fn parse<T: DeserializeOwned>(value: &Value) -> std::result::Result<T
 
 fn convert(value: &Value, depth: usize, room: &mut usize) -> Result<Json> {
     let size = size_of::<Json>() + value.as_string().map_or(0, |text| text.as_bytes().len());
-    *room = room.checked_sub(size).ok_or_else(|| Error::runtime("the value is larger than 64 MiB"))?;
+    spend(room, size)?;
     Ok(match value {
         Value::Nil | Value::LightUserData(_) => Json::Null,
         Value::Boolean(flag) => (*flag).into(),
@@ -65,6 +65,7 @@ fn convert(value: &Value, depth: usize, room: &mut usize) -> Result<Json> {
             for pair in table.pairs::<Value, Value>() {
                 let (key, value) = pair?;
                 let (key, json) = (key.to_string()?, convert(&value, depth + 1, room)?);
+                spend(room, key.len())?;
                 let is_empty_properties = key == "properties" && json.as_array().is_some_and(Vec::is_empty);
                 fields.insert(key, if is_empty_properties { serde_json::Map::new().into() } else { json });
             }
@@ -72,6 +73,11 @@ fn convert(value: &Value, depth: usize, room: &mut usize) -> Result<Json> {
         }
         other => return Err(Error::runtime(format!("a {} cannot be stored or sent", other.type_name()))),
     })
+}
+
+fn spend(room: &mut usize, bytes: usize) -> Result<()> {
+    *room = room.checked_sub(bytes).ok_or_else(|| Error::runtime("the value is larger than 64 MiB"))?;
+    Ok(())
 }
 
 fn is_list(table: &Table) -> bool {

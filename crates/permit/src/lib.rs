@@ -2,10 +2,12 @@
 
 mod address;
 mod command;
+mod exact;
 mod paths;
 mod policy;
 pub mod sandbox;
 
 pub use address::is_private;
+pub use exact::{open_exactly, replace_exactly};
 pub use paths::{Fence, resolve};
 pub use policy::{Action, Grant, Policy, Verdict};

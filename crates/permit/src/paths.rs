@@ -11,7 +11,13 @@ const MAX_LINKS: u8 = 40;
 
 /// An absolute path without links or `..`, also to something that does not exist yet.
 pub fn resolve(cwd: &Path, path: &str) -> io::Result<PathBuf> {
-    follow(&cwd.join(expand_home(path)), &mut 0)
+    let resolved = follow(&cwd.join(expand_home(path)), &mut 0)?;
+    // It goes on as text, and would then name another file.
+    if resolved.to_str().is_some() {
+        Ok(resolved)
+    } else {
+        Err(io::Error::other("it leads to a name that is not UTF-8"))
+    }
 }
 
 fn follow(path: &Path, links: &mut u8) -> io::Result<PathBuf> {

@@ -53,8 +53,8 @@ pub struct Policy {
     grants: Vec<String>,
     /// Perch's data and the user's keys.
     hidden: Vec<PathBuf>,
-    /// The user's config, which holds code that Perch runs.
-    config: PathBuf,
+    /// The user's config and extensions, wherever links have put them.
+    code: Vec<PathBuf>,
     writable: Vec<PathBuf>,
 }
 
@@ -64,7 +64,14 @@ impl Policy {
         let own = |path: &Path| resolve(&path.to_string_lossy());
         let key_files =
             config.auth.values().filter_map(|auth| if let Auth::File(path) = auth { Some(path) } else { None });
-        let settings = &config.permissions;
+        let (settings, home) = (&config.permissions, &config.places.config);
+        let entries = [home.clone(), home.join("extensions")]
+            .into_iter()
+            .flat_map(|folder| folder.read_dir())
+            .flatten()
+            .flatten();
+        let links = entries.map(|entry| entry.path()).filter(|path| path.is_symlink());
+        let code = links.chain([home.clone()]).chain(config.extensions.paths.iter().map(PathBuf::from));
         Self {
             mode,
             workspace: own(workspace),
@@ -79,7 +86,7 @@ impl Policy {
                 .map(|path| resolve(path))
                 .chain([own(&config.places.data)])
                 .collect(),
-            config: own(&config.places.config),
+            code: code.map(|path| own(&path)).collect(),
             writable: settings.writable.iter().map(|path| resolve(path)).collect(),
         }
     }
@@ -150,7 +157,7 @@ impl Policy {
         if self.mode != PermissionMode::Plan {
             writable.extend(self.writable.iter().chain([&self.workspace]).cloned());
         }
-        Walls { writable, read_only: vec![self.config.clone()], hidden: self.hidden.clone(), network }
+        Walls { writable, read_only: self.code.clone(), hidden: self.hidden.clone(), network }
     }
 
     /// Perch's own keys can be read through `/proc`, and other terminals written through `/dev`.
@@ -160,7 +167,7 @@ impl Policy {
 
     /// What is written there is run later, outside the sandbox.
     fn is_guarded(&self, path: &Path) -> bool {
-        path.starts_with(&self.config)
+        self.code.iter().any(|code| path.starts_with(code))
             || path.iter().any(|name| [".git", ".perch"].iter().any(|own| name.eq_ignore_ascii_case(own)))
     }
 
@@ -206,6 +213,7 @@ mod tests {
         let mut config = Config::built_in(&Places { config: "/u/config".into(), data: "/u/data".into() }).unwrap();
         let rules = |texts: &[&str]| texts.iter().map(|text| Rule::try_from((*text).to_owned()).unwrap()).collect();
         (config.permissions.allow, config.permissions.deny) = (rules(allow), rules(deny));
+        config.extensions.paths = vec!["/w/own".to_owned()];
         Policy::new(&config, mode, Path::new("/w"), Path::new("/t"), vec!["shell make".to_owned()])
     }
 
@@ -239,16 +247,17 @@ mod tests {
             shell("make", false, false),
             edit("/w/.git/hooks/a"),
             edit("/w/sub/.Perch/a"),
+            edit("/w/own/a.lua"),
             edit("/u/config/extensions/a.lua"),
             Action::Fetch { host: "localhost", is_private: true },
             read("/u/data/perch.db"),
             read("/proc/self/environ"),
         ];
         let of = |mode| verdicts(&policy(mode, &[], &[]), &actions);
-        assert_eq!(of(PermissionMode::Ask), "y????y??!!!!!nn");
-        assert_eq!(of(PermissionMode::AcceptEdits), "y?y??y??!!!!!nn");
-        assert_eq!(of(PermissionMode::Plan), "y?nn?y?nnnnn!nn");
-        assert_eq!(of(PermissionMode::Bypass), "yyyyyyyy!!!!!nn");
+        assert_eq!(of(PermissionMode::Ask), "y????y??!!!!!!nn");
+        assert_eq!(of(PermissionMode::AcceptEdits), "y?y??y??!!!!!!nn");
+        assert_eq!(of(PermissionMode::Plan), "y?nn?y?nnnnnn!nn");
+        assert_eq!(of(PermissionMode::Bypass), "yyyyyyyy!!!!!!nn");
     }
 
     #[test]
@@ -277,6 +286,8 @@ mod tests {
         std::os::unix::fs::symlink("/u/data/new", folder.path().join("link")).unwrap();
         std::os::unix::fs::symlink("loop", folder.path().join("loop")).unwrap();
         assert_eq!(paths::resolve(folder.path(), "missing/../link/../x").unwrap(), Path::new("/u/data/x"));
-        assert!(paths::resolve(folder.path(), "loop").is_err());
+        let odd: &std::ffi::OsStr = std::os::unix::ffi::OsStrExt::from_bytes(b"\xff");
+        std::os::unix::fs::symlink(odd, folder.path().join("odd")).unwrap();
+        assert!(paths::resolve(folder.path(), "loop").is_err() && paths::resolve(folder.path(), "odd").is_err());
     }
 }

@@ -29,8 +29,13 @@ impl Store {
         Ok(())
     }
 
+    /// Not for one that has been set anew since it fired.
     pub async fn set_schedule_result(&self, name: &str, last: &str) -> Result<()> {
-        sqlx::query("UPDATE schedules SET last = ? WHERE name = ?").bind(last).bind(name).execute(&self.pool).await?;
+        sqlx::query("UPDATE schedules SET last = ? WHERE name = ? AND last IS NOT NULL")
+            .bind(last)
+            .bind(name)
+            .execute(&self.pool)
+            .await?;
         Ok(())
     }
 

@@ -39,8 +39,7 @@ pub async fn serve(Path((build, name)): Path<(String, String)>, request: HeaderM
         (header::CACHE_CONTROL, "public, max-age=31536000, immutable"),
         (header::VARY, "accept-encoding"),
     ];
-    let accepted = guard::text(&request, header::ACCEPT_ENCODING).unwrap_or_default();
-    if accepted.split(',').any(|encoding| encoding.trim() == "br") {
+    if takes_brotli(&request) {
         (headers, [(header::CONTENT_ENCODING, HeaderValue::from_static("br"))], asset.brotli).into_response()
     } else {
         (headers, asset.plain).into_response()
@@ -73,4 +72,8 @@ fn content_type(name: &str) -> &'static str {
         Some("webmanifest") => "application/manifest+json",
         _ => "application/octet-stream",
     }
+}
+
+pub fn takes_brotli(request: &HeaderMap) -> bool {
+    guard::text(request, header::ACCEPT_ENCODING).unwrap_or_default().split(',').any(|encoding| encoding.trim() == "br")
 }

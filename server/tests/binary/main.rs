@@ -6,6 +6,7 @@ mod chats;
 mod cli;
 mod extensions;
 mod faults;
+mod limits;
 mod print;
 mod releases;
 mod sandbox;

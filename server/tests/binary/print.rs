@@ -140,6 +140,10 @@ async fn a_project_counts_only_while_it_is_trusted_as_it_is() {
     assert_has(home.output(&["config"]).await, &layers);
 
     home.write(".perch/extensions/new.lua", "");
+    assert_has(home.failure(&["-p", "hi"]).await, &["has changed since you trusted it"]);
+    std::fs::rename(home.path(".perch"), home.path("away")).unwrap();
+    assert_has(home.failure(&["-p", "hi"]).await, &["has changed since you trusted it"]);
+    std::fs::rename(home.path("away"), home.path(".perch")).unwrap();
     let server = home.serve(&[]).await;
     let chat = server.chat().await;
     server.say(&chat, "hi").await;

@@ -33,7 +33,12 @@ async fn on_the_newest_and_the_oldest_landlock_a_command_reaches_only_the_worksp
         ("variable", "test \"$MY_COLOUR\" = blue".to_owned()),
         ("network", format!("exec 3<>/dev/tcp/{address}")),
         ("outside", format!("echo x >> {outside_name}")),
-        ("emptied", format!("perl -e 'truncate(q({outside_name}), 0) or sysopen(F, q({outside_name}), 512) or die'")),
+        (
+            "emptied",
+            format!(
+                "perl -e 'truncate(q({outside_name}), 0) or sysopen(F, q({outside_name}), 512) or sysopen(F, q({outside_name}), 515) or die'"
+            ),
+        ),
         ("linked", format!("ln -sf {outside_name} link && echo x >> link")),
         ("data", format!("head -c1 {data}")),
         ("key", "env | grep sk-".to_owned()),

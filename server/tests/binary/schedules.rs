@@ -20,9 +20,8 @@ async fn fires_never_pile_up_and_a_removed_one_counts_as_skipped() {
     let waiting = server.work(&chat, [1, 1, 0, 0]).await["waiting"][0].clone();
     assert_eq!(waiting["origin"], json!({"kind": "schedule", "name": "tick"}));
 
-    server.ok("schedules/add", json!({"name": "tick", "spec": {"prompt": "x", "every": "9h"}})).await;
     assert_has(server.command(&chat, "/queue rm 1").await, &["skipped"]);
-    assert_eq!(server.ok("schedules/list", json!({})).await[0]["last"], "Skipped");
+    assert_has(home.output(&["export", "-f", "json"]).await, &["\"status\":\"skipped\""]);
     let (status, refusal) = server
         .post("schedules/add", json!({"name": "x", "spec": {"prompt": "x", "cron": "0 9 * * *", "time_zone": "Mars"}}))
         .await;

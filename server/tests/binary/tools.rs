@@ -123,6 +123,12 @@ async fn without_anybody_to_ask_only_what_the_mode_or_a_rule_allows_runs() {
         home.tool_in(home.command(&["-p", "go", "--mode", "plan"]), "shell", json!({"command": "touch a"})).await,
         &["Exit status"],
     );
+    let outside = home.tmux.folder().join("secret");
+    std::fs::write(&outside, "x").unwrap();
+    assert_has(home.tool("edit", json!({"path": outside, "old": "y", "new": "y"})).await, &["Nobody can be asked"]);
+    std::os::unix::fs::symlink(outside, home.path("AGENTS.md")).unwrap();
+    home.model.push(Script::reply("ok"));
+    assert_has(home.run(&["-p", "hi"]).await.2, &["AGENTS.md", "is ignored"]);
     assert!(!home.path("a").exists());
     home.tool_in(home.command(&["-p", "go", "--mode", "accept-edits"]), "write", write()).await;
     assert_eq!(home.read("a"), "x");

@@ -106,9 +106,13 @@ impl Chats {
 
     /// Asks about a project that is new or has changed, once for each version of it.
     pub(super) async fn offer_trust(&self, chat: &ChatHeader) -> Result<(), Problem> {
-        let is_open =
-            |project: &Project| project.trust != Trust::Trusted && !self.0.declined.lock().contains(&project.digest);
-        let Some(project) = Project::find(&self.0.places, chat.cwd.as_ref())?.filter(is_open) else { return Ok(()) };
+        let is_open = |project: &Project| {
+            project.trust == Trust::Changed
+                || project.trust == Trust::Unknown && !self.0.declined.lock().contains(&project.digest)
+        };
+        let Some(project) = Project::find(&self.0.places, chat.project.as_ref())?.filter(is_open) else {
+            return Ok(());
+        };
         let news = if project.trust == Trust::Changed { " It has changed since you trusted it." } else { "" };
         let prompt = format!(
             "Trust {}?{news} It can run code as you, and send your keys elsewhere.",
@@ -122,6 +126,7 @@ impl Chats {
         if chosen(&answer) == Some(0) {
             project.trust(&self.0.places)?;
         } else {
+            project.distrust(&self.0.places)?;
             self.0.declined.lock().insert(project.digest);
         }
         self.announce_any_change();

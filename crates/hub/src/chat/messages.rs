@@ -1,6 +1,6 @@
 //! Sending to a chat, and taking back.
 
-use perch_agent::Removed;
+use perch_agent::{AgentError, Removed};
 use perch_protocol::{
     ChatChange, Draft, Entry, EntryId, EventBody, Fork, Image, Origin, Problem, ProblemCode, Removal, SessionId, Work,
     limits,
@@ -43,7 +43,8 @@ impl Chats {
 
     pub async fn stop(&self, session: &SessionId) -> Result<(), Problem> {
         self.0.store.chat(session).await?;
-        Ok(self.0.agent.stop(session).await?)
+        let (agent, session) = (self.0.agent.clone(), session.clone());
+        to_the_end(async move { agent.stop(&session).await }).await
     }
 
     pub async fn work(&self, session: &SessionId) -> Result<Work, Problem> {
@@ -53,7 +54,8 @@ impl Chats {
 
     pub async fn remove(&self, session: &SessionId, entry: &EntryId) -> Result<Removal, Problem> {
         let told = |message: &str| Ok(Removal { message: message.to_owned(), returned: None });
-        match self.0.agent.remove(session, entry).await? {
+        let (agent, session, entry) = (self.0.agent.clone(), session.clone(), entry.clone());
+        match to_the_end(async move { agent.remove(&session, &entry).await }).await? {
             Removed::Gone => Err(ProblemCode::Conflict.because("That entry is no longer in the queue.")),
             Removed::Started => {
                 Err(ProblemCode::Conflict.because("That entry has started meanwhile. Stop the turn to end it."))
@@ -94,6 +96,13 @@ impl Chats {
         }
         Ok(Fork { id, draft: Draft { text: entry.text, images } })
     }
+}
+
+/// Even if the caller hangs up, since others have yet to be told.
+async fn to_the_end<T: Send + 'static>(
+    work: impl Future<Output = Result<T, AgentError>> + Send + 'static,
+) -> Result<T, Problem> {
+    Ok(tokio::spawn(work).await.map_err(|error| ProblemCode::Internal.because(error))??)
 }
 
 pub(super) fn check_message(draft: &Draft) -> Result<(), Problem> {

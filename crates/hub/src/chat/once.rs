@@ -106,7 +106,7 @@ impl Chats {
                     () = &mut interrupt => break None,
                     caught = catching_up => caught?,
                 };
-                seen = live.changes;
+                (seen, printer.own) = (live.changes, self.0.agent.own_entries(session));
                 let is_current = events
                     .iter()
                     .all(|event| event.seq <= live.settled || !matches!(event.body, EventBody::Assistant(_)));
@@ -117,6 +117,7 @@ impl Chats {
                 }
             }
         };
+        printer.own = self.0.agent.own_entries(session);
         if outcome.is_none() {
             let _ = tokio::time::timeout(STOP_DEADLINE, self.withdraw(session, &printer.own)).await;
         }
@@ -232,7 +233,7 @@ fn own_name(config: &perch_config::Config, path: &str) -> Option<String> {
 struct Printer<F> {
     print: F,
     cursor: u64,
-    /// The entries that were queued since it began, and the one of them that runs.
+    /// The entries that this process has queued, and the one of them that runs.
     own: HashSet<EntryId>,
     running: Option<EntryId>,
     /// Bytes of the present step's text that have gone out.
@@ -251,7 +252,6 @@ impl<F: FnMut(Printed)> Printer<F> {
     fn take(&mut self, event: &Event) {
         self.cursor = event.seq;
         match &event.body {
-            EventBody::Queued(entry) => _ = self.own.insert(entry.id.clone()),
             EventBody::User(entry) if self.running.is_none() && self.own.contains(&entry.id) => {
                 self.running = Some(entry.id.clone())
             }

@@ -1,5 +1,6 @@
 //! Gives the agent's loop its tools, out of Lua.
 
+use std::io::Read;
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
@@ -7,7 +8,7 @@ use std::time::Duration;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use perch_agent::{Activity, Ended, Equipment, Setting, Tools};
-use perch_config::matches_any;
+use perch_config::{Trust, matches_any};
 use perch_lua::ToolInfo;
 use perch_protocol::{
     ChatHeader, Entry, Origin, Outcome, PermissionMode, Persona, Problem, ProblemCode, ToolCall, ToolResult, ToolSpec,
@@ -77,6 +78,12 @@ impl Tools for Toolbox {
 
 impl Chats {
     async fn equip(&self, setting: &Arc<Setting>, entry: &Entry) -> Result<Equipment, Problem> {
+        // Going on without it would let the agent shed a project's rules by touching its files.
+        if let Some(project) = setting.config.project.as_ref().filter(|project| project.trust == Trust::Changed) {
+            let remedy = "Read it, and run `perch trust` there; or `perch trust --revoke` to go on without it.";
+            return Err(ProblemCode::Conflict
+                .because(format!("{} has changed since you trusted it. {remedy}", project.folder().display())));
+        }
         let engine = self.engine(setting).await?;
         let mut equipment = Equipment {
             tools: self.offered(setting, &engine.manifest.tools).await?,
@@ -139,20 +146,25 @@ impl Chats {
         call: &ToolCall,
         activity: &Activity,
     ) -> Result<ToolResult, Problem> {
+        if let Some(schema) = setting.chat.header.result_schema.as_ref().filter(|_| call.name == SUBMIT) {
+            return submit(schema, call);
+        }
         let engine = self.engine(setting).await?;
         let changes_things = engine.manifest.tools.iter().any(|tool| tool.spec.name == call.name && !tool.read_only);
         if changes_things && self.mode(setting).await? == PermissionMode::Plan {
             return Err(ProblemCode::Forbidden
                 .because("This chat is in plan mode, which changes nothing. Say what you would do."));
         }
-        let arguments =
-            json!({"name": call.name, "arguments": call.arguments, "schema": setting.chat.header.result_schema});
+        let arguments = json!({"name": call.name, "arguments": call.arguments});
         let caller = Caller::new(self, setting).in_turn().showing(activity.clone());
-        let entry = if call.name == SUBMIT { "submit" } else { "tool" };
-        let Returned { mut result, pictures } = engine.call(entry, arguments, caller.into()).await.map_err(failed)?;
+        let Returned { mut result, pictures } = engine.call("tool", arguments, caller.into()).await.map_err(failed)?;
         for path in pictures.iter().take(limits::IMAGES) {
-            let is_small = path.metadata().is_ok_and(|file| file.is_file() && file.len() <= limits::FILE_BYTES as u64);
-            let bytes = if is_small { tokio::fs::read(path).await.ok() } else { None };
+            let file = perch_permit::open_exactly(path)
+                .ok()
+                .filter(|file| file.metadata().is_ok_and(|file| file.len() <= limits::FILE_BYTES as u64));
+            let mut bytes = Vec::new();
+            let bytes =
+                file.and_then(|file| file.take(limits::FILE_BYTES as u64).read_to_end(&mut bytes).ok()).map(|_| bytes);
             let unusable =
                 || ProblemCode::BadRequest.because(format!("{} is not a picture of at most 25 MiB.", path.display()));
             result.images.push(
@@ -181,6 +193,15 @@ impl Chats {
             engine.call::<Value>("event", event, Caller::new(self, &setting).in_turn().into()).await.map_err(failed)?;
         }
         Ok(())
+    }
+}
+
+fn submit(schema: &Value, call: &ToolCall) -> Result<ToolResult, Problem> {
+    match perch_lua::validate(schema, &call.arguments).unwrap_or_else(|cause| vec![cause]).as_slice() {
+        [] => Ok(ToolResult { text: call.arguments.to_string(), ends_turn: true, ..ToolResult::default() }),
+        faults => {
+            Err(ProblemCode::BadRequest.because(format!("The arguments do not fit the schema: {}", faults.join("; "))))
+        }
     }
 }
 

@@ -30,6 +30,14 @@ struct Loaded {
     engine: Result<Arc<Engine>, LuaError>,
     basis: Basis,
     used_at: Instant,
+    /// Its files no longer load, so it could not be made again.
+    is_irreplaceable: bool,
+}
+
+impl Loaded {
+    fn new(engine: Result<Arc<Engine>, LuaError>, setting: &Setting) -> Self {
+        Self { engine, basis: basis(setting), used_at: Instant::now(), is_irreplaceable: false }
+    }
 }
 
 /// When this changes, the state must go: the project's code may no longer be trusted.
@@ -58,15 +66,16 @@ impl Chats {
     pub(super) async fn engine(&self, setting: &Arc<Setting>) -> Result<Arc<Engine>, Problem> {
         let slot = self.0.workshops.slot(root_of(&setting.chat.header));
         let mut slot = slot.lock().await;
-        let engine = match slot.take() {
-            Some(loaded)
-                if loaded.basis == basis(setting) && !loaded.engine.as_ref().is_ok_and(|engine| engine.is_lost()) =>
-            {
-                loaded.engine
-            }
-            _ => self.load(setting).await,
+        let is_current = |loaded: &&mut Loaded| {
+            loaded.basis == basis(setting) && !loaded.engine.as_ref().is_ok_and(|engine| engine.is_lost())
         };
-        *slot = Some(Loaded { engine: engine.clone(), basis: basis(setting), used_at: Instant::now() });
+        let engine = match slot.as_mut().filter(is_current) {
+            Some(loaded) => {
+                loaded.used_at = Instant::now();
+                loaded.engine.clone()
+            }
+            None => slot.insert(Loaded::new(self.load(setting).await, setting)).engine.clone(),
+        };
         engine.map_err(|error| {
             ProblemCode::Unavailable
                 .because(format!("The extensions cannot be loaded. {error} Mend them, and use /reload."))
@@ -85,13 +94,13 @@ impl Chats {
             let problems =
                 fresh.as_ref().map_or_else(|error| vec![error.to_string()], |fresh| fresh.manifest.problems.clone());
             if let Some(problem) = problems.iter().find(|problem| !working.manifest.problems.contains(problem)) {
-                old.basis = basis(setting);
+                (old.basis, old.is_irreplaceable) = (basis(setting), true);
                 return Err(
                     ProblemCode::BadRequest.because(format!("Not reloaded, so what worked still does. {problem}"))
                 );
             }
         }
-        *slot = Some(Loaded { engine: fresh.clone(), basis: basis(setting), used_at: Instant::now() });
+        *slot = Some(Loaded::new(fresh.clone(), setting));
         if self.hub().is_some() {
             self.load_global().await?;
         }
@@ -153,7 +162,8 @@ impl Chats {
         let mut slots = self.0.workshops.slots.lock();
         let idle = if slots.len() > KEPT { IDLE / 60 } else { IDLE };
         let is_wanted = |loaded: &Loaded| {
-            loaded.used_at.elapsed() < idle
+            loaded.is_irreplaceable
+                || loaded.used_at.elapsed() < idle
                 || loaded.engine.as_ref().is_ok_and(|engine| engine.has_timers() || Arc::strong_count(engine) > 1)
         };
         slots.retain(|_, slot| {

@@ -59,8 +59,12 @@ perch.memory = {
 }
 
 perch.permit = {
-  read = request("permit_read", "path"),
-  edit = request("permit_edit", "path", "diff"),
+  read = function(path)
+    return core.judged(host("permit_read", { path = path }))
+  end,
+  edit = function(path, diff)
+    return core.judged(host("permit_edit", { path = path, diff = diff }))
+  end,
   fetch = request("permit_fetch", "url"),
   tool = request("permit_tool", "name", "prompt", "preview"),
 }

@@ -102,12 +102,16 @@ local function result_of(tool, arguments)
   if type(value) ~= "table" or value.text == nil then
     value = { text = type(value) == "table" and perch.json.encode(value) or value == nil and "Done." or value }
   end
+  local pictures = {}
+  for index, path in ipairs(value.images or {}) do
+    pictures[index] = core.resolved(path)
+  end
   return {
     text = tostring(value.text),
     status = value.status and tostring(value.status),
     failed = value.failed == true,
     view = value.view and core.checked(value.view),
-    pictures = value.images,
+    pictures = pictures,
     child = value.child,
   }
 end
@@ -141,11 +145,6 @@ function entries.tool(call)
   end
   result.text = cut(result.text)
   return result
-end
-
---- Ends a worker's turn.
-function entries.submit(call)
-  return misfit(call.schema, call.arguments) or { text = perch.json.encode(call.arguments), ends_turn = true }
 end
 
 local function perform(fn, argument)

@@ -8,6 +8,18 @@ local function absolute(path)
   return path:sub(1, 1) == "/" and path or core.cwd .. "/" .. path
 end
 
+-- A path that a permit has judged must not be resolved again: a link may have been put in its way since.
+local judged = {}
+
+function core.judged(path)
+  judged[path] = true
+  return path
+end
+
+function core.resolved(path)
+  return judged[path] and path or must(native.resolve(absolute(path)))
+end
+
 perch.json = { null = native.decode("[null]")[1] }
 
 function perch.json.encode(value)
@@ -44,11 +56,11 @@ end
 perch.fs = {}
 
 function perch.fs.read(path)
-  return must(native.read(absolute(path)))
+  return must(native.read(core.resolved(path)))
 end
 
 function perch.fs.write(path, text, expected)
-  must(native.write(absolute(path), core.expect(text, "string", "the text"), expected))
+  must(native.write(core.resolved(path), core.expect(text, "string", "the text"), expected))
 end
 
 function perch.fs.stat(path)
@@ -66,7 +78,7 @@ end
 
 local function search(how, query)
   local found = must(how({
-    path = absolute(query.path or core.cwd),
+    path = core.resolved(query.path or core.cwd),
     fence = host("fence"),
     glob = query.glob,
     limit = query.limit,
@@ -159,7 +171,7 @@ local function count(text, pattern)
 end
 
 function perch.fs.change(path, transform)
-  local resolved = host("check_edit", { path = path })
+  local resolved = core.judged(host("check_edit", { path = path }))
   local old = perch.fs.stat(resolved) and perch.fs.read(resolved)
   local mark = old and old:match("^\239\187\191") or ""
   local is_crlf = old and 2 * count(old, "\r\n") > count(old, "\n")

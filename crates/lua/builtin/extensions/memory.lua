@@ -37,6 +37,9 @@ perch.tool({
     return call.action .. " " .. (call.name or call.text or "")
   end,
   run = function(call)
+    if call.action ~= "search" and perch.chat.info().mode == "plan" then
+      error("This chat is in plan mode, which changes nothing.", 0)
+    end
     return actions[call.action](call)
   end,
 })

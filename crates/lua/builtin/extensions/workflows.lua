@@ -41,9 +41,12 @@ function Run:prompt_of(step)
 end
 
 local function ask_pane(name, prompt)
-  local card = perch.panes.wait(perch.panes.find(name).id, PANE_SECONDS)
+  local meant = perch.panes.find(name)
+  local card = perch.panes.wait(meant.id, PANE_SECONDS)
   assert(card.state == "idle", "the pane did not come to rest")
   perch.permit.tool("panes.send", ("Send this to %s?"):format(card.label), prompt)
+  -- Words for an agent must not run in the shell that it has left behind.
+  assert(perch.panes.find(card.id).tool == meant.tool, "another program runs in the pane now")
   perch.panes.send(card.id, prompt)
   repeat
     card = perch.panes.wait(card.id, card.state == "waiting" and 5 or PANE_SECONDS)

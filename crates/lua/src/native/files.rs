@@ -1,10 +1,13 @@
-use std::fs::{self, File, Permissions};
-use std::io::{self, Read, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
+//! These take [resolved](resolve) paths, and follow no link.
+
+use std::fs;
+use std::io::{self, Read};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use mlua::{BString, Lua};
+use perch_permit::{open_exactly, replace_exactly};
 use serde::Serialize;
 
 use super::{Outcome, off_thread};
@@ -18,6 +21,10 @@ pub(super) struct Stat {
     size: u64,
     /// Seconds since the Unix epoch.
     modified: i64,
+}
+
+pub(super) fn resolve(path: String) -> Outcome<PathBuf> {
+    perch_permit::resolve(Path::new("/"), &path).map_err(|error| format!("Cannot use {path}: {error}."))
 }
 
 pub(super) async fn read(_: Lua, path: PathBuf) -> mlua::Result<(Option<BString>, Option<String>)> {
@@ -37,30 +44,9 @@ pub(super) async fn write(
         if expected.is_some_and(|expected| contents(&path).unwrap_or_default() != *expected) {
             return Err(format!("{} has changed meanwhile, so nothing was written. Read it again.", path.display()));
         }
-        write_atomically(&path, &text).map_err(|error| format!("Cannot write {}: {error}", path.display()))
+        replace_exactly(&path, &text).map_err(|error| format!("Cannot write {}: {error}", path.display()))
     });
     Ok((true, written.await.err()))
-}
-
-/// All or nothing, through a link, and with the mode and the owner that the file had.
-pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let path = perch_permit::resolve(Path::new("/"), &path.to_string_lossy())?;
-    let (folder, old) = (path.parent().unwrap_or(&path), path.metadata().ok());
-    if old.as_ref().is_some_and(|old| !old.is_file() || old.permissions().readonly()) {
-        return Err(io::Error::other("it is read-only, or not a plain file"));
-    }
-    fs::create_dir_all(folder)?;
-    let mode = old.as_ref().map_or(0o666, |old| old.mode() & 0o777);
-    let mut file =
-        tempfile::Builder::new().prefix(".perch-").permissions(Permissions::from_mode(mode)).tempfile_in(folder)?;
-    file.write_all(bytes)?;
-    if let Some(old) = old {
-        // Only root can give a file away, and only root needs to.
-        let _ = fchown(file.as_file(), Some(old.uid()), Some(old.gid()));
-        file.as_file().set_permissions(old.permissions())?;
-    }
-    file.as_file().sync_all()?;
-    file.persist(&path).map(drop).map_err(|error| error.error)
 }
 
 pub(super) fn stat(path: PathBuf) -> Outcome<Option<Stat>> {
@@ -89,11 +75,9 @@ pub(super) fn list(path: PathBuf) -> Outcome<Vec<String>> {
 }
 
 fn contents(path: &Path) -> io::Result<Vec<u8>> {
-    let found = path.metadata()?;
-    // Opening a pipe would wait for ever.
-    if !found.is_file() || found.len() > MAX_BYTES {
-        return Err(io::Error::other("it is not a plain file of at most 32 MiB"));
+    let (file, mut bytes) = (open_exactly(path)?, Vec::new());
+    if file.metadata()?.len() > MAX_BYTES {
+        return Err(io::Error::other("a file can have at most 32 MiB"));
     }
-    let mut bytes = Vec::new();
-    File::open(path)?.take(MAX_BYTES).read_to_end(&mut bytes).map(|_| bytes)
+    file.take(MAX_BYTES).read_to_end(&mut bytes).map(|_| bytes)
 }

@@ -1,11 +1,11 @@
 //! The functions in Rust that the API is built on. Those that can fail return a value, or nil and a message.
 
-pub(crate) mod files;
+mod files;
 mod http;
 pub(crate) mod process;
 mod search;
 mod tasks;
-mod text;
+pub(crate) mod text;
 
 use std::sync::Arc;
 
@@ -26,6 +26,7 @@ pub(crate) fn table(lua: &Lua, vitals: &Arc<Vitals>, host: Arc<dyn Host>) -> mlu
         ("host", waiting(lua, ask_host)?),
         ("read", lua.create_async_function(files::read)?),
         ("write", lua.create_async_function(files::write)?),
+        ("resolve", blocking(lua, files::resolve)?),
         ("stat", blocking(lua, files::stat)?),
         ("list", blocking(lua, files::list)?),
         ("grep", blocking(lua, search::grep)?),
@@ -35,7 +36,7 @@ pub(crate) fn table(lua: &Lua, vitals: &Arc<Vitals>, host: Arc<dyn Host>) -> mlu
         ("restricted", lua.create_async_function(restricted::run)?),
         ("diff", blocking(lua, text::diff)?),
         ("from_html", blocking(lua, text::from_html)?),
-        ("validate", blocking(lua, text::validate)?),
+        ("validate", blocking(lua, |(schema, value)| text::validate(&schema, &value))?),
         ("encode", direct(lua, text::encode)?),
         ("decode", direct(lua, text::decode)?),
         ("check_view", direct(lua, |_: perch_protocol::Part| Ok(true))?),

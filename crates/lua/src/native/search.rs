@@ -80,7 +80,7 @@ pub(super) fn grep(query: Query) -> Outcome<Found<Line>> {
                 .add(Line { path: path.display().to_string(), line, text: clip(text.trim_end(), LINE_CHARS) }, &query))
         };
         // A file that cannot be read has no matches.
-        let _ = searcher.search_path(&matcher, path, Lossy(add));
+        let _ = perch_permit::open_exactly(path).and_then(|file| searcher.search_file(&matcher, &file, Lossy(add)));
         !found.more
     })?;
     Ok(found)

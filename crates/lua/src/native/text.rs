@@ -27,13 +27,12 @@ pub(super) fn from_html(html: String) -> Outcome<String> {
 }
 
 /// Returns the ways in which the value does not fit. A schema that is none is an error.
-pub(super) fn validate((schema, value): (Value, Value)) -> Outcome<Vec<String>> {
-    let validator =
-        jsonschema::validator_for(&schema).map_err(|error| format!("This is not a JSON Schema: {error}"))?;
+pub fn validate(schema: &Value, value: &Value) -> Result<Vec<String>, String> {
+    let validator = jsonschema::validator_for(schema).map_err(|error| format!("This is not a JSON Schema: {error}"))?;
     let describe = |error: jsonschema::ValidationError| {
         perch_protocol::clip(format!("{} {error}", error.instance_path()).trim(), 300)
     };
-    Ok(validator.iter_errors(&value).take(10).map(describe).collect())
+    Ok(validator.iter_errors(value).take(10).map(describe).collect())
 }
 
 pub(super) fn encode(value: Value) -> Outcome<String> {

@@ -13,7 +13,7 @@ use crate::tmux::{Listed, Listener, Notice};
 use crate::{TmuxError, digest};
 
 /// While every session is heard, a sweep only catches what prints nothing, such as a pane dying.
-const WHEN_HEARD: Duration = Duration::from_secs(2);
+const WHEN_HEARD: Duration = Duration::from_secs(4);
 const WHEN_POLLING: Duration = Duration::from_millis(300);
 const WITHOUT_TMUX: Duration = Duration::from_secs(1);
 /// tmux crashes, with all its panes, if it announces that a session or a client came or went during

@@ -127,11 +127,20 @@ fn restrict_calls(walls: &Walls) -> Result<()> {
     let loose_pair = |kind| SeccompRule::new(vec![is(1, masked(0xf), kind)?]);
     // Before its third version, Landlock lets a file be emptied by one who can only read it.
     let emptying = |flags| SeccompRule::new(vec![is(flags, masked(libc::O_ACCMODE | libc::O_TRUNC), libc::O_TRUNC)?]);
+    // This access mode asks Landlock for no right at all.
+    let opening = |flags| {
+        Ok::<_, Box<dyn Error>>(vec![
+            emptying(flags)?,
+            SeccompRule::new(vec![is(flags, masked(libc::O_ACCMODE), libc::O_ACCMODE)?])?,
+        ])
+    };
+    let typing = SeccompRule::new(vec![is(1, SeccompCmpOp::Eq, libc::TIOCSTI as i32)?])?;
     // A call without rules is always refused.
     let mut refused = BTreeMap::from([
         (libc::SYS_socket, if walls.network { vec![other_family] } else { Vec::new() }),
         (libc::SYS_socketpair, vec![loose_pair(libc::SOCK_DGRAM)?, loose_pair(libc::SOCK_RAW)?]),
-        (libc::SYS_openat, vec![emptying(2)?]),
+        (libc::SYS_openat, opening(2)?),
+        (libc::SYS_ioctl, vec![typing]),
         (libc::SYS_truncate, Vec::new()),
         (libc::SYS_keyctl, Vec::new()),
     ]);
@@ -140,7 +149,7 @@ fn restrict_calls(walls: &Walls) -> Result<()> {
     #[cfg(target_arch = "x86_64")]
     {
         const X32: i64 = 0x4000_0000;
-        refused.insert(libc::SYS_open, vec![emptying(1)?]);
+        refused.insert(libc::SYS_open, opening(1)?);
         let twins: Vec<i64> = refused.keys().chain(missing.keys()).map(|call| call | X32).collect();
         missing.extend(twins.into_iter().map(|call| (call, Vec::new())));
     }

@@ -237,7 +237,7 @@ impl Chats {
                 return Ok(Reaction::Say("Nothing was written.".to_owned()));
             }
         }
-        perch_lua::write_atomically(&file, export.text.as_bytes()).map_err(unwritable)?;
+        perch_permit::replace_exactly(&file, export.text.as_bytes()).map_err(unwritable)?;
         let view = Part::Text {
             text: format!("Wrote {} ({}).", file.display(), plural(export.text.len(), "byte")),
             tone: None,

@@ -101,6 +101,9 @@ impl Scope<'_> {
             Some(id) if self.child(id).await?.result_schema.is_some() => {
                 return Err(refusal("A worker has only one turn."));
             }
+            Some(id) if self.child(id).await?.persona.is_some() && !self.caller.children.lock().contains(id) => {
+                return Err(refusal("That child's profile was written for one call, which has ended."));
+            }
             Some(id) => {
                 self.chats
                     .change(
@@ -112,6 +115,7 @@ impl Scope<'_> {
             }
             None => self.create_child(&spawn).await?,
         };
+        self.caller.children.lock().insert(id.clone());
         // Without a server, nothing would be left to run it.
         let background = spawn.background && self.chats.hub().is_some();
         let origin = Origin::Brief { from: self.session()?.clone(), name: self.child(&id).await?.agent, background };

@@ -138,7 +138,10 @@ impl Scope<'_> {
             Request::SaveNote { name, text } => json!(chats.save_note(agent, &name, &text).await?),
             Request::DeleteNote { name } => json!(chats.delete_note(agent, &name).await?),
             Request::Schedules => json!(chats.schedules().await?),
-            Request::AddSchedule { name, spec } => {
+            Request::AddSchedule { name, mut spec } => {
+                // It may outlive this chat, and must not then run as another agent or in another folder.
+                spec.cwd.get_or_insert_with(|| self.header().cwd.clone());
+                spec.agent.get_or_insert_with(|| self.header().agent.clone());
                 json!(chats.add_schedule(&name, spec, self.session().ok().cloned()).await?)
             }
             Request::RemoveSchedule { name } => json!(chats.remove_schedule(&name).await?),

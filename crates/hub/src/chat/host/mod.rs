@@ -6,10 +6,12 @@ mod panes;
 mod people;
 mod permits;
 
+use std::collections::HashSet;
 use std::sync::{Arc, Weak};
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
+use parking_lot::Mutex;
 use perch_agent::{Activity, Setting};
 use perch_lua::Host;
 use perch_protocol::{ChatHeader, Problem, ProblemCode, SessionId};
@@ -31,6 +33,8 @@ pub(super) struct Caller {
     /// A turn cannot wait for another turn of its own chat.
     in_turn: bool,
     activity: Option<Activity>,
+    /// Those that this call has started.
+    children: Mutex<HashSet<SessionId>>,
 }
 
 impl Caller {
@@ -42,6 +46,7 @@ impl Caller {
             name: "An extension".to_owned(),
             in_turn: false,
             activity: None,
+            children: Mutex::default(),
         }
     }
 

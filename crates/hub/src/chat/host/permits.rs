@@ -60,6 +60,10 @@ impl Scope<'_> {
                         return Err(ProblemCode::Forbidden.because(reason));
                     }
                 }
+                // Whether a text matches tells what the file holds.
+                if path.exists() && policy.judge(Action::Edit(&path)) != Verdict::Allow {
+                    self.permit_path(&path.to_string_lossy(), false, None).await?;
+                }
                 json!(path.to_string_lossy())
             }
             Request::PermitFetch { url } => json!(self.permit_fetch(&url).await?),
