@@ -103,7 +103,7 @@ function perch.renderer(renderer) end
 ---@class perch.OpenedAsk: perch.Ask
 ---@field card? perch.Card
 
----@alias perch.Verdict boolean|{ block: string|boolean }|{ arguments: table }|nil
+---@alias perch.Verdict boolean|string|{ block: string|boolean }|{ arguments: table }|nil
 
 ---@param event string
 ---@param hook function
@@ -467,7 +467,7 @@ function perch.agents.cancel(job) end
 
 ---Runs Lua that is not trusted, with nothing but `agents` and `print`.
 ---@param source string
----@param limits { children: integer, seconds: integer }
+---@param limits? { children: integer?, seconds: integer? } By default 32 and 3600.
 ---@return any value
 ---@return string printed
 function perch.agents.script(source, limits) end

@@ -126,10 +126,12 @@ test.describe("with every example file installed", () => {
       }
       await app.button("Finish the first", board).click();
       await expect(board.getByRole("cell")).toHaveText(["Ship it", "high"]);
-      await app.button("Close", board).first().click();
+      await expect(app.button("Add", board)).toBeEnabled();
+      await app.button("Close", board).click();
       await expect(board).toBeHidden();
       await run("/board");
       await expect(board.getByRole("cell")).toHaveText(["Ship it", "high"]);
+      await expect(app.button("Add", board)).toBeEnabled();
       await page.keyboard.press("Escape");
       await expect(board).toBeHidden();
     });
