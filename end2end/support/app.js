@@ -12,7 +12,7 @@ export class App {
     this.draft = this.bar.getByRole("textbox");
     this.message = page.getByRole("textbox", { name: "Message", exact: true });
     this.transcript = page.getByRole("region", { name: "Transcript" });
-    this.turns = this.transcript.locator(".message, .markdown");
+    this.turns = this.transcript.locator(".message, .markdown:not(.message *)");
   }
 
   button(name, within = this.page) {
