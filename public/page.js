@@ -25,7 +25,8 @@ export function paint(theme, colours) {
 /** Not on a touch screen, where it would raise the keyboard. */
 export function focusComposer() {
   requestAnimationFrame(() => {
-    const isFree = !document.activeElement?.closest("input, select, textarea") && !document.querySelector("dialog[open]");
+    const isFree =
+      !document.activeElement?.closest("input, select, textarea") && !document.querySelector("dialog[open]");
     const composer = document.querySelector(".composer textarea");
     if (isFree && composer instanceof HTMLElement && matchMedia("(pointer: fine)").matches) composer.focus();
   });
@@ -37,6 +38,14 @@ export function focusComposer() {
  */
 export function reveal(id, block) {
   document.getElementById(id)?.scrollIntoView({ block });
+}
+
+/** Before rows are put above the transcript. Browsers do not hold on to the reader's place at the very top. */
+export function keepPlace() {
+  const view = document.querySelector(".transcript")?.parentElement;
+  if (!view) return;
+  const fromEnd = view.scrollHeight - view.scrollTop;
+  requestAnimationFrame(() => (view.scrollTop = view.scrollHeight - fromEnd));
 }
 
 /**

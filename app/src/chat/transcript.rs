@@ -136,6 +136,7 @@ async fn load_earlier(chat: Chat, id: SessionId, from: Option<u64>) -> Result<u6
         return Ok(0);
     }
     let first = rows.from;
+    device::keep_place();
     transcript.prepend(rows);
     Ok(first)
 }

@@ -72,7 +72,7 @@ pub fn InboxPage() -> impl IntoView {
                     <span><kbd>"O"</kbd>"open pane"</span>
                 </footer>
             </section>
-            <Context pane />
+            <Context pane current />
         </Shell>
     }
 }
@@ -132,10 +132,27 @@ fn AskCard(id: AskId, current: Memo<Option<AskId>>, chosen: RwSignal<Option<AskI
 
 /// On a desktop, what led to the current ask.
 #[component]
-fn Context(pane: Memo<Option<PaneId>>) -> impl IntoView {
+fn Context(pane: Memo<Option<PaneId>>, current: Memo<Option<AskId>>) -> impl IntoView {
+    let live = use_live();
+    let chat = move || {
+        let session = live
+            .asks
+            .read()
+            .iter()
+            .find(|ask| Some(&ask.id) == current.read().as_ref())?
+            .agent
+            .as_ref()?
+            .session
+            .clone()?;
+        let chat = live.chats.read().iter().find(|chat| chat.id == session)?.clone();
+        Some(
+            view! { <Empty title=chat.title><p>{chat.preview}</p><a class="button" href=crate::chat::href(&session)>"Open the chat"{icon("open")}</a></Empty> },
+        )
+    };
     let card = use_live().card(move || pane.get());
     view! {
         <section class="detail" aria-label="What led here">
+            {chat}
             <Show when=move || card.read().is_some()>
                 <header class="bar">
                     {move || card.read().as_deref().map(panes::detail::title)}

@@ -157,7 +157,10 @@ impl Live {
                 _ = replace(self.transcript.controls, controls)
             }
             ServerMessage::Looks(looks) => _ = replace(self.looks, looks),
-            ServerMessage::NoSuchChat(chat) if is_followed(&chat) => self.transcript.missing.set(true),
+            ServerMessage::NoSuchChat(chat) if is_followed(&chat) => {
+                self.transcript.clear();
+                self.transcript.missing.set(true);
+            }
             // A pong, or what was on its way when the page moved on.
             _ => {}
         }
