@@ -143,6 +143,9 @@ test("a schedule is added, fires into its own chat, and is removed", async ({ ch
   await chat.button("Remove triage").tap();
   await expect(page.getByText("There are no schedules yet.")).toBeVisible();
 
+  await expect(page.getByLabel("Prompt")).toHaveValue("");
+  await page.getByLabel("Name").fill("triage");
+  await page.getByLabel("Prompt").fill("Sort the reports");
   await page.getByLabel("When").selectOption("Once");
   await page.getByLabel("Time zone").fill("UTC");
   await page.getByLabel("Date and time").fill(new Date(Date.now() + 3000).toISOString().slice(0, 19));

@@ -30,6 +30,22 @@ pub fn TranscriptView(id: SessionId) -> impl IntoView {
         chat.draft.is_empty();
     });
     jump_to_hit(chat, id, is_loaded);
+    // Two lists, since putting rows at the head of one moves all the others in the page.
+    let opened_at = Memo::new(move |old: Option<&Option<u64>>| {
+        transcript.span.get().map(|(first, _)| old.copied().flatten().unwrap_or(first))
+    });
+    let rows = move |earlier: bool| {
+        let part = move || {
+            transcript
+                .rows
+                .read()
+                .iter()
+                .filter(|row| (Some(row.seq) <= opened_at.get()) == earlier)
+                .cloned()
+                .collect::<Vec<_>>()
+        };
+        view! { <For each=part key=|row| (row.seq, row.kind) children=move |own| row::stored(chat, own) /> }
+    };
     let has_earlier = move || chat.cleared.get() > 0 || transcript.span.get().is_some_and(|(first, _)| first > 0);
     let show_earlier = move |_| {
         if chat.cleared.get() > 0 {
@@ -58,7 +74,8 @@ pub fn TranscriptView(id: SessionId) -> impl IntoView {
                     (false, true) => ().into_any(),
                 }}
                 <Show when=has_earlier><button class="button is-quiet earlier" on:click=show_earlier>"Show earlier"</button></Show>
-                <For each=move || transcript.rows.get() key=|row| (row.seq, row.kind) children=move |own| row::stored(chat, own) />
+                {rows(true)}
+                {rows(false)}
                 <SystemPrompt id />
                 <Show when=move || !transcript.thinking.read().is_empty() && chat.preferences.is_on(Switch::VerboseThinking)>
                     <p class="thinking is-streaming">{transcript.thinking}</p>
