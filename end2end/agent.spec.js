@@ -15,6 +15,22 @@ test("an agent that comes to rest is listed with its last message, and takes a r
   await expect(app.heading("Finished")).toBeHidden();
 });
 
+test("search finds what happened in a pane, and goes there", async ({ app, page, tmux }) => {
+  const agent = await startLiveAgent("shop", tmux);
+  await app.open("/");
+  agent.enter("the cart");
+  await expect(page.locator(".working")).toContainText("shop");
+  agent.finish();
+  await expect(app.heading("Finished")).toBeVisible();
+  await page.keyboard.press("Control+k");
+  await page.getByRole("combobox").fill("done cart");
+  await page
+    .getByRole("option", { name: /shop.*Done with the cart/ })
+    .first()
+    .tap();
+  await expect(app.draft).toHaveAccessibleName("Text for shop");
+});
+
 test("a held message is typed when the agent rests, unless it is cancelled", async ({ app, tmux }) => {
   const agent = await startLiveAgent("shop", tmux);
   const held = app.bar.locator(".held");
