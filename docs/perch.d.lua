@@ -22,6 +22,7 @@ perch = {}
 ---@field parallel? boolean It may run beside other calls.
 ---@field read_only? boolean Plan mode allows it.
 ---@field children? boolean False keeps it from children.
+---@field yields? boolean If its name is taken already, it is left out, and there is no clash.
 
 ---@class perch.Result
 ---@field text string What the model reads.
@@ -52,6 +53,7 @@ function perch.integration(name) end
 ---@field usage? string
 ---@field aliases? string[]
 ---@field complete? fun(typed: string): perch.Choice[]
+---@field yields? boolean If its name is taken already, it is left out, and there is no clash.
 
 ---@param command perch.Command
 function perch.command(command) end
@@ -115,6 +117,10 @@ function perch.renderer(renderer) end
 ---@overload fun(event: "pane", hook: fun(card: perch.Card): { headline: string?, label: string? }?)
 ---@overload fun(event: "ask", hook: fun(ask: perch.OpenedAsk))
 function perch.on(event, hook) end
+
+---Reports a mistake, such as one in a file that the extension reads, and goes on loading.
+---@param text string
+function perch.problem(text) end
 
 ---Runs a registered tool with its hooks, outside the conversation.
 ---@param name string
@@ -242,7 +248,7 @@ function perch.view.form(fields, submit, action) end
 ---@return perch.Part
 function perch.view.button(label, action) end
 
--- Chats, models and memory
+-- Chats, models, memory and MCP
 
 perch.chat = {}
 
@@ -402,6 +408,12 @@ function perch.memory.save(name, text) end
 ---@return boolean existed
 function perch.memory.delete(name) end
 
+perch.mcp = {}
+
+---The enabled servers. `state` is a sentence, and `tools` has full names for `perch.call`.
+---@return { name: string, state: string, tools: string[] }[]
+function perch.mcp.servers() end
+
 -- Children, workflows and schedules
 
 perch.agents = {}
@@ -422,11 +434,13 @@ perch.agents = {}
 ---@field model? string
 ---@field reasoning? perch.Reasoning
 ---@field schema? perch.Schema Makes it a worker, which hands in an object.
+---@field branch? string A new child works in a new git worktree, on a new branch of this name.
 ---@field background? boolean Its result also arrives as a message.
 
 ---@class perch.Job
 ---@field id string The child's chat.
 ---@field entry string
+---@field cwd string The child's folder.
 ---@field background boolean
 
 ---@class perch.JobResult
@@ -555,6 +569,8 @@ perch.panes = {}
 ---@field id string
 ---@field tmux_pane string Such as `%3`.
 ---@field place string `session:window.pane`
+---@field host? string Its name under `[hosts]`.
+---@field lost? boolean Its host cannot be reached.
 ---@field label string
 ---@field tool string An agent's name, `shell` or `other`.
 ---@field tool_name string
@@ -673,6 +689,24 @@ function perch.fs.list(path) end
 ---@param path string
 ---@return string
 function perch.fs.relative(path) end
+
+---@class perch.DocumentQuery
+---@field own? string A folder in Perch's config, and in the project's `.perch`.
+---@field home? string[] Folders from your home.
+---@field project? string[] Folders from the project.
+---@field file? string Only files of this name, which are then named by their folders.
+
+---@class perch.Document
+---@field name string Its path within the folder, without `.md`.
+---@field path string
+---@field fields table<string, any> Its front matter, with the keys in lower case.
+---@field body string
+
+---Markdown files: yours and then the project's, and `own` last in each.
+---@param query perch.DocumentQuery
+---@return perch.Document[] documents
+---@return string[] problems
+function perch.fs.documents(query) end
 
 ---@class perch.FindQuery
 ---@field path? string
