@@ -9,6 +9,7 @@ import { line, record } from "./support/table.js";
 const NAMES = [
   "idle-panes",
   "many-panes",
+  "hosts",
   "dialog",
   "flood",
   "replay",

@@ -2,6 +2,7 @@ import AxeBuilder from "@axe-core/playwright";
 import { startAgent } from "./support/agent.js";
 import { expect, onEachScreen, test } from "./support/chat.js";
 import { DESKTOP, PHONE } from "./support/screens.js";
+import { hosted } from "./support/work.js";
 
 /** The light page gets every rule. The dark one differs only in its colours. */
 async function audit(page, name) {
@@ -148,5 +149,40 @@ onEachScreen(() => {
     await chat.button("Add").click();
     await expect(chat.button("Remove triage")).toBeVisible();
     await audit(page, "schedules");
+  });
+
+  hosted("nothing in starting or reviewing work has one", async ({ app, page, newPane, changes, repo, sshd, box }) => {
+    test.slow();
+    repo.sh("sed -i.old 's/round(sum(items))/sum(items, 2, \"net\")/' cart.js; printf '\\0' >logo.png");
+    box.menu("deploy");
+    await newPane.open("box");
+    await newPane.start({ folder: repo.root, launcher: "Shell", branch: "main" });
+    await expect(newPane.problem).toBeVisible();
+    await app.button("Browse").click();
+    await expect(app.button("Up")).toBeVisible();
+    await audit(page, "a new pane");
+
+    await page.getByLabel("In a new git worktree").uncheck();
+    await newPane.start({});
+    await changes.tab.click();
+    await changes.comment("round(round", "Why did this go?");
+    await changes.line('"net"').click();
+    await changes.panel.getByText("1 comment").click();
+    await audit(page, "changes, with comments");
+
+    await app.button("Pane actions").click();
+    await audit(page, "a pane's menu");
+    await app.button("Restart").click();
+    await expect(app.button("Restart pane")).toBeVisible();
+    await audit(page, "a confirmation");
+
+    await app.open("/panes");
+    await expect(app.card("deploy", "Needs you")).toBeVisible();
+    sshd.cut();
+    await expect(app.card("deploy")).toContainText("Out of reach");
+    await audit(page, "the panes of a lost host");
+    await app.open("/");
+    await expect(app.ask("deploy")).toContainText("Out of reach");
+    await audit(page, "the ask of a lost host");
   });
 });

@@ -13,7 +13,10 @@ const registered = workers?.register("/sw.js").then(
 );
 /** Kept at hand, since iOS lets a page subscribe only straight from a tap. @type {ServiceWorkerRegistration | undefined} */
 let registration;
-registered?.then((ready) => (registration = ready));
+registered?.then((ready) => {
+  registration = ready;
+  if (isInstalled()) ready?.active?.postMessage("keep-all");
+});
 
 /** @type {(Event & { prompt(): Promise<unknown> }) | undefined} */
 let installOffer;

@@ -11,7 +11,7 @@ try {
   // Storage is switched off.
 }
 
-/** @type {{ default: (options: { module_or_path: URL }) => Promise<unknown>, hydrate: () => void }} */
+/** @type {{ default: (options: { module_or_path: URL }) => Promise<unknown>, hydrate: () => Promise<void> }} */
 const bundle = await import(new URL("perch.js", import.meta.url).href);
 await bundle.default({ module_or_path: new URL("perch_bg.wasm", import.meta.url) });
-bundle.hydrate();
+await bundle.hydrate();

@@ -5,6 +5,8 @@ const worker = /** @type {ServiceWorkerGlobalScope} */ (/** @type {unknown} */ (
 // The server fills these in. So every build is a new worker, with a cache of its own.
 const CACHE = "perch-BUILD";
 const ASSETS = "ASSET_PATHS".split(" ");
+/** The code of the other pages is kept when it is first used, or at once in the installed app. */
+const ESSENTIAL = ASSETS.filter((path) => !path.endsWith(".wasm") || path.endsWith("/perch_bg.wasm"));
 /** The last page that the server rendered. Offline, it stands in for every page. */
 const PAGE = "/";
 const PAGE_DEADLINE_MS = 10_000;
@@ -23,7 +25,7 @@ worker.addEventListener("install", (event) => {
   event.waitUntil(
     caches
       .open(CACHE)
-      .then((cache) => cache.addAll(ASSETS))
+      .then((cache) => cache.addAll(ESSENTIAL))
       .then(() => worker.skipWaiting()),
   );
 });
@@ -39,6 +41,7 @@ worker.addEventListener("activate", (event) => {
 
 worker.addEventListener("message", (event) => {
   if (event.data === "keep-page") event.waitUntil(refreshPage());
+  if (event.data === "keep-all") event.waitUntil(Promise.all(ASSETS.map((path) => asset(new Request(path)))));
 });
 
 worker.addEventListener("fetch", (event) => {

@@ -41,9 +41,10 @@ install_peer() {
 }
 
 [[ -x ${PERCH_BIN:-} ]] || fail "set PERCH_BIN to the binary to measure."
-for program in tmux curl perl time; do
+for program in tmux curl perl ssh /usr/sbin/sshd; do
   type -P "$program" >/dev/null || fail "this needs $program."
 done
+type -P time >/dev/null || fail "this needs GNU time, not the shell's own. Install the package \`time\`."
 [[ -d $root/node_modules/@playwright/test ]] || fail "this needs Playwright. Run \`make setup-tests\`."
 
 mkdir -p "${PERCH_TOOLS:-$root/.tools}/peers"

@@ -13,7 +13,7 @@ pub fn app(assets: &str, boot: Boot) -> String {
     let mut head = format!(r#"<script type="application/json" id="{}">{data}</script>"#, Boot::ELEMENT_ID);
     if boot.has_bundle {
         head += &format!(
-            r#"<link rel="modulepreload" href="{assets}/perch.js"><link rel="modulepreload" href="{assets}/device.js"><link rel="modulepreload" href="{assets}/page.js"><script type="module" src="{assets}/start.js"></script>"#
+            r#"<link rel="modulepreload" href="{assets}/perch.js"><link rel="modulepreload" href="{assets}/pages.js"><link rel="modulepreload" href="{assets}/device.js"><link rel="modulepreload" href="{assets}/page.js"><script type="module" src="{assets}/start.js"></script>"#
         );
     }
     document(assets, &head, || {

@@ -4,6 +4,7 @@ use leptos::prelude::*;
 
 use crate::inbox::Answers;
 use crate::live::{Link, use_live};
+use crate::panes::hosts::HostLinks;
 use crate::ui::{Empty, icon, perch_tile};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -63,6 +64,7 @@ pub fn Shell(section: Section, #[prop(optional, into)] detail: Signal<bool>, chi
                         {icon("chat")}"Chats"<span class="meta end desktop-only">{move || live.chats.read().iter().filter(|chat| !chat.title.is_empty() && !chat.archived).count()}</span>
                     </a>
                 </div>
+                <HostLinks />
                 <div class="nav-foot desktop-only">
                     <button class="nav-link" on:click=move |_| palette.is_open.set(true)>{icon("search")}"Jump to"<kbd class="end">"Ctrl K"</kbd></button>
                     <a class="nav-link" href="/settings" aria-current=current(Section::Settings)>

@@ -12,6 +12,10 @@ import { dialog } from "../support/tmux.js";
 const [ROUNDS, PEER_SECONDS] = size([3, 4], [1, 3]);
 const SLOW_4G = { offline: false, latency: 150, downloadThroughput: 1_600_000 / 8, uploadThroughput: 750_000 / 8 };
 const PAGE_PARTS = ["document", "script", "stylesheet", "font"];
+/** Each has code of its own, which has come once the selector matches. */
+const OTHER_PAGES = Object.fromEntries(
+  ["panes", "chats", "settings"].map((name) => [`/${name}`, `.app.is-${name}:not(:has([aria-label="Loading"]))`]),
+);
 
 export const work = "First load";
 export const target =
@@ -40,18 +44,26 @@ async function startMeter(url) {
 async function weigh(browser, perch) {
   const meter = await startMeter(perch.server.url);
   const { page } = await pairPhone(browser, perch, meter.url);
-  const load = async () => {
+  const load = async (path) => {
     Object.assign(meter, { bytes: 0, assets: 0 });
-    await page.goto("/");
+    await page.goto(path);
     await isLive(page);
     await sleep(1500);
-    await page.goto("about:blank");
     return { ...meter };
   };
-  const [first, later] = [await load(), await load()];
+  const first = await load("/");
+  // By links, as a user goes, so that no document is counted twice.
+  for (const [path, selector] of Object.entries(OTHER_PAGES)) {
+    await page.locator(`a[href="${path}"]`).first().dispatchEvent("click");
+    await page.waitForSelector(selector, { state: "attached" });
+  }
+  await sleep(1500);
+  const whole = meter.bytes;
+  const later = [];
+  for (const path of ["/", ...Object.keys(OTHER_PAGES)]) later.push((await load(path)).assets);
   await page.context().close();
   if (first.assets === 0) throw new Error("The proxy saw no assets in the first load.");
-  return { weight: first.bytes / 1000, assets: later.assets };
+  return { weight: first.bytes / 1000, whole: whole / 1000, assets: sum(later) };
 }
 
 async function loadSlowly(browser, perch, pane, round) {
@@ -103,7 +115,7 @@ export async function measure() {
   pane.print(dialog("make first"));
   const server = await perch.serve();
   await perch.lists(50);
-  const { weight, assets } = await weigh(browser, perch);
+  const { weight, whole, assets } = await weigh(browser, perch);
   const [{ time }] = await medians(ROUNDS, [(round) => loadSlowly(browser, perch, pane, round)]);
   await server.stop();
 
@@ -114,8 +126,8 @@ export async function measure() {
   const weights = [...peers].map(([name, weight]) => `${name} ${kB(weight)}`);
   return {
     measured:
-      `Perch ${kB(weight)}; ${weights.join("; ")}; lightest peer to Perch: ` +
-      `${times(Math.min(...peers.values()) / weight)}; answerable in ${ms(time)}; ${assets} assets in a later load`,
+      `Perch ${kB(weight)}, and ${kB(whole)} once every page has been visited; ${weights.join("; ")}; lightest peer to Perch: ` +
+      `${times(Math.min(...peers.values()) / weight)}; answerable in ${ms(time)}; ${assets} assets in later loads`,
     checks: [atMost(weight, 400), atMost(time, 1500), assets === 0],
   };
 }

@@ -2,10 +2,10 @@ import { atMost, percent, size, times } from "../support/figures.js";
 import { attempt, SERVERS } from "../support/peers.js";
 import { Perch } from "../support/perch.js";
 import { sleep, until } from "../support/scratch.js";
-import { cpu } from "../support/usage.js";
+import { cpu, IDLE_SECONDS } from "../support/usage.js";
 
 const PANES = 50;
-const [SETTLE, SECONDS, BASELINE_SECONDS] = size([8, 30, 12], [1, 3, 3]);
+const [SETTLE, SECONDS, BASELINE_SECONDS] = size([8, IDLE_SECONDS, 12], [1, 3, 3]);
 const CAPTURE_LOOP = `panes=$("$@" list-panes -a -F '#{pane_id}')
 while :; do sleep 1.5 & for pane in $panes; do "$@" capture-pane -p -t "$pane" >/dev/null; done; wait; done`;
 

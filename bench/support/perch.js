@@ -45,8 +45,11 @@ export class Perch {
     return response.json();
   }
 
-  lists(panes) {
-    return until(`${panes} cards`, async () => (await this.api("panes/list")).length === panes, { pause: 250 });
+  lists(panes, patience) {
+    return until(`${panes} cards`, async () => (await this.api("panes/list")).length === panes, {
+      pause: 250,
+      ...patience,
+    });
   }
 
   /** A socket that has had its overview. `next` gives the next message of a kind. */

@@ -15,7 +15,7 @@ export class Tmux {
 
   constructor(home, name = "bench") {
     const folder = home.path(`tmux-${process.getuid()}`);
-    fs.mkdirSync(folder, { mode: 0o700 });
+    fs.mkdirSync(folder, { mode: 0o700, recursive: true });
     [this.#home, this.#socket, this.name] = [home, `${folder}/${name}`, name];
     defer(() => this.stop());
   }

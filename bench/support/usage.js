@@ -5,6 +5,8 @@ import fs from "node:fs";
 import { sum } from "./figures.js";
 import { sleep } from "./scratch.js";
 
+/** Three periods of the idle sweep, so that a figure does not depend on when it starts. */
+export const IDLE_SECONDS = 3 * 12;
 const TICKS_PER_SECOND = 100;
 /** /proc counts in ticks, which are too coarse for 0.1% of a core. Each process also has a clock, in nanoseconds. */
 const CLOCKS = "my $t = 0; for (@ARGV) { my $c = clock_gettime(-8 * $_ - 6); $t += $c if $c > 0 } print $t";
@@ -33,18 +35,24 @@ function tree(root) {
   return found;
 }
 
-function cpuSeconds(root, tmux) {
-  const processes = tree(root);
-  const pids = [...processes, ...(tmux ? [tmux] : [])].map(({ pid }) => pid);
+function cpuSeconds({ trees, lone = [] }) {
+  const processes = trees.flatMap(({ pid }) => tree(pid));
+  const pids = [...processes, ...lone].map(({ pid }) => pid);
   const own = execFileSync("perl", ["-MTime::HiRes=clock_gettime", "-e", CLOCKS, ...pids], { encoding: "utf8" });
   return Number(own) + sum(processes.map(({ reaped }) => reaped));
 }
 
-/** The percentage of one core that goes to a process, its children living and dead, and a tmux server if given. */
-export async function cpu(seconds, { pid }, tmux) {
-  const [before, start] = [cpuSeconds(pid, tmux), performance.now()];
+/** The percentage of one core that goes to each group: its `trees`, with children living and dead, and `lone` processes. */
+export async function cpuOfEach(seconds, ...groups) {
+  const look = (group) => ({ used: cpuSeconds(group), at: performance.now() / 1000 });
+  const before = groups.map(look);
   await sleep(seconds * 1000);
-  return (100 * (cpuSeconds(pid, tmux) - before)) / ((performance.now() - start) / 1000);
+  return groups.map(look).map(({ used, at }, index) => (100 * (used - before[index].used)) / (at - before[index].at));
+}
+
+/** The same for one process with its children, and a tmux server if given. */
+export async function cpu(seconds, root, tmux) {
+  return (await cpuOfEach(seconds, { trees: [root], lone: tmux ? [tmux] : [] }))[0];
 }
 
 /** Megabytes of a process and its children. `Rss` counts a shared page in each of them, and `Pss` divides it. */

@@ -1,5 +1,7 @@
 import path from "node:path";
 
+export const LIVE_AGENT = `"${process.execPath}" "${path.join(import.meta.dirname, "live-agent.js")}"`;
+
 const SCREEN = `Mending checkout
 [x] Find the cause
 [>] Write the patch
@@ -37,8 +39,8 @@ export function startAgent(name, tmux, model) {
 }
 
 /** Starts an agent that takes messages, and writes each to the file `got`. Its work ends on `finish`. */
-export async function startLiveAgent(name, tmux) {
-  const pane = tmux.start(name, `exec "${process.execPath}" "${path.join(import.meta.dirname, "live-agent.js")}"`);
+export async function startLiveAgent(name, tmux, folder = ".") {
+  const pane = tmux.start(name, `cd "${folder}"; exec ${LIVE_AGENT}`);
   await pane.shows("? for shortcuts");
   return Object.assign(pane, { finish: () => pane.press("C-f") });
 }

@@ -19,7 +19,7 @@ export class Perch {
   constructor(folder, { tmuxSocket, publicUrl, display }) {
     const [home, temporary] = ["home", "tmp"].map((name) => path.join(folder, name));
     Object.assign(this, { temporary, tmuxSocket, publicUrl, configFile: path.join(home, "config.toml") });
-    this.#env = { ...environment, PERCH_HOME: home, TMPDIR: temporary, DISPLAY: display };
+    this.#env = { ...environment, HOME: home, PERCH_HOME: home, SHELL: "/bin/sh", TMPDIR: temporary, DISPLAY: display };
     fs.mkdirSync(home);
     fs.mkdirSync(temporary);
   }

@@ -13,8 +13,6 @@ for (const name of PERSONAL) delete environment[name];
 
 /** A tmux server on a socket of its own. It starts with the first session. */
 export class Tmux {
-  #socketFile;
-
   constructor(folder, socket = path.basename(folder)) {
     this.folder = folder;
     this.socket = socket;
@@ -35,7 +33,7 @@ export class Tmux {
     fs.mkdirSync(folder);
     fs.writeFileSync(path.join(folder, "job.sh"), script);
     const session = ["new-session", "-d", "-s", name, "-n", name, "-c", folder, "-x", "100", "-y", "30"];
-    this.#socketFile = this.run(...session, "-P", "-F", "#{socket_path}", "bash", "job.sh");
+    this.run(...session, "bash", "job.sh");
     return new Pane(this, name, folder);
   }
 
@@ -59,7 +57,7 @@ export class Tmux {
 
   stop() {
     spawnSync(...this.#command(["kill-server"]));
-    if (this.#socketFile) fs.rmSync(this.#socketFile, { force: true });
+    fs.rmSync(path.join(environment.TMUX_TMPDIR ?? "/tmp", `tmux-${process.getuid()}`, this.socket), { force: true });
   }
 }
 

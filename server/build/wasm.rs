@@ -6,9 +6,12 @@ use std::process::Command;
 use std::{env, fs};
 
 use wasm_bindgen_cli_support::Bindgen;
+use wasm_split_cli_support::{Options, transform};
 
 use crate::{Result, watched};
 
+/// Splitting needs them.
+const KEEP_RELOCATIONS: &str = "-Clink-arg=--emit-relocs";
 const TARGET: &str = "wasm32-unknown-unknown";
 /// A folder with `bin/cargo` and `bin/rustc`, for when the toolchain in use lacks the target.
 const TOOLCHAIN: &str = "PERCH_WASM_TOOLCHAIN";
@@ -41,13 +44,14 @@ pub fn build(root: &Path, out: &Path, release: bool) -> Result<Option<PathBuf>> 
     // The outer cargo holds the lock on its own folder. `OUT_DIR` is `TARGET/PROFILE/build/NAME/out`.
     let target_dir = out.ancestors().nth(4).unwrap_or(out).join("wasm");
     // Server and browser must erase view types alike, and no other flag for the host applies.
-    let flags = if env::var_os("CARGO_CFG_ERASE_COMPONENTS").is_some() { "--cfg=erase_components" } else { "" };
+    let erase = env::var_os("CARGO_CFG_ERASE_COMPONENTS").map(|_| "--cfg=erase_components");
+    let flags: Vec<&str> = erase.into_iter().chain([KEEP_RELOCATIONS]).collect();
     let status = Command::new(tool("cargo"))
         .current_dir(root)
         .args(["build", "--package", "perch-frontend", "--target", TARGET, "--profile", profile, "--target-dir"])
         .arg(&target_dir)
         .env("RUSTC", tool("rustc"))
-        .env("CARGO_ENCODED_RUSTFLAGS", flags)
+        .env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"))
         .env_remove("RUSTC_WORKSPACE_WRAPPER")
         .status()?;
     if !status.success() {
@@ -58,13 +62,26 @@ pub fn build(root: &Path, out: &Path, release: bool) -> Result<Option<PathBuf>> 
     let modified = |path: &Path| fs::metadata(path).and_then(|file| file.modified()).ok();
     if modified(&bundle.join("perch.js")) < modified(&wasm) {
         let _ = fs::remove_dir_all(&bundle);
+        let main = out.join("main.wasm");
+        split(&fs::read(wasm)?, &main, &bundle)?;
         Bindgen::new()
-            .input_path(wasm)
+            .input_path(main)
             .out_name("perch")
             .web(true)?
             .typescript(false)
+            .keep_lld_exports(true)
+            .demangle(false)
             .remove_name_section(true)
             .generate(&bundle)?;
     }
     Ok(Some(bundle))
+}
+
+/// Writes what every page needs to `main`, and the rest, with the script that loads it, to `bundle`.
+fn split(wasm: &[u8], main: &Path, bundle: &Path) -> Result<()> {
+    let mut options = Options::new(wasm);
+    (options.main_out_path, options.output_dir) = (main, bundle);
+    (options.main_module, options.link_name) = ("./perch.js", "./pages.js");
+    transform(options)?;
+    Ok(())
 }

@@ -69,6 +69,8 @@ pub enum Command {
     },
     /// Put a notice in the inbox, and push it
     Notify { text: String },
+    /// Be an MCP server on standard input and output, so that any agent can ask you and read panes
+    Mcp,
     /// List this project's chats, latest first
     Sessions {
         /// Those of every project
@@ -107,7 +109,7 @@ pub enum Command {
     },
     /// Print the completions for a shell
     Completions { shell: clap_complete::Shell },
-    /// Check tmux, config, models, clipboard, push and the public URL
+    /// Check tmux, hosts, config, models, MCP servers, clipboard, push and the public URL
     Doctor(TmuxArgs),
     /// Record screens, read them, and score the reader
     #[command(subcommand)]

@@ -1,4 +1,4 @@
-//! How `perch ask` and `perch notify` reach the running server: one line of JSON each way, on a
+//! How `perch ask`, `perch notify` and `perch mcp` reach the running server: one line of JSON each way, on a
 //! Unix socket in the data folder, which only its owner can enter.
 
 use std::io;
@@ -28,6 +28,7 @@ pub enum Request {
     Notify {
         text: String,
     },
+    Errand(perch_mcp::Errand),
     /// This process has changed a chat.
     ChatsChanged,
 }
@@ -54,22 +55,28 @@ pub fn listen(places: &Places, hub: Hub) -> io::Result<()> {
 }
 
 async fn serve(hub: Hub, mut stream: BufReader<UnixStream>) -> io::Result<()> {
-    let reply =
-        match tokio::time::timeout(REQUEST_DEADLINE, read_line(&mut stream)).await? {
-            Ok(Request::Notify { text }) => hub.notify(&text).await.map(|()| String::new()),
-            Ok(Request::ChatsChanged) => {
-                hub.chats().announce_any_change();
-                Ok(String::new())
-            }
-            Ok(Request::Ask { prompt, options }) => tokio::select! {
-                answer = hub.ask(prompt, options) => answer,
-                // The script has given up, and its question goes with it.
-                _ = stream.read_u8() => return Ok(()),
-            },
-            Err(error) => Err(ProblemCode::BadRequest
-                .because(format!("The running Perch did not understand that: {error}. Restart it."))),
-        };
+    let request = tokio::time::timeout(REQUEST_DEADLINE, read_line(&mut stream)).await?;
+    let reply = tokio::select! {
+        // First, so that a command which does not wait for its answer is still heard.
+        biased;
+        reply = perform(&hub, request) => reply,
+        // The script has given up, and its question goes with it.
+        _ = stream.read_u8() => return Ok(()),
+    };
     write_line(&mut stream, &reply).await
+}
+
+async fn perform(hub: &Hub, request: io::Result<Request>) -> Result<String, Problem> {
+    let unknown = |error| format!("The running Perch did not understand that: {error}. Restart it.");
+    match request.map_err(|error| ProblemCode::BadRequest.because(unknown(error)))? {
+        Request::Ask { prompt, options } => hub.ask(prompt, options).await,
+        Request::Notify { text } => hub.notify(&text).await.map(|()| String::new()),
+        Request::Errand(errand) => hub.run_errand(errand).await,
+        Request::ChatsChanged => {
+            hub.chats().announce_any_change();
+            Ok(String::new())
+        }
+    }
 }
 
 pub async fn call(places: &Places, request: &Request) -> Result<String, Error> {

@@ -1,4 +1,6 @@
 //! The `perch` binary.
+// Without `erase_components`, as under `cargo install`, the types of views nest deeply.
+#![recursion_limit = "512"]
 
 mod cli;
 mod commands;

@@ -4,7 +4,9 @@
 
 pub mod agent;
 pub mod asks;
+pub mod changes;
 pub mod devices;
+pub mod launch;
 pub mod panes;
 pub mod sessions;
 pub mod settings;

@@ -27,8 +27,9 @@ pub async fn create(
     agent: Option<String>,
     cwd: Option<String>,
     model: Option<String>,
+    branch: Option<String>,
 ) -> Result<CreatedSession, ApiError> {
-    Ok(CreatedSession { id: chats()?.create(perch_hub::NewChat { agent, cwd, model }).await? })
+    Ok(CreatedSession { id: chats()?.create(perch_hub::NewChat { agent, cwd, model, branch }).await? })
 }
 
 #[server(name = SendMessage, prefix = "/api/v1", endpoint = "sessions/send", input = Json)]

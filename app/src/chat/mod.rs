@@ -17,13 +17,15 @@ mod welcome;
 
 use leptos::prelude::*;
 use leptos_router::hooks::use_params_map;
-use perch_protocol::SessionId;
+use perch_protocol::{SessionId, Workplace};
 
 pub use self::keys::chord;
 pub use self::outbox::Outbox;
 use self::state::Chat;
+use crate::changes::{ChangesTab, Repository};
 use crate::live::use_live;
 use crate::shell::{Section, Shell};
+use crate::ui::tab;
 
 pub fn href(chat: &SessionId) -> String {
     format!("/chats/{chat}")
@@ -46,7 +48,7 @@ pub fn ChatsPage() -> impl IntoView {
                 <header::Header />
                 <queue::Counters />
                 {move || match id.get() {
-                    Some(id) => view! { <transcript::TranscriptView id /> }.into_any(),
+                    Some(id) => view! { <Conversation id /> }.into_any(),
                     None => view! { <div class="scroll"><welcome::Welcome /></div> }.into_any(),
                 }}
                 <composer::Composer />
@@ -54,5 +56,23 @@ pub fn ChatsPage() -> impl IntoView {
             <Show when=move || chat.queue_is_open.get()><queue::Queue /></Show>
             <sheets::Sheets />
         </Shell>
+    }
+}
+
+/// The transcript and, in a git repository, the changes.
+#[component]
+fn Conversation(id: SessionId) -> impl IntoView {
+    let (chat, shows_changes) = (expect_context::<Chat>(), RwSignal::new(false));
+    let repository = Repository::follow(Workplace::Session(id.clone()), move || chat.is_busy.track());
+    let has_tabs = Memo::new(move |_| repository.exists() || shows_changes.get());
+    let tabs = move || {
+        [(false, "Chat".into_any()), (true, repository.tab())].map(|(value, name)| tab(shows_changes, value, name))
+    };
+    view! {
+        <Show when=move || has_tabs.get()><div class="tabs chat-tabs" role="radiogroup" aria-label="View">{tabs()}</div></Show>
+        {move || match shows_changes.get() {
+            true => view! { <div class="scroll"><div class="panel"><ChangesTab repository /></div></div> }.into_any(),
+            false => view! { <transcript::TranscriptView id=id.clone() /> }.into_any(),
+        }}
     }
 }

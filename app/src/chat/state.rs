@@ -36,9 +36,10 @@ pub struct Chat {
     pub outbox: Outbox,
     /// `None` until the new chat's first message.
     pub id: Memo<Option<SessionId>>,
-    /// These two are for a new chat.
+    /// These three are for a new chat.
     pub folder: RwSignal<Option<String>>,
     pub agent: RwSignal<Option<String>>,
+    pub branch: RwSignal<Option<String>>,
     pub creating: RwSignal<bool>,
     pub draft: Draft,
     pub images: RwSignal<Vec<Image>>,
@@ -81,6 +82,7 @@ impl Chat {
             outbox: expect_context(),
             id,
             folder: RwSignal::default(),
+            branch: RwSignal::default(),
             agent: RwSignal::default(),
             creating: RwSignal::default(),
             draft: Draft::new(move || draft_key(id.get())),
@@ -165,14 +167,16 @@ impl Chat {
         if known.is_none() && std::mem::replace(&mut *self.creating.write(), true) {
             return;
         }
-        let (agent, folder) = (self.agent.get_untracked(), self.folder.get_untracked());
+        let (agent, folder, branch) =
+            (self.agent.get_untracked(), self.folder.get_untracked(), self.branch.get_untracked());
         spawn_local(async move {
             let done = async {
                 let Some(id) = known else {
-                    let id = api::sessions::create(agent, folder, None)
+                    let id = api::sessions::create(agent, folder, None, branch)
                         .await
                         .inspect_err(|_| _ = self.creating.try_set(false))?
                         .id;
+                    self.branch.try_set(None);
                     // The deed starts while the draft is still the new chat's, and what it leaves moves along.
                     let doing = deed(id.clone());
                     self.draft.hand_to(&draft_key(Some(id.clone())));

@@ -66,6 +66,12 @@ fn Choices() -> impl IntoView {
             </label>
             <datalist id="folders">{move || options.get().folders.into_iter().map(|folder| view! { <option value=folder></option> }).collect_view()}</datalist>
             <label>
+                "New branch, in a worktree of its own"
+                <span class="field">
+                    <input autocapitalize="off" spellcheck="false" placeholder="None" value=chat.branch.get_untracked() on:input=move |event| chat.branch.set(chosen(event)) />
+                </span>
+            </label>
+            <label>
                 "Agent"
                 <span class="field"><select on:change=move |event| chat.agent.set(chosen(event))>{move || agents.get().into_iter().map(agent).collect_view()}</select></span>
             </label>

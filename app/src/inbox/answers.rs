@@ -71,7 +71,12 @@ impl Answers {
 
     pub fn can_answer(self, id: &AskId) -> bool {
         let in_flight = self.attempt(id).is_some_and(|attempt| attempt.failure.is_none());
-        self.is_open(id) && !in_flight && self.shifts.get() == 0 && !self.live.is_offline()
+        let is_lost = self
+            .shown
+            .read()
+            .iter()
+            .any(|ask| ask.id == *id && ask.pane.as_ref().is_some_and(|pane| self.live.is_lost(pane)));
+        self.is_open(id) && !is_lost && !in_flight && self.shifts.get() == 0 && !self.live.is_offline()
     }
 
     /// An answer is sent now or not at all. `sent` runs if it arrived.

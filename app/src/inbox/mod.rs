@@ -102,16 +102,18 @@ fn AskCard(id: AskId, current: Memo<Option<AskId>>, chosen: RwSignal<Option<AskI
                 None => (None, perch_tile("tile"), "A script".to_owned(), "Asks through perch ask".to_owned()),
             },
         };
-        view! { <a class="ask-source" href=href>{mark}<span class="grow"><span class="ask-name"><b class="clip">{name}</b></span><span class="meta clip">{about}</span></span></a> }
+        view! { <a class="ask-source" href=href>{mark}<span class="grow"><span class="ask-name"><b class="clip">{name}</b>{card.read().as_deref().and_then(card::host)}</span><span class="meta clip">{about}</span></span></a> }
     };
     let attempt = Memo::new(move |_| answers.attempt(&own.read_value()));
     let is_stale = move || {
         attempt.read().as_ref().is_some_and(|attempt| attempt.failure.is_some()) && !answers.is_open(&own.read_value())
     };
+    let is_lost = move || card.read().as_ref().is_some_and(|card| card.lost);
     let state = move || match attempt.read().as_ref() {
         Some(attempt) if attempt.failure.is_none() => {
             view! { <span class="state">{icon("running")}"Sending"</span> }.into_any()
         }
+        _ if is_lost() => card::lost(),
         _ if is_stale() => view! { <span class="state is-failed">{icon("refused")}"Not confirmed"</span> }.into_any(),
         _ => ask.read().as_ref().map(|ask| card::needs_you(ask.opened_at)).into_any(),
     };
@@ -121,6 +123,7 @@ fn AskCard(id: AskId, current: Memo<Option<AskId>>, chosen: RwSignal<Option<AskI
             class="card ask"
             class:is-current=move || current.read().as_ref() == Some(&*own.read_value())
             class:is-stale=is_stale
+            class:is-lost=is_lost
             on:click=move |_| choose()
             on:focusin=move |_| choose()
         >

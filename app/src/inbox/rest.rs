@@ -46,7 +46,7 @@ fn FinishedCard(id: PaneId, replying: RwSignal<BTreeSet<PaneId>>) -> impl IntoVi
         Some(view! {
             <a class="ask-source" href=href(&card.id)>
                 {tile("tile", &card.tool_mark, &card.tool_name)}
-                <span class="grow"><span class="ask-name"><b class="clip">{card.label.clone()}</b></span><span class="meta clip">{card.headline.clone()}</span></span>
+                <span class="grow"><span class="ask-name"><b class="clip">{card.label.clone()}</b>{card::host(&card)}</span><span class="meta clip">{card.headline.clone()}</span></span>
             </a>
             <span class="state">{icon(if card.failure().is_some() { "failed" } else { "done" })}{card.unseen.map(|rest| age(rest.at))}</span>
         })

@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use leptos::prelude::*;
 use perch_protocol::{
-    Ask, Card, ChatSetup, ChatSummary, DeviceId, Inbox, Looks, Note, Overview, PaneId, ReaderUsage, ScreenView,
-    ServerMessage, SessionId, Timestamp, TmuxStatus,
+    Ask, Card, ChatSetup, ChatSummary, DeviceId, HostInfo, Inbox, Looks, Note, Overview, PaneId, ReaderUsage,
+    ScreenView, ServerMessage, SessionId, Timestamp, TmuxStatus,
 };
 
 pub use self::transcript::Transcript;
@@ -34,6 +34,7 @@ pub struct Live {
     /// About when a person last touched this page, by the browser's clock.
     touched_at: RwSignal<Timestamp>,
     pub tmux: RwSignal<TmuxStatus>,
+    pub hosts: RwSignal<Vec<HostInfo>>,
     by_id: RwSignal<BTreeMap<PaneId, Arc<Card>>>,
     /// Waiting, running, idle.
     pub cards: Memo<Vec<Arc<Card>>>,
@@ -71,6 +72,7 @@ impl Live {
             clock_skew_ms: StoredValue::new(0),
             touched_at: RwSignal::default(),
             tmux: RwSignal::new(overview.tmux),
+            hosts: RwSignal::new(overview.hosts),
             by_id,
             cards: Memo::new(move |_| {
                 let sorted: BTreeMap<_, _> =
@@ -108,6 +110,10 @@ impl Live {
             .any(|ask| ask.agent.as_ref().is_some_and(|agent| agent.session.as_ref() == Some(chat)))
     }
 
+    pub fn is_lost(self, pane: &PaneId) -> bool {
+        self.by_id.read().get(pane).is_some_and(|card| card.lost)
+    }
+
     pub fn is_offline(self) -> bool {
         self.link.get() == Link::Offline
     }
@@ -140,7 +146,8 @@ impl Live {
         match message {
             ServerMessage::Build(build) if build != self.build.get_value() => _ = window().location().reload(),
             ServerMessage::Overview(overview) => self.reset(*overview),
-            ServerMessage::Panes { tmux, changed, gone } => {
+            ServerMessage::Panes { tmux, hosts, changed, gone } => {
+                replace(self.hosts, hosts);
                 replace(self.tmux, tmux);
                 let mut cards = self.by_id.write();
                 cards.extend(by_id(changed));
@@ -170,6 +177,7 @@ impl Live {
         self.clock_skew_ms.set_value(overview.now.0 - browser::now().0);
         self.now.set(overview.now);
         replace(self.tmux, overview.tmux);
+        replace(self.hosts, overview.hosts);
         self.by_id.set(by_id(overview.cards));
         self.inbox.set(overview.inbox);
         self.reader.set(overview.reader);

@@ -33,8 +33,8 @@ const KEYS: [(Key, &str, Option<&str>, &str); 11] = [
 pub fn Bar(card: Memo<Option<Arc<Card>>>) -> impl IntoView {
     let live = use_live();
     let sender = Sender::new(card);
-    let label = move || card.read().as_ref().map(|card| card.label.clone());
-    let has_no_target = move || card.read().as_ref().is_none_or(|card| card.dead);
+    let label = move || card.read().as_ref().map(|card| card.title());
+    let has_no_target = move || card.read().as_ref().is_none_or(|card| card.dead || card.lost);
     // What is typed here is kept as a draft, which a secret must not be.
     let wants_secret =
         move || card.read().as_ref().and_then(|card| card.ask.as_ref()).is_some_and(|ask| ask.kind == AskKind::Secret);
@@ -84,6 +84,7 @@ pub fn Bar(card: Memo<Option<Arc<Card>>>) -> impl IntoView {
     let placeholder = move || match card.read().as_deref() {
         None => "Choose a pane",
         Some(Card { dead: true, .. }) => "This pane has ended",
+        Some(Card { lost: true, .. }) => "Its host is out of reach",
         Some(_) if wants_secret() => "Answer in the secret field",
         Some(_) => "Type to this pane",
     };
@@ -93,6 +94,7 @@ pub fn Bar(card: Memo<Option<Arc<Card>>>) -> impl IntoView {
             <AttachStatus attacher />
             <SendStatus sender />
             {queue.failure()}
+            <Show when=move || !has_no_target() && !wants_secret()><QuickReplies card sender /></Show>
             <div class="keys">
                 {keys}
                 <Show when=can_rewind>
@@ -121,6 +123,34 @@ pub fn Bar(card: Memo<Option<Arc<Card>>>) -> impl IntoView {
                 </button>
             </div>
         </div>
+    }
+}
+
+/// A tap sends to an agent. A shell would run it, and a draft would go with it, so then it only fills the field.
+#[component]
+fn QuickReplies(card: Memo<Option<Arc<Card>>>, sender: Sender) -> impl IntoView {
+    let looks = use_live().looks;
+    let button = move |reply: String| {
+        let label = reply.clone();
+        let choose = move |_| {
+            let draft = sender.draft.text();
+            sender.draft.set(if draft.is_empty() { reply.clone() } else { format!("{} {reply}", draft.trim_end()) });
+            if draft.is_empty() && card.read().as_ref().is_some_and(|card| card.is_agent()) {
+                sender.send();
+            }
+        };
+        view! { <button class="quick-reply" on:mousedown=|event| event.prevent_default() on:click=choose><span class="clip">{label}</span></button> }
+    };
+    move || {
+        let replies = looks.get().quick_replies;
+        (!replies.is_empty()).then(|| {
+            view! {
+                <div class="quick-replies" role="group" aria-label="Quick replies">
+                    {replies.into_iter().map(button).collect_view()}
+                    <a class="icon-button" href="/settings/panes" aria-label="Edit the quick replies">{icon("edit")}</a>
+                </div>
+            }
+        })
     }
 }
 

@@ -24,7 +24,7 @@ pub fn full(card: &Card) -> AnyView {
     let at_work = card.ask.is_none();
     view! {
         <div class="pane-head">
-            {mark(card)}<b class="clip">{card.label.clone()}</b>{mode(&card.details)}<span class="grow"></span>{state(card)}
+            {mark(card)}<b class="clip">{card.label.clone()}</b>{host(card)}{mode(&card.details)}<span class="grow"></span>{state(card)}
         </div>
         <h3 class="pane-headline">{card.headline.clone()}</h3>
         {at_work.then(|| (subline(card), chips(&card.details), tasks(&card.details.tasks, TASKS_ON_A_CARD)))}
@@ -36,6 +36,9 @@ pub fn full(card: &Card) -> AnyView {
 
 pub fn compact(card: &Card) -> AnyView {
     let sign = match card.state {
+        _ if card.lost => {
+            Some(view! { <span class="state" role="img" aria-label="Out of reach">{icon("refused")}</span> })
+        }
         _ if card.muted => Some(view! { <span class="state" role="img" aria-label="Muted">{icon("muted")}</span> }),
         PaneState::Idle => None,
         PaneState::Running => {
@@ -47,7 +50,7 @@ pub fn compact(card: &Card) -> AnyView {
     };
     view! {
         {mark(card)}
-        <span class="row-text"><b class="clip">{card.label.clone()}</b><span class="meta clip">{card.headline.clone()}</span></span>
+        <span class="row-text"><b class="clip">{card.label.clone()}</b>{host(card)}<span class="meta clip">{card.headline.clone()}</span></span>
         {sign}
         <span class="meta">{age(card.since)}</span>
     }
@@ -62,6 +65,7 @@ pub fn state(card: &Card) -> AnyView {
     let plain =
         |class: &'static str, name, text: String| view! { <span class=class>{icon(name)}{text}</span> }.into_any();
     match (card.state, card.waiting_on, card.failure()) {
+        _ if card.lost => lost(),
         (_, Some(WaitingOn::User), _) => needs_you(card.since),
         (PaneState::Waiting, ..) => {
             view! { <span class="state">{icon("clock")}"Waiting "{age(card.since)}</span> }.into_any()
@@ -71,6 +75,14 @@ pub fn state(card: &Card) -> AnyView {
         _ if card.dead => plain("state", "stop", "Ended".into()),
         _ => plain("state", "done", "Idle".into()),
     }
+}
+
+pub fn host(card: &Card) -> Option<AnyView> {
+    Some(view! { <span class="host">{icon("host")}{card.host.clone()?}</span> }.into_any())
+}
+
+pub fn lost() -> AnyView {
+    view! { <span class="state">{icon("refused")}"Out of reach"</span> }.into_any()
 }
 
 pub fn needs_you(since: perch_protocol::Timestamp) -> AnyView {

@@ -1,20 +1,21 @@
 use std::sync::Arc;
 
 use leptos::prelude::*;
-use leptos::task::spawn_local;
-use perch_protocol::{Card, PaneState, ReadBy};
+use perch_protocol::{Card, PaneId, ReadBy, Workplace};
 
 use super::card;
 use super::history::{Activity, Timeline};
+use super::menu::Menu;
 use super::terminal::Terminal;
-use crate::api;
+use crate::changes::{ChangesTab, Repository};
 use crate::inbox::{Answers, AskBody};
-use crate::ui::{Empty, age, back, icon};
+use crate::ui::{self, Empty, age, back, icon};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Tab {
     Terminal,
     Activity,
+    Changes,
     Timeline,
 }
 
@@ -23,7 +24,7 @@ pub fn PaneDetail(card: Memo<Option<Arc<Card>>>, is_open: Signal<bool>) -> impl 
     let tab = RwSignal::new(Tab::Terminal);
     let id = Memo::new(move |_| card.read().as_ref().map(|card| card.id.clone()));
     let body = move || match id.get() {
-        Some(_) => view! { <Pane card=Signal::derive(move || card.get().unwrap_or_default()) tab /> }.into_any(),
+        Some(id) => view! { <Pane id card=Signal::derive(move || card.get().unwrap_or_default()) tab /> }.into_any(),
         None if is_open.get() => view! {
             <Empty title="This pane has closed"><a class="button" href="/panes">"Back to the panes"</a></Empty>
         }
@@ -37,20 +38,25 @@ pub fn PaneDetail(card: Memo<Option<Arc<Card>>>, is_open: Signal<bool>) -> impl 
 }
 
 #[component]
-fn Pane(card: Signal<Arc<Card>>, tab: RwSignal<Tab>) -> impl IntoView {
+fn Pane(id: PaneId, card: Signal<Arc<Card>>, tab: RwSignal<Tab>) -> impl IntoView {
     let answers = expect_context::<Answers>();
     let asks = Memo::new(move |_| {
         let pane = Some(card.read().id.clone());
         answers.shown.read().iter().filter(|ask| ask.pane == pane).map(|ask| ask.id.clone()).collect::<Vec<_>>()
     });
-    let tabs = [(Tab::Terminal, "Terminal"), (Tab::Activity, "Activity"), (Tab::Timeline, "Timeline")].map(|(value, name)| {
-        view! {
-            <label><input class="hidden-label" type="radio" name="tab" checked=tab.get_untracked() == value on:change=move |_| tab.set(value) />{name}</label>
-        }
-    });
+    let activity = Memo::new(move |_| card.with(|card| (card.state, card.since, card.cwd.clone())));
+    let repository = Repository::follow(Workplace::Pane(id), move || activity.track());
+    let names = [
+        (Tab::Terminal, "Terminal".into_any()),
+        (Tab::Activity, "Activity".into_any()),
+        (Tab::Changes, repository.tab()),
+        (Tab::Timeline, "Timeline".into_any()),
+    ];
+    let tabs = names.map(|(value, name)| ui::tab(tab, value, name));
     let panel = move || match tab.get() {
         Tab::Terminal => view! { <Terminal card /> }.into_any(),
         Tab::Activity => view! { <Activity />{move || work(&card.read())} }.into_any(),
+        Tab::Changes => view! { <ChangesTab repository /> }.into_any(),
         Tab::Timeline => view! { <Timeline /> }.into_any(),
     };
     view! {
@@ -58,7 +64,7 @@ fn Pane(card: Signal<Arc<Card>>, tab: RwSignal<Tab>) -> impl IntoView {
             {back("/panes", "Back to panes")}
             {move || title(&card.read())}
             {move || card::state(&card.read())}
-            <Menu card />
+            <Menu card in_worktree=Signal::derive(move || repository.is_worktree()) />
         </header>
         <div class="scroll pane-body">
             {move || summary(&card.read())}
@@ -73,7 +79,7 @@ pub fn title(card: &Card) -> AnyView {
     let about = [&card.tool_name, &card.folder, &card.place].map(String::as_str).join(" · ");
     view! {
         {card::mark(card)}
-        <div class="bar-title"><h2 class="clip">{card.label.clone()}</h2><span class="meta clip desktop-only">{about}</span></div>
+        <div class="bar-title"><h2 class="clip">{card.label.clone()}</h2>{card::host(card)}<span class="meta clip desktop-only">{about}</span></div>
     }
     .into_any()
 }
@@ -114,44 +120,4 @@ fn work(card: &Card) -> AnyView {
         }
     });
     (message, card::tasks(&details.tasks, usize::MAX), agents).into_any()
-}
-
-#[component]
-fn Menu(card: Signal<Arc<Card>>) -> impl IntoView {
-    let outcome = RwSignal::new(String::new());
-    let mute = move |_| {
-        let card = card.get_untracked();
-        spawn_local(async move {
-            outcome.try_set(
-                api::panes::mute(card.id.clone(), !card.muted)
-                    .await
-                    .err()
-                    .map(|error| error.message.clone())
-                    .unwrap_or_default(),
-            );
-        });
-    };
-    let corrections =
-        [(PaneState::Waiting, "It needs me"), (PaneState::Running, "It is running"), (PaneState::Idle, "It is idle")]
-            .map(|(state, text)| {
-                let save = move |_| {
-                    let pane = card.read_untracked().id.clone();
-                    spawn_local(async move {
-                        let saved = api::panes::save_case(pane, state).await;
-                        outcome.try_set(
-                            saved.map_or_else(|error| error.message.clone(), |path| format!("Saved as {path}")),
-                        );
-                    });
-                };
-                view! { <button class="row" on:click=save>{text}</button> }
-            });
-    view! {
-        <button class="icon-button" aria-label="Pane actions" popovertarget="pane-menu">{icon("more")}</button>
-        <div class="menu" id="pane-menu" popover="auto">
-            <button class="row" on:click=mute>{icon("muted")}{move || if card.read().muted { "Unmute" } else { "Mute" }}</button>
-            <p class="section-title">"Misread? Save this screen as a test case"</p>
-            {corrections}
-            <p class="meta menu-outcome" role="status">{outcome}</p>
-        </div>
-    }
 }

@@ -2,7 +2,8 @@ use leptos::html::Input;
 use leptos::prelude::*;
 use perch_protocol::{Card, PaneId, PaneState, ReaderUsage, TmuxStatus, plural, short_count};
 
-use super::{card, href};
+use super::new::NewPane;
+use super::{card, hosts, href};
 use crate::live::use_live;
 use crate::ui::{Empty, icon, loading, problem};
 
@@ -47,8 +48,8 @@ const FILTERS: [Filter; 4] = [
 fn matches(card: &Card, query: &str) -> bool {
     let text = [&card.label, &card.headline, &card.tool_name, &card.place, &card.folder, &card.tmux_pane]
         .map(String::as_str)
-        .join(" ")
-        .to_lowercase();
+        .join(" ");
+    let text = format!("{text} {}", card.host.as_deref().unwrap_or_default()).to_lowercase();
     query.to_lowercase().split_whitespace().all(|word| text.contains(word))
 }
 
@@ -56,10 +57,13 @@ fn matches(card: &Card, query: &str) -> bool {
 pub fn PaneList(target: Memo<Option<PaneId>>) -> impl IntoView {
     let live = use_live();
     let (searching, query, filter) = (RwSignal::new(false), RwSignal::new(String::new()), RwSignal::new(0));
+    let (host, is_adding) = (hosts::chosen(), RwSignal::new(false));
     let shown = Memo::new(move |_| {
         let (query, keep) = (query.read(), FILTERS[filter.get()].1);
         let cards = live.cards.read();
-        let kept = cards.iter().filter(|card| keep(card) && matches(card, &query));
+        let kept = cards.iter().filter(|card| {
+            keep(card) && matches(card, &query) && host.read().as_ref().is_none_or(|host| hosts::is_on(card, host))
+        });
         kept.map(|card| (Group::of(card), card::is_compact(card), card.id.clone())).collect::<Vec<_>>()
     });
     let toggle_search = move |_| {
@@ -80,30 +84,44 @@ pub fn PaneList(target: Memo<Option<PaneId>>) -> impl IntoView {
         };
         view! { <CardGroup title urgent=group == Group::NeedsYou full=ids(false) compact=ids(true) target /> }
     });
-    let status = move || match live.tmux.get() {
+    let status = move || {
+        match live.tmux.get() {
         TmuxStatus::Starting => loading("the panes"),
         TmuxStatus::Watching => {
             (shown.read().is_empty()).then(|| view! { <Empty title="No pane matches" /> }).into_any()
         }
         TmuxStatus::Failed { reason } => problem(format!("{reason} Perch keeps trying.")),
+        TmuxStatus::NotRunning { .. } if !live.cards.read().is_empty() => ().into_any(),
         TmuxStatus::NotRunning { start_with } => view! {
             <Empty title="tmux is not running">
                 <p>"Start it on this machine, and run an agent or anything else in it. Its panes will appear here."</p>
                 <pre class="code command">{start_with}</pre>
+                <button class="button is-primary" on:click=move |_| is_adding.set(true)>"Or start one from here"</button>
             </Empty>
         }
         .into_any(),
+    }
     };
+    let count = move || match (host.get(), live.hosts.read().len()) {
+        (Some(host), _) => {
+            format!("{} on {}", shown.read().len(), if host.is_empty() { "this machine" } else { &host })
+        }
+        (None, 0) => plural(live.cards.read().len(), "pane"),
+        (None, others) => format!("{} on {} hosts", live.cards.read().len(), others + 1),
+    };
+    let troubles = move || live.hosts.read().iter().map(hosts::trouble).collect_view();
     view! {
         <section class="list" aria-label="Panes">
             <header class="bar">
-                <div class="bar-title"><h1>"Panes"</h1><span class="meta clip">{move || plural(live.cards.read().len(), "pane")}</span></div>
+                <div class="bar-title"><h1>"Panes"</h1><span class="meta clip">{count}</span></div>
+                <button class="icon-button" aria-label="New pane" on:click=move |_| is_adding.set(true)>{icon("plus")}</button>
                 <button class="icon-button" aria-label="Filter panes" aria-expanded=move || searching.get().to_string() on:click=toggle_search>
                     {move || icon(if searching.get() { "close" } else { "search" })}
                 </button>
             </header>
             <Show when=move || searching.get()><Search query filter /></Show>
-            <div class="scroll">{status}{groups}{move || reader_line(&live.reader.read())}</div>
+            <div class="scroll">{troubles}{status}{groups}{move || reader_line(&live.reader.read())}</div>
+            <Show when=move || is_adding.get()><NewPane on_close=Callback::new(move |()| is_adding.set(false)) /></Show>
         </section>
     }
 }
@@ -155,7 +173,7 @@ fn link(id: PaneId, class: &'static str, draw: fn(&Card) -> AnyView, target: Mem
     let (address, own) = (href(&id), id.clone());
     let card = use_live().card(move || Some(id.clone()));
     view! {
-        <a class=class href=address aria-current=move || (target.read().as_ref() == Some(&own)).then_some("true")>
+        <a class=class class:is-lost=move || card.read().as_ref().is_some_and(|card| card.lost) href=address aria-current=move || (target.read().as_ref() == Some(&own)).then_some("true")>
             {move || card.read().as_deref().map(draw)}
         </a>
     }

@@ -5,8 +5,11 @@ mod bar;
 pub mod card;
 pub mod detail;
 pub mod history;
+pub mod hosts;
 pub mod keys;
 mod list;
+mod menu;
+mod new;
 pub mod send;
 pub mod terminal;
 

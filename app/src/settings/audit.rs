@@ -1,8 +1,7 @@
 use leptos::prelude::*;
 use perch_protocol::{Delivery, Typed};
 
-use super::Fetched;
-use crate::ui::{Empty, icon};
+use crate::ui::{Empty, Fetched, icon};
 use crate::{api, browser};
 
 #[component]

@@ -13,9 +13,7 @@ use crate::ui::icon;
 #[component]
 pub fn Checklist() -> impl IntoView {
     let (live, editor) = (use_live(), Editor::new());
-    let has = move |test: fn(&Setup) -> bool| {
-        Signal::derive(move || editor.setup.value.read().as_ref().is_some_and(|setup| setup.as_ref().is_ok_and(test)))
-    };
+    let has = move |test: fn(&Setup) -> bool| Signal::derive(move || editor.setup.with(test) == Some(true));
     let install = RwSignal::new(String::new());
     Effect::new(move || {
         live.now.track();

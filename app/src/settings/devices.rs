@@ -2,9 +2,8 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 use perch_protocol::{Device, DeviceId, DeviceKind, Pairing};
 
-use super::Fetched;
 use crate::live::use_live;
-use crate::ui::{icon, problem};
+use crate::ui::{Fetched, icon, problem};
 use crate::{api, browser, device};
 
 #[component]

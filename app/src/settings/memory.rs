@@ -4,9 +4,8 @@ use leptos::ev::SubmitEvent;
 use leptos::prelude::*;
 use perch_protocol::MemoryNote;
 
-use super::{Fetched, Status};
 use crate::api;
-use crate::ui::{select_input, text_area, text_input};
+use crate::ui::{Fetched, Status, select_input, text_area, text_input};
 
 #[component]
 pub fn Memory() -> impl IntoView {

@@ -10,13 +10,11 @@ mod preferences;
 mod schedules;
 
 use leptos::prelude::*;
-use leptos::task::spawn_local;
 use leptos_router::hooks::use_params_map;
 
-use crate::api::ApiError;
-use crate::live::{Link, use_live};
+use crate::live::use_live;
 use crate::shell::{Section, Shell};
-use crate::ui::{back, icon, loading, problem};
+use crate::ui::{back, icon};
 
 struct Page {
     path: &'static str,
@@ -68,68 +66,5 @@ pub fn SettingsPage() -> impl IntoView {
                 <div class="scroll" tabindex="0"><div class="panel settings">{move || (PAGES[index.get()].view)()}</div></div>
             </section>
         </Shell>
-    }
-}
-
-/// What a page fetches when it opens, when the connection returns, and on [`Fetched::refresh`].
-pub struct Fetched<T: Send + Sync + 'static> {
-    value: RwSignal<Option<Result<T, ApiError>>>,
-    again: Trigger,
-}
-
-impl<T: Send + Sync> Clone for Fetched<T> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<T: Send + Sync> Copy for Fetched<T> {}
-
-impl<T: Send + Sync> Fetched<T> {
-    fn new<F: Future<Output = Result<T, ApiError>> + 'static>(fetch: impl Fn() -> F + 'static) -> Self {
-        let (link, this) = (use_live().link, Self { value: RwSignal::new(None), again: Trigger::new() });
-        Effect::new(move || {
-            this.again.track();
-            if link.get() == Link::Live {
-                let fetching = fetch();
-                spawn_local(async move { _ = this.value.try_set(Some(fetching.await)) });
-            }
-        });
-        this
-    }
-
-    fn refresh(self) {
-        self.again.notify();
-    }
-
-    fn view(self, what: &'static str, draw: impl Fn(&T) -> AnyView + Send + 'static) -> impl IntoView {
-        move || match &*self.value.read() {
-            None => loading(what),
-            Some(Err(error)) => problem(error.message.clone()),
-            Some(Ok(value)) => draw(value),
-        }
-    }
-}
-
-/// What became of the last thing that a form did.
-#[derive(Clone, Copy, Default)]
-struct Status(RwSignal<Option<Result<String, ApiError>>>);
-
-impl Status {
-    fn attempt(self, deed: impl Future<Output = Result<String, ApiError>> + 'static) {
-        self.0.set(Some(Ok("Working…".to_owned())));
-        spawn_local(async move { _ = self.0.try_set(Some(deed.await)) });
-    }
-
-    fn view(self) -> AnyView {
-        let shown = move || {
-            self.0.get().map(|result| {
-                result.map_or_else(
-                    |error| problem(error.message.clone()),
-                    |text| view! { <p class="meta">{text}</p> }.into_any(),
-                )
-            })
-        };
-        view! { <div role="status">{shown}</div> }.into_any()
     }
 }

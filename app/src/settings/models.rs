@@ -4,9 +4,8 @@ use leptos::ev::SubmitEvent;
 use leptos::prelude::*;
 use perch_protocol::{Api, NewProvider, ProviderInfo, Providers, Setting};
 
-use super::{Fetched, Status};
 use crate::api;
-use crate::ui::{select_input, text_input};
+use crate::ui::{Fetched, Status, select_input, text_input};
 
 /// A label, a name, a format and an address to start from.
 const PRESETS: [(&str, &str, Api, &str); 6] = [

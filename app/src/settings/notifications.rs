@@ -71,7 +71,7 @@ pub fn PushControls(editor: Editor) -> impl IntoView {
             editor.setup.refresh();
         });
     };
-    let key = move || editor.setup.value.read().as_ref().and_then(|setup| Some(setup.as_ref().ok()?.push_key.clone()));
+    let key = move || editor.setup.with(|setup| setup.push_key.clone());
     let turn_on = move |_| {
         let key = untrack(key).unwrap_or_default();
         run(Box::pin(async move { device::subscribe(&key).await }), "Notifications are on.");

@@ -4,9 +4,9 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 use perch_protocol::{Setting, Setup};
 
-use super::Fetched;
 use crate::api;
-use crate::ui::problem;
+use crate::live::use_live;
+use crate::ui::{Fetched, Status, problem, text_area};
 
 /// The set-up as the server last told it, and the way to change it.
 #[derive(Clone, Copy)]
@@ -22,7 +22,12 @@ impl Editor {
 
     pub fn change(self, setting: Setting) {
         spawn_local(async move {
-            self.error.try_set(api::settings::change(setting).await.err().map(|error| error.message.clone()));
+            let error = api::settings::change(setting).await.err();
+            // A switch has moved although the setting has not, and must be drawn again.
+            if error.is_some() {
+                self.setup.clear();
+            }
+            self.error.try_set(error.map(|error| error.message.clone()));
             self.setup.refresh();
         });
     }
@@ -59,10 +64,31 @@ pub fn PaneSettings() -> impl IntoView {
             <ul class="card rows">
                 {editor.switch(setup.focus_on_tap, Setting::FocusOnTap, "Focus the pane in tmux", "Tapping a card also selects its pane at the desk.")}
             </ul>
+            <QuickReplies />
             <p class="meta">"The budget, excluded panes and more are in "<code>{setup.config_file.clone()}</code>"."</p>
         }
         .into_any()
     })
+}
+
+#[component]
+fn QuickReplies() -> impl IntoView {
+    let (lines, status) =
+        (RwSignal::new(use_live().looks.read_untracked().quick_replies.join("\n")), Status::default());
+    let save = move |_| {
+        let replies = lines.read().lines().map(str::trim).filter(|line| !line.is_empty()).map(str::to_owned).collect();
+        status.attempt(async {
+            api::settings::change(Setting::QuickReplies(replies)).await.map(|()| "Saved.".to_owned())
+        });
+    };
+    view! {
+        <h3>"Quick replies"</h3>
+        <div class="form">
+            {text_area("One on each line", lines)}
+            <div class="actions"><button class="button" on:click=save>"Save quick replies"</button></div>
+            {status.view()}
+        </div>
+    }
 }
 
 /// Says what would be sent where, beside the one tap that allows it.

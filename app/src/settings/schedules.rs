@@ -4,9 +4,8 @@ use leptos::ev::SubmitEvent;
 use leptos::prelude::*;
 use perch_protocol::{PaneEvent, Schedule, ScheduleSpec};
 
-use super::{Fetched, Status};
 use crate::live::use_live;
-use crate::ui::{select_input, text_area, text_input};
+use crate::ui::{Fetched, Status, select_input, text_area, text_input};
 use crate::{api, browser, chat};
 
 /// Each with its field's label and an example.

@@ -1,6 +1,7 @@
 //! Small parts that several features share.
 
 mod dialog;
+mod fetched;
 mod field;
 mod form;
 
@@ -11,6 +12,7 @@ use leptos::prelude::*;
 use perch_protocol::Timestamp;
 
 pub use self::dialog::{ChoiceList, Dialog, Selector, fuzzy, moved};
+pub use self::fetched::{Fetched, Status};
 pub use self::field::{Draft, Field};
 pub use self::form::{AttachButton, select_input, text_area, text_input};
 use crate::live::use_live;
@@ -76,6 +78,14 @@ pub fn problem(message: impl Into<String>) -> AnyView {
 
 pub fn back(href: &'static str, label: &'static str) -> AnyView {
     view! { <a class="icon-button back phone-only" href=href aria-label=label>{icon("back")}</a> }.into_any()
+}
+
+/// One of several views of the same thing.
+pub fn tab<T: Copy + PartialEq + Send + Sync + 'static>(chosen: RwSignal<T>, value: T, name: AnyView) -> AnyView {
+    view! {
+        <label><input class="hidden-label" type="radio" name="tab" checked=chosen.get_untracked() == value on:change=move |_| chosen.set(value) />{name}</label>
+    }
+    .into_any()
 }
 
 /// Scrolls to its end whenever `follow` changes, unless the reader has scrolled back.

@@ -40,6 +40,8 @@ impl Setting {
             parent.into_iter().chain([&self.persona]).map(|persona| persona.prompt.clone()).collect();
         parts.push(format!("The working directory is {}.", cwd.display()));
 
+        // A worktree lies beside its project.
+        let cwd = if cwd.starts_with(project) { cwd } else { project };
         let mut folders: Vec<&Path> = cwd.ancestors().take_while(|folder| folder.starts_with(project)).collect();
         let mut warnings = Vec::new();
         folders.push(&self.config.places.config);

@@ -16,6 +16,10 @@ impl Edit {
     pub fn new(key: impl Into<String>, value: Option<impl Into<Value>>) -> Self {
         Self(key.into(), value.map(Into::into))
     }
+
+    pub fn list(key: &str, items: Vec<String>) -> Self {
+        Self::new(key, Some(Value::from_iter(items)))
+    }
 }
 
 impl Config {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
 
+use perch_protocol::limits;
 use serde::de::DeserializeOwned;
 use toml::{Table, Value};
 
@@ -12,7 +13,7 @@ use crate::models::Catalogue;
 use crate::{Config, ConfigError, Places, Project, Timing, Trust};
 
 /// A project cannot set these sections.
-const USER_ONLY: [&str; 4] = ["server", "panes", "push", "schedules"];
+const USER_ONLY: [&str; 6] = ["server", "panes", "hosts", "launchers", "push", "schedules"];
 /// A later layer adds to these lists, so that it cannot lift what an earlier one forbids.
 const CUMULATIVE: [&str; 7] = [
     "extensions.paths",
@@ -132,8 +133,27 @@ impl Config {
         });
         let of_schedules =
             self.schedules.iter().filter_map(|(name, spec)| Some((vec!["schedules", name], Timing::of(spec).err()?)));
-        of_models.chain(of_schedules).next()
+        of_models.chain(of_schedules).next().or_else(|| self.fault_of_places_to_work())
     }
+
+    fn fault_of_places_to_work(&self) -> Option<(Vec<&str>, String)> {
+        let odd = |name: &str| (!is_plain_name(name)).then_some("a name has up to 32 letters, digits, `-` and `_`");
+        let of_hosts = self.hosts.iter().map(|(name, host)| (vec!["hosts", name], odd(name).or(host.fault())));
+        let of_servers =
+            self.mcp.servers.iter().map(|(name, server)| (vec!["mcp", "servers", name], odd(name).or(server.fault())));
+        let replies = &self.ui.quick_replies;
+        let too_many = replies.len() > limits::QUICK_REPLIES || replies.iter().any(|reply| reply.len() > 2000);
+        let others = [
+            (vec!["panes", "session"], odd(&self.panes.session)),
+            (vec!["ui", "quick_replies"], too_many.then_some("expected up to 30 replies of up to 2,000 bytes")),
+        ];
+        of_hosts.chain(of_servers).chain(others).find_map(|(key, cause)| Some((key, cause?.to_owned())))
+    }
+}
+
+/// Such a name can be part of an id, an address or a tool's name.
+fn is_plain_name(name: &str) -> bool {
+    (1..=32).contains(&name.len()) && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
 }
 
 fn built_in(text: &str) -> TomlFile {
@@ -220,9 +240,15 @@ fn merge(into: &mut Table, from: Table, prefix: &str, layer: Layer, values: &mut
         let shown = match (&value, key.starts_with("auth.")) {
             (Value::Array(argv), true) => format!("[{}, …]", argv.first().map(Value::to_string).unwrap_or_default()),
             (Value::String(text), true) if name == "env" && !crate::Auth::is_variable_name(text) => "\"…\"".to_owned(),
+            _ if may_hold_a_servers_key(&key) => "…".to_owned(),
             _ => value.to_string(),
         };
         values.insert(key, Shown { value: shown, layer });
         into.insert(name, value);
     }
+}
+
+fn may_hold_a_servers_key(key: &str) -> bool {
+    let field = key.strip_prefix("mcp.servers.").and_then(|rest| rest.split('.').nth(1));
+    matches!(field, Some("args" | "env" | "headers" | "url"))
 }

@@ -1,13 +1,12 @@
 //! Agents' profiles: Markdown, with YAML front matter.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use perch_protocol::{Persona, is_command_name};
 use serde_json::Value;
 
 use crate::file::stem;
-use crate::{Config, ConfigError, Found};
+use crate::{Config, ConfigError, Found, FrontMatter};
 
 const SHIPPED: [(&str, &str); 4] = [
     ("default", include_str!("../data/agents/default.md")),
@@ -53,21 +52,18 @@ impl Config {
     }
 
     fn read_profile(&self, path: &Path, text: &str) -> Result<Profile, ConfigError> {
-        let (front, prompt) =
-            split(text).ok_or_else(|| ConfigError::invalid(path, 1, "the front matter has no closing `---`"))?;
-        let fields = parse_yaml(&front).map_err(|(line, cause)| ConfigError::invalid(path, line, cause))?;
-        let mut persona = Persona { name: stem(path), prompt: prompt.trim().to_owned(), ..Persona::default() };
+        let front = FrontMatter::parse(path, text)?;
+        let mut persona = Persona { name: stem(path), prompt: front.body.to_owned(), ..Persona::default() };
         let (mut ignored, mut notes) = (Vec::new(), Vec::new());
-        for (key, value) in fields.into_iter().filter(|(_, value)| !value.is_null()) {
-            let line = 1 + front.lines().position(|line| line.trim_start().starts_with(&key)).unwrap_or(0);
-            let invalid = |cause: &str| ConfigError::invalid(path, line, format!("`{key}`: {cause}"));
+        for (key, value) in front.fields.iter().filter(|(_, value)| !value.is_null()) {
+            let invalid = |cause: &str| ConfigError::invalid(path, front.line_of(key), format!("`{key}`: {cause}"));
             let text = || value.as_str().map(|text| text.trim().to_owned()).ok_or_else(|| invalid("expected text"));
             match key.to_lowercase().as_str() {
                 "name" => persona.name = text()?,
                 "description" => persona.description = text()?,
                 "reasoning" => persona.reasoning = Some(text()?.parse().map_err(|cause: String| invalid(&cause))?),
                 "tools" => {
-                    persona.tools = Some(tool_names(&value).ok_or_else(|| invalid("expected a list of tools' names"))?)
+                    persona.tools = Some(tool_names(value).ok_or_else(|| invalid("expected a list of tools' names"))?)
                 }
                 "model" => match (text()?, self.model(&text()?)) {
                     (_, Ok(model)) => persona.model = Some(model.name),
@@ -93,41 +89,6 @@ impl Config {
         }
         Ok(Profile { persona, source: path.display().to_string(), notes })
     }
-}
-
-/// The front matter, on the lines that it has in the file, and the rest. `None` if it is never closed.
-fn split(text: &str) -> Option<(String, &str)> {
-    let is_fence = |line: &str| line.trim() == "---";
-    let mut lines = text.split_inclusive('\n');
-    let blank = text.lines().take_while(|line| line.trim().is_empty()).count();
-    if !lines.nth(blank).is_some_and(is_fence) {
-        return Some((String::new(), text));
-    }
-    let mut front = "\n".repeat(blank + 1);
-    while let Some(line) = lines.next() {
-        if is_fence(line) {
-            return Some((front, &text[text.len() - lines.map(str::len).sum::<usize>()..]));
-        }
-        front += line;
-    }
-    None
-}
-
-fn parse_yaml(front: &str) -> Result<BTreeMap<String, Value>, (usize, String)> {
-    if front.trim().is_empty() {
-        return Ok(BTreeMap::new());
-    }
-    // Other agents let a description hold ": " unquoted, which YAML does not.
-    let quoted = |line: &str| match line.strip_prefix("description: ") {
-        Some(text) if !text.starts_with(['"', '\'', '|', '>']) => format!("description: {}\n", Value::from(text)),
-        _ => format!("{line}\n"),
-    };
-    serde_saphyr::from_str(front).or_else(|error| {
-        serde_saphyr::from_str(&front.lines().map(quoted).collect::<String>()).map_err(|_| {
-            let line = error.location().and_then(|place| place.line().try_into().ok()).unwrap_or(1);
-            (line, format!("the front matter is not YAML: {}", error.without_snippet()))
-        })
-    })
 }
 
 /// A list, names with commas between, or a table of switches. In a table, what is not switched off stays on.

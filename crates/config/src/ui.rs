@@ -16,6 +16,7 @@ pub struct UiSettings {
     pub checklist: bool,
     /// A command that opens a file in a terminal.
     pub editor: Option<String>,
+    pub(crate) quick_replies: Vec<String>,
     theme: Theme,
     #[serde(alias = "colors")]
     colours: BTreeMap<ColourName, Colour>,
@@ -56,6 +57,7 @@ impl UiSettings {
             switches: Switch::ALL.into_iter().filter(is_on).collect(),
             tools_collapsed: self.tools_collapsed,
             has_editor: self.editor.is_some(),
+            quick_replies: self.quick_replies.clone(),
         }
     }
 }

@@ -23,12 +23,14 @@ impl Hub {
         if let Some(ask) = card.ask.as_ref().filter(|ask| !ask.options.is_empty()) {
             return Err(PaneError::Dialog(clip(&ask.prompt, 200)).into());
         }
+        let host = self.0.panes.host(card.host.as_deref()).await?;
         // There is one clipboard, and decoding takes much memory.
-        let _turn = self.0.attaching.lock().await;
+        let turn = self.0.attaching.lock().await;
         let converted = tokio::task::spawn_blocking(move || upright_png(&bytes).map(|png| png.ok_or(bytes)));
         let converted =
             converted.await.map_err(|_| ProblemCode::BadRequest.because("This image cannot be decoded."))??;
-        let host = self.0.panes.host();
+        // Another machine has no clipboard for Perch, and may be slow.
+        let _turn = (!host.is_remote()).then_some(turn);
         let staged = match converted {
             Ok(png) => host.stage("image.png", png).await.map(|path| (path, true)),
             Err(other) => host.stage(name, other).await.map(|path| (path, false)),

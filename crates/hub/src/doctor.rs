@@ -1,11 +1,14 @@
 //! Checks the set-up, with or without a running server.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 use std::time::Duration;
 
 use perch_config::{Config, Places};
-use perch_panes::{Host, LocalHost, Tmux, TmuxError};
+use perch_host::{Host, LocalHost};
+use perch_mcp::{Pool, State};
+use perch_panes::{Tmux, TmuxError};
+
+use crate::chat::mcp;
 
 const DEADLINE: Duration = Duration::from_secs(20);
 
@@ -36,8 +39,14 @@ pub async fn examine(places: &Places, tmux_socket: Option<String>, serving: Opti
     let config = loaded.or_else(|_| Config::built_in(places)).unwrap_or_default();
     let mut findings = vec![
         finding("config", config_verdict),
-        finding("tmux", tmux(tmux_socket.or(config.server.tmux_socket.clone())).await),
+        finding("tmux", tmux(Tmux::local(tmux_socket.or(config.server.tmux_socket.clone()).as_deref())).await),
     ];
+    let hosts = config.hosts.iter().map(async |(name, settings)| {
+        let (verdict, text) = tmux(Tmux::of_host(name, settings)).await;
+        finding("hosts", (verdict, format!("{name}: {text}")))
+    });
+    findings.extend(futures::future::join_all(hosts).await);
+    findings.extend(mcp_servers(&config).await.into_iter().map(|verdict| finding("MCP", verdict)));
     findings.extend(models(&config, places).await.into_iter().map(|verdict| finding("models", verdict)));
     findings.push(finding("sandbox", sandbox()));
     findings.push(finding("clipboard", clipboard()));
@@ -47,19 +56,30 @@ pub async fn examine(places: &Places, tmux_socket: Option<String>, serving: Opti
     findings
 }
 
-async fn tmux(socket: Option<String>) -> (Verdict, String) {
-    let tmux = Tmux::new(Arc::new(LocalHost), socket.as_deref());
+async fn tmux(tmux: Tmux) -> (Verdict, String) {
     match tmux.version().await {
         Ok(version) if version.is_supported() => (Verdict::Fine, format!("{version} is running")),
         Ok(version) => (Verdict::Broken, format!("{version} is too old. Install 3.3 or later.")),
         Err(TmuxError::NoServer) => {
             (Verdict::Missing, format!("It is not running. Start it with `{}`.", tmux.start_command()))
         }
+        Err(TmuxError::Host(perch_host::HostError::Unreachable(reason))) => (Verdict::Broken, reason),
         Err(error) => (
             Verdict::Broken,
             format!("{error} Install tmux 3.3 or later, and check that `{}` works.", tmux.start_command()),
         ),
     }
+}
+
+async fn mcp_servers(config: &Config) -> Vec<(Verdict, String)> {
+    let pool = Pool::default();
+    let checks = mcp::wanted(config).into_iter().map(async |mut server| {
+        server.settings.wait_secs = 20;
+        let state = pool.state(&server).await;
+        let verdict = if matches!(state, State::Ready(_)) { Verdict::Fine } else { Verdict::Broken };
+        (verdict, format!("{}: {}", server.name, mcp::describe(&state)))
+    });
+    futures::future::join_all(checks).await
 }
 
 /// Asks each model for a few tokens, since only that proves the address, the key and the name.

@@ -28,7 +28,7 @@ impl Hub {
         self.0.inbox.send_modify(|inbox| {
             inbox.held.push(Held { id: row, pane: card.id.clone(), text: clip(&message.text, SHOWN_CHARS) })
         });
-        let (hub, pane, label) = (self.clone(), card.id.clone(), card.label.clone());
+        let (hub, pane, label) = (self.clone(), card.id.clone(), card.title());
         tokio::spawn(async move {
             if let Some(result) = hub.deliver(row, &device, &pane, &message).await
                 && let Err(problem) = hub.settle(row, result).await
@@ -75,9 +75,13 @@ impl Hub {
                 return Some(Err(PaneError::BadInput("The agent has ended, so nothing was typed.".to_owned())));
             }
             match self.0.panes.act(pane, Action::Send(message.clone())).await {
-                Err(PaneError::Dialog(_) | PaneError::Draft(_) | PaneError::Busy) => {
-                    self.0.inbox.send_modify(|inbox| inbox.held.insert(0, held))
-                }
+                Err(
+                    PaneError::Dialog(_)
+                    | PaneError::Draft(_)
+                    | PaneError::Busy
+                    | PaneError::NotReady
+                    | PaneError::HostLost(_),
+                ) => self.0.inbox.send_modify(|inbox| inbox.held.insert(0, held)),
                 result => return Some(result),
             }
         }
@@ -92,7 +96,8 @@ impl Hub {
                     || inbox.held.iter().find(|held| held.pane == *pane).is_some_and(|first| first.id == row)
             })
             .await;
-        let is_ready = |board: &perch_panes::Board| board.cards.get(pane).is_none_or(|card| is_at_rest(card));
+        let is_ready =
+            |board: &perch_panes::Board| board.cards.get(pane).is_none_or(|card| is_at_rest(card) && !card.lost);
         let rested = async {
             while board.wait_for(is_ready).await.is_ok()
                 && timeout(STEADY_REST, board.wait_for(|board| !is_ready(board))).await.is_ok()

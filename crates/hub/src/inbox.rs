@@ -135,8 +135,13 @@ impl Hub {
 
     pub async fn notify(&self, text: &str) -> Result<(), Problem> {
         check_words("The notice", text)?;
-        self.0.store.add_notice(text).await?;
-        self.load_notices().await
+        // A task of its own, so that it is shown even if the caller hangs up.
+        let (hub, text) = (self.clone(), text.to_owned());
+        let task = tokio::spawn(async move {
+            hub.0.store.add_notice(&text).await?;
+            hub.load_notices().await
+        });
+        task.await.map_err(|error| ProblemCode::Internal.because(error))?
     }
 
     pub async fn dismiss_notice(&self, id: i64) -> Result<(), Problem> {

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use futures::stream::{self, BoxStream};
 use futures::{Stream, StreamExt};
-use perch_panes::Board;
+use perch_panes::{Board, Panes};
 use perch_protocol::{Card, ClientMessage, PaneId, Problem, ServerMessage};
 use tokio::sync::watch;
 use tokio::time::sleep;
@@ -40,6 +40,7 @@ impl Hub {
         let overview = ServerMessage::Overview(Box::new(self.overview_of(&board).await?));
         let changes = stream::select_all([
             card_changes(self.0.panes.board(), board),
+            self.keep_cards_fresh(),
             self.on_change(inbox, async |hub: Hub| Ok(ServerMessage::Inbox(hub.0.inbox.borrow().clone()))),
             self.on_change(chats, async |hub: Hub| Ok(ServerMessage::Chats(hub.0.chats.list().await?))),
             self.on_change(setup, async |hub: Hub| Ok(ServerMessage::ChatSetup(hub.0.chat_setup.borrow().clone()))),
@@ -54,6 +55,18 @@ impl Hub {
             pane: stream::empty().boxed(),
             chat: stream::empty().boxed(),
         })
+    }
+
+    /// It has no messages of its own.
+    fn keep_cards_fresh(&self) -> Feed {
+        let hub = self.clone();
+        let never = async move {
+            loop {
+                sleep(Panes::FRESH).await;
+                hub.0.panes.freshen();
+            }
+        };
+        stream::once(never).boxed()
     }
 
     fn on_change<T, F>(&self, changes: watch::Receiver<T>, message: impl Fn(Hub) -> F + Send + 'static) -> Feed
@@ -127,14 +140,18 @@ pub(crate) fn ticks<T: Send + Sync + 'static>(changes: watch::Receiver<T>) -> im
 
 fn card_changes(mut boards: watch::Receiver<Board>, mut sent: Board) -> Feed {
     boards.mark_changed();
-    let changes = ticks(boards.clone()).filter_map(move |()| {
-        let board = boards.borrow().clone();
-        let is_new = |card: &&Arc<Card>| sent.cards.get(&card.id).is_none_or(|old| !Arc::ptr_eq(old, card));
-        let changed: Vec<Card> = board.cards.values().filter(is_new).map(|card| Card::clone(card)).collect();
-        let gone: Vec<PaneId> = sent.cards.keys().filter(|id| !board.cards.contains_key(id)).cloned().collect();
-        let differs = !changed.is_empty() || !gone.is_empty() || board.tmux != sent.tmux;
-        sent = board;
-        std::future::ready(differs.then(|| Ok(ServerMessage::Panes { tmux: sent.tmux.clone(), changed, gone })))
-    });
+    let changes =
+        ticks(boards.clone()).filter_map(move |()| {
+            let board = boards.borrow().clone();
+            let is_new = |card: &&Arc<Card>| sent.cards.get(&card.id).is_none_or(|old| !Arc::ptr_eq(old, card));
+            let changed: Vec<Card> = board.cards.values().filter(is_new).map(|card| Card::clone(card)).collect();
+            let gone: Vec<PaneId> = sent.cards.keys().filter(|id| !board.cards.contains_key(id)).cloned().collect();
+            let differs =
+                !changed.is_empty() || !gone.is_empty() || (&board.tmux, &board.hosts) != (&sent.tmux, &sent.hosts);
+            sent = board;
+            std::future::ready(differs.then(|| {
+                Ok(ServerMessage::Panes { tmux: sent.tmux.clone(), hosts: sent.hosts.clone(), changed, gone })
+            }))
+        });
     changes.boxed()
 }

@@ -8,7 +8,7 @@ use futures::future::OptionFuture;
 use perch_panes::{Action, redact};
 use perch_protocol::{Ask, Card, Problem, Timestamp};
 use perch_push::{Notification, Policy, Topic, Wait, is_quiet};
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 
 use crate::Hub;
 
@@ -16,6 +16,8 @@ use crate::Hub;
 const LONG_WORK_SECS: u64 = 60;
 /// Busy cards change many times a second, and nothing here is that urgent.
 const BETWEEN_ROUNDS: Duration = Duration::from_millis(250);
+/// A slow host must not hold up the pushes of the others.
+const ASKING_TMUX: Duration = Duration::from_secs(1);
 const AFTER_FAILURE: Duration = Duration::from_secs(10);
 /// A pane may be out of sight for a while, as when tmux is slow, and still be asking.
 const REMEMBER_PUSHED: Duration = Duration::from_secs(86_400);
@@ -57,7 +59,8 @@ impl Hub {
         }
         let mut at_the_desk = HashMap::new();
         for (wait, pane) in pending.iter().filter_map(|wait| Some((wait, wait.pane.as_ref()?))) {
-            let input = self.0.panes.last_human_input(pane).await.ok().flatten();
+            let input =
+                timeout(ASKING_TMUX, self.0.panes.last_human_input(pane)).await.ok().and_then(Result::ok).flatten();
             at_the_desk.insert(&wait.tag, input);
             // Whoever has pressed a key with this pane in view since it finished has seen that.
             if matches!(wait.topic, Topic::Finished(_)) && input > Some(wait.since) {
@@ -92,7 +95,7 @@ impl Hub {
             .borrow()
             .cards
             .values()
-            .filter(|card| !card.muted)
+            .filter(|card| !card.muted && !card.lost)
             .filter_map(|card| of_card(card, finished_too))
             .collect();
         let inbox = self.0.inbox.borrow();
@@ -113,11 +116,11 @@ impl Hub {
 
 fn of_card(card: &Card, finished_too: bool) -> Option<Wait> {
     if let Some(ask) = &card.ask {
-        return Some(of_ask(ask, &card.label));
+        return Some(of_ask(ask, &card.title()));
     }
     let rest = card.unseen.filter(|rest| finished_too && rest.worked_secs >= LONG_WORK_SECS)?;
     let topic = Topic::Finished(redact(card.details.last_message.as_ref().unwrap_or(&card.headline), None));
-    Some(Wait { tag: card.rest_tag()?, since: rest.at, source: card.label.clone(), pane: Some(card.id.clone()), topic })
+    Some(Wait { tag: card.rest_tag()?, since: rest.at, source: card.title(), pane: Some(card.id.clone()), topic })
 }
 
 fn of_ask(ask: &Ask, source: &str) -> Wait {

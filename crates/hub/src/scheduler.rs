@@ -146,7 +146,7 @@ impl Hub {
                         .create(NewChat {
                             agent: schedule.spec.agent.clone(),
                             cwd: schedule.spec.cwd.clone(),
-                            model: None,
+                            ..NewChat::default()
                         })
                         .await?
                 }

@@ -49,6 +49,7 @@ impl Hub {
             Setting::PushFinished(on) => vec![Edit::new("push.finished", Some(on))],
             Setting::QuietHours(hours) => vec![Edit::new("push.quiet_hours", hours)],
             Setting::DefaultModel(model) => vec![Edit::new("defaults.model", Some(model))],
+            Setting::QuickReplies(replies) => vec![Edit::list("ui.quick_replies", replies)],
             Setting::Checklist(on) => vec![Edit::new("ui.checklist", Some(on))],
         };
         Config::edit(&self.0.places, edits).map_err(|error| ProblemCode::BadRequest.because(error))?;

@@ -44,6 +44,7 @@ impl Hub {
         let setup = match Config::load(&self.0.places) {
             Ok(config) => {
                 self.0.panes.configure(&config);
+                self.0.chats.start_mcp_servers(config.clone());
                 let setup = chat::setup(&config, &self.0.places);
                 self.0.inbox.send_modify(|inbox| inbox.suggest_setup = config.ui.checklist);
                 self.0.config.send_replace(Arc::new(config));
@@ -59,8 +60,12 @@ impl Hub {
     }
 
     async fn prune(&self) -> perch_store::Result<()> {
-        if let Err(error) = self.0.panes.host().prune_staged().await {
-            tracing::warn!("cannot remove old attachments: {error}");
+        for host in self.0.panes.hosts() {
+            tokio::spawn(async move {
+                if let Err(error) = host.prune_staged().await {
+                    tracing::warn!("cannot remove old attachments: {error}");
+                }
+            });
         }
         chat::prune_temporary_folders();
         let days = self.0.config.borrow().panes.history_days;

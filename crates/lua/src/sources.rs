@@ -27,6 +27,9 @@ const SHIPPED: [(&str, &str); 14] = shipped!(
     "panes"
 );
 
+/// These load last, since they give way to any name that the user has taken.
+const SHIPPED_LAST: [(&str, &str); 3] = shipped!("mcp", "prompts", "skills");
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Wanted {
     #[default]
@@ -41,6 +44,7 @@ pub struct Sources {
     /// Extensions, in order of loading, and their modules.
     files: Vec<ExtensionSource>,
     rocks: Vec<String>,
+    last: Vec<ExtensionSource>,
     rocks_tree: String,
     workflows: Vec<Workflow>,
     /// Names that extensions cannot take.
@@ -55,16 +59,19 @@ impl Sources {
         let is_allowed = |name: &str| {
             settings.allow.as_ref().is_none_or(|allow| matches_any(allow, name)) && !matches_any(&settings.deny, name)
         };
-        let shipped = SHIPPED.iter().filter(|(name, _)| is_allowed(name)).map(|(name, text)| ExtensionSource {
-            module: format!("perch.shipped.{name}"),
-            path: format!("shipped:{name}"),
-            text: (*text).to_owned(),
-            is_entry: true,
-        });
+        let shipped = |(name, text): (&str, &str)| {
+            is_allowed(name).then(|| ExtensionSource {
+                module: format!("perch.shipped.{name}"),
+                path: format!("shipped:{name}"),
+                text: text.to_owned(),
+                is_entry: true,
+            })
+        };
         let (workflows, tree) = (config.workflows(), config.places.data.join("rocks"));
         let mut sources = Self {
             cwd: cwd.to_owned(),
-            files: shipped.collect(),
+            files: SHIPPED.into_iter().filter_map(shipped).collect(),
+            last: SHIPPED_LAST.into_iter().filter_map(shipped).collect(),
             rocks: Vec::new(),
             rocks_tree: tree.display().to_string(),
             workflows: workflows.items,

@@ -1,6 +1,6 @@
 //! Tells from process names which program a pane runs.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use serde::Deserialize;
@@ -17,7 +17,7 @@ struct Known {
     relays: Vec<String>,
     monitors: Vec<String>,
     viewers: Vec<String>,
-    agents: HashMap<String, Look>,
+    agents: BTreeMap<String, Look>,
 }
 
 #[derive(Deserialize)]
@@ -95,6 +95,11 @@ impl Program {
             _ => "$".to_owned(),
         }
     }
+}
+
+/// Each known agent's program, and what to call it.
+pub(crate) fn agents() -> impl Iterator<Item = (&'static str, &'static str)> {
+    KNOWN.agents.iter().map(|(program, look)| (program.as_str(), look.name.as_str()))
 }
 
 /// A command line as a person would have typed it.

@@ -91,6 +91,12 @@ impl Policy {
         }
     }
 
+    /// Lets sandboxed commands write in one more folder.
+    pub fn with_writable(mut self, folder: Option<PathBuf>) -> Self {
+        self.writable.extend(folder);
+        self
+    }
+
     pub fn judge(&self, action: Action) -> Verdict {
         if let Some(rule) = self.deny.iter().find(|rule| self.fits(rule, action, command::is_denied_by)) {
             return Verdict::Refuse(format!("The rule `{rule}` under [permissions] denies this."));

@@ -148,6 +148,7 @@ pub struct Looks {
     pub tools_collapsed: bool,
     /// Whether the large editor is a program in a tmux window.
     pub has_editor: bool,
+    pub quick_replies: Vec<String>,
 }
 
 /// The name and the arguments, if `text` is a command. Text that starts with a path is none.

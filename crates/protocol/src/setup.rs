@@ -81,6 +81,7 @@ pub enum Setting {
     QuietHours(Option<String>),
     Checklist(bool),
     DefaultModel(String),
+    QuickReplies(Vec<String>),
 }
 
 /// As a browser's `PushSubscription` gives it.

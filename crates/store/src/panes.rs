@@ -30,12 +30,16 @@ impl Store {
         Ok(())
     }
 
-    /// Drops the state of every other pane. Their notes stay until they are old.
-    pub async fn retain_panes(&self, open: &[PaneId]) -> Result<()> {
-        sqlx::query("DELETE FROM panes WHERE id NOT IN (SELECT value FROM json_each(?))")
-            .bind(serde_json::to_string(open)?)
-            .execute(&self.pool)
-            .await?;
+    /// Drops the state of every other pane of this host, whose name and a dot start their ids. Their notes stay
+    /// until they are old.
+    pub async fn retain_panes(&self, host: Option<&str>, open: &[PaneId]) -> Result<()> {
+        sqlx::query(
+            "DELETE FROM panes WHERE substr(id, 1, instr(id, '.')) = ? AND id NOT IN (SELECT value FROM json_each(?))",
+        )
+        .bind(host.map(|name| format!("{name}.")).unwrap_or_default())
+        .bind(serde_json::to_string(open)?)
+        .execute(&self.pool)
+        .await?;
         Ok(())
     }
 
@@ -102,6 +106,20 @@ mod tests {
     use super::*;
 
     #[tokio::test]
+    async fn one_hosts_sweep_leaves_the_others_panes_alone() {
+        let folder = tempfile::tempdir().unwrap();
+        let (store, panes) = (Store::open(folder.path()).await.unwrap(), ["1-1", "a.1-1", "ab.1-1"].map(PaneId::new));
+        for pane in &panes {
+            store.save_pane_state(pane, &1).await.unwrap();
+        }
+        store.retain_panes(None, &[]).await.unwrap();
+        store.retain_panes(Some("a"), &[]).await.unwrap();
+        for (pane, state) in panes.iter().zip([None, None, Some(1)]) {
+            assert_eq!(store.pane_state(pane).await.unwrap(), state);
+        }
+    }
+
+    #[tokio::test]
     async fn notes_outlive_their_pane_until_they_are_old() {
         let folder = tempfile::tempdir().unwrap();
         let (store, pane) = (Store::open(folder.path()).await.unwrap(), PaneId::new("a"));
@@ -110,7 +128,7 @@ mod tests {
             body: NoteBody::Activity { kind: ActivityKind::Step, text: "x".into() },
         });
         store.add_notes(&pane, &notes).await.unwrap();
-        store.retain_panes(&[]).await.unwrap();
+        store.retain_panes(None, &[]).await.unwrap();
         store.prune_notes(Timestamp(2)).await.unwrap();
         assert_eq!(store.notes(&pane, 10).await.unwrap(), notes[1..]);
     }

@@ -1,13 +1,17 @@
-//! Real parts for tests: a private tmux server, and a model scripted at the HTTP boundary.
+//! Real parts for tests: a private tmux server, a repository, an sshd, and a model scripted at the HTTP boundary.
 
 mod fuzz;
+mod git;
 mod model;
+mod sshd;
 mod tmux;
 
 use std::time::Duration;
 
 pub use fuzz::mutants;
+pub use git::{Repository, shell};
 pub use model::{ClosedPort, ModelServer, Recorded, Script};
+pub use sshd::{Network, Sshd};
 pub use tmux::PrivateTmux;
 
 /// Only turns a hang into a failure; no test measures time with it.

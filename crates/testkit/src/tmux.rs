@@ -1,7 +1,7 @@
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::OnceLock;
 
 use tempfile::TempDir;
 
@@ -10,7 +10,6 @@ use crate::eventually;
 /// A tmux server on a socket of its own, which ends with this value.
 pub struct PrivateTmux {
     socket: String,
-    socket_file: OnceLock<PathBuf>,
     folder: TempDir,
 }
 
@@ -20,7 +19,7 @@ impl PrivateTmux {
     pub fn new() -> Self {
         let folder = tempfile::Builder::new().prefix("perch-test-").tempdir().unwrap();
         let socket = folder.path().file_name().unwrap().to_string_lossy().into_owned();
-        Self { socket, socket_file: OnceLock::new(), folder }
+        Self { socket, folder }
     }
 
     /// As in `tmux -L`.
@@ -45,11 +44,8 @@ impl PrivateTmux {
         let file = self.folder().join(format!("{name}.sh"));
         fs::write(&file, script).unwrap();
         let size = ["-x", "100", "-y", "30"];
-        let new = ["new-session", "-d", "-P", "-F", "#{pane_id} #{socket_path}", "-s", name, "-n", name];
-        let printed = self.run(&[&new[..], &size, &["bash", file.to_str().unwrap()]].concat());
-        let (pane, socket_file) = printed.split_once(' ').unwrap();
-        self.socket_file.get_or_init(|| socket_file.into());
-        pane.to_owned()
+        let new = ["new-session", "-d", "-P", "-F", "#{pane_id}", "-s", name, "-n", name];
+        self.run(&[&new[..], &size, &["bash", file.to_str().unwrap()]].concat())
     }
 
     /// Starts a session with an interactive bash, and waits for its prompt.
@@ -102,6 +98,8 @@ impl Drop for PrivateTmux {
     fn drop(&mut self) {
         // Either may have gone already.
         let _ = self.command().arg("kill-server").output();
-        let _ = self.socket_file.get().map(fs::remove_file);
+        let sockets = std::env::var_os("TMUX_TMPDIR").map_or_else(|| "/tmp".into(), PathBuf::from);
+        let user = fs::metadata(self.folder()).map_or(0, |folder| folder.uid());
+        let _ = fs::remove_file(sockets.join(format!("tmux-{user}")).join(&self.socket));
     }
 }

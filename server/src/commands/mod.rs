@@ -1,6 +1,7 @@
 mod config;
 mod doctor;
 mod inbox;
+mod mcp;
 mod pair;
 mod print;
 mod screen;
@@ -60,6 +61,7 @@ pub async fn run(cli: Cli) -> Result<(), Error> {
             inbox::ask(&Places::from_env()?, question, options, timeout).await
         }
         Command::Notify { text } => inbox::notify(&Places::from_env()?, text).await,
+        Command::Mcp => mcp::run(Places::from_env()?).await,
         Command::Doctor(args) => doctor::run(&Places::from_env()?, args.tmux_socket).await,
         Command::Screen(command) => screen::run(command).await,
         Command::ShellInit { shell } => Ok(terminal::print(match shell {

@@ -1,9 +1,8 @@
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use perch_config::{Config, Places};
 use perch_panes::eval::{Case, Evaluator, Score};
-use perch_panes::{LocalHost, Tmux, TmuxError};
+use perch_panes::{Tmux, TmuxError};
 use perch_protocol::Card;
 use serde::Serialize;
 
@@ -28,7 +27,7 @@ pub async fn run(command: ScreenCommand) -> Result<(), Error> {
 
 async fn record(pane: &str, socket: Option<String>) -> Result<(), Error> {
     let socket = socket.or(Config::load(&Places::from_env()?)?.server.tmux_socket);
-    let case = match Case::record(&Tmux::new(Arc::new(LocalHost), socket.as_deref()), pane).await {
+    let case = match Case::record(&Tmux::local(socket.as_deref()), pane).await {
         Err(TmuxError::PaneGone) => {
             return Err(Error::Failed(format!("There is no pane {pane}. `tmux list-panes -a` lists them.")));
         }

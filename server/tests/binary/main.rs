@@ -6,12 +6,16 @@ mod chats;
 mod cli;
 mod extensions;
 mod faults;
+mod hosts;
+mod launch;
 mod limits;
+mod mcp;
 mod print;
 mod releases;
 mod sandbox;
 mod schedules;
 mod sign_in;
+mod skills;
 mod socket;
 mod subagents;
 mod tools;
@@ -104,6 +108,7 @@ impl Home {
     fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_perch"));
         command.args(args).env("PERCH_HOME", self.folder.path()).stdin(Stdio::null()).kill_on_drop(true);
+        command.env("HOME", self.folder.path()).env("SHELL", "/bin/sh");
         command.env("TMPDIR", self.tmux.folder()).env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY");
         for key in ["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "OPENROUTER_API_KEY"] {
             command.env_remove(key);
@@ -139,6 +144,11 @@ impl Home {
             std::fs::read_dir(&self.folder).unwrap().filter_map(|entry| std::fs::read(entry.unwrap().path()).ok());
         String::from_utf8_lossy(&files.collect::<Vec<_>>().concat()).into_owned()
     }
+}
+
+/// A file among the browser tests' helpers.
+fn support(name: &str) -> String {
+    format!("{}/../end2end/support/{name}", env!("CARGO_MANIFEST_DIR"))
 }
 
 fn printed(output: Output) -> (i32, String, String) {
@@ -226,7 +236,7 @@ impl Server {
     }
 
     async fn card(&self, tmux_pane: &str) -> Value {
-        self.find("panes/list", |card| card["tmux_pane"] == tmux_pane).await
+        self.find("panes/list", |card| card["tmux_pane"] == tmux_pane && card["host"].is_null()).await
     }
 
     fn pid(&self) -> Pid {

@@ -1,5 +1,7 @@
 //! Puts a chat's questions in the inbox, and acts on the policy's verdicts.
 
+use std::path::Path;
+
 use perch_agent::Setting;
 use perch_config::{Project, Trust};
 use perch_permit::{Action, Policy, Verdict};
@@ -55,7 +57,12 @@ impl Chats {
     pub(super) async fn policy(&self, setting: &Setting) -> Result<Policy, Problem> {
         let chat = &setting.chat.header;
         let (mode, temporary) = (self.mode(setting).await?, temporary_folder_of(root_of(chat))?);
-        Ok(Policy::new(&setting.config, mode, chat.cwd.as_ref(), &temporary, self.grants(chat).await?))
+        // A commit in a worktree is written to its project's `.git`. The worktree's own link to it is the agent's to change.
+        let project = Some(Path::new(&chat.project)).filter(|project| !Path::new(&chat.cwd).starts_with(project));
+        let shared =
+            project.and_then(|project| project.ancestors().map(|folder| folder.join(".git")).find(|git| git.exists()));
+        let policy = Policy::new(&setting.config, mode, chat.cwd.as_ref(), &temporary, self.grants(chat).await?);
+        Ok(policy.with_writable(shared.filter(|git| git.symlink_metadata().is_ok_and(|git| git.is_dir()))))
     }
 
     /// `subject` is the exact command or diff.

@@ -1,9 +1,12 @@
 //! Creating, finding, changing and deleting chats.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use perch_agent::{Setting, new_session_id};
 use perch_config::{Config, ConfigError, Places, Project, expand_home};
+use perch_git::Repo;
+use perch_host::LocalHost;
 use perch_protocol::{
     ChatChange, ChatHeader, ChatOptions, ChatSetup, ChatStatus, ChatSummary, Event, EventBody, Hit, HitPlace, Problem,
     ProblemCode, SessionId, Timestamp, clip, excerpt,
@@ -21,6 +24,8 @@ pub struct NewChat {
     pub agent: Option<String>,
     pub cwd: Option<String>,
     pub model: Option<String>,
+    /// Works in a new worktree, on a new branch of this name. The project, and so the config, stays that of `cwd`.
+    pub branch: Option<String>,
 }
 
 impl Chats {
@@ -69,11 +74,14 @@ impl Chats {
     }
 
     pub async fn create(&self, new: NewChat) -> Result<SessionId, Problem> {
-        let header = self.header_in(new.cwd.as_deref())?;
+        let mut header = self.header_in(new.cwd.as_deref())?;
         let config = Config::for_folder(&self.0.places, header.cwd.as_ref())?;
         let agent = config.persona(new.agent.as_deref().unwrap_or(&config.defaults.agent))?.name;
         new.model.as_deref().map(|model| check_name("model", model)).transpose()?;
         let model = new.model.map(|model| config.model(&model)).transpose()?.map(|model| model.name);
+        if let Some(branch) = new.branch.as_deref().map(str::trim).filter(|branch| !branch.is_empty()) {
+            header.cwd = add_worktree(&header.cwd, branch).await?;
+        }
         self.insert(ChatHeader { agent, ..header }, changed(ChatChange { model, ..ChatChange::default() })).await
     }
 
@@ -136,8 +144,10 @@ impl Chats {
         let of_chats = self.list().await?.into_iter().map(|chat| chat.cwd);
         let cards = if let Some(hub) = self.hub() { hub.cards().await } else { Vec::new() };
         let mut folders = Vec::new();
-        for folder in
-            [self.header_in(None)?.cwd].into_iter().chain(of_chats).chain(cards.into_iter().map(|card| card.cwd))
+        for folder in [self.header_in(None)?.cwd]
+            .into_iter()
+            .chain(of_chats)
+            .chain(cards.into_iter().filter(|card| card.host.is_none()).map(|card| card.cwd))
         {
             if !folders.contains(&folder) && folders.len() < 30 {
                 folders.push(folder);
@@ -227,6 +237,10 @@ impl Chats {
         }
         Ok(hits)
     }
+}
+
+pub(super) async fn add_worktree(cwd: &str, branch: &str) -> Result<String, Problem> {
+    Ok(Repo::find(Arc::new(LocalHost), cwd).await?.add_worktree(branch).await?)
 }
 
 /// No event, if nothing changes.

@@ -7,6 +7,7 @@ mod files;
 pub(crate) mod follow;
 mod host;
 mod manage;
+pub(crate) mod mcp;
 mod memory;
 mod messages;
 mod once;
@@ -51,6 +52,7 @@ struct Inner {
     agent: Agent,
     options: ToolOptions,
     workshops: workshop::Workshops,
+    mcp: perch_mcp::Pool,
     /// The server, with its inbox and panes, if this runs in one.
     hub: OnceLock<Weak<Parts>>,
     /// The digests of projects that the user has chosen not to trust.
@@ -82,6 +84,7 @@ impl Chats {
             llm,
             options,
             workshops: workshop::Workshops::default(),
+            mcp: perch_mcp::Pool::default(),
             hub: OnceLock::new(),
             declined: Mutex::default(),
             granting: tokio::sync::Mutex::default(),
@@ -108,6 +111,12 @@ impl Chats {
         self.0.agent.announce_any_change();
         self.0.controls_changed.send_replace(());
         self.0.schedules_changed.send_replace(());
+    }
+
+    /// Stores what running turns have so far, and ends the MCP servers.
+    pub(crate) async fn shut_down(&self) {
+        self.0.agent.shut_down().await;
+        self.0.mcp.close().await;
     }
 
     fn hub(&self) -> Option<Hub> {

@@ -121,7 +121,7 @@ impl Chats {
         if outcome.is_none() {
             let _ = tokio::time::timeout(STOP_DEADLINE, self.withdraw(session, &printer.own)).await;
         }
-        let _ = tokio::time::timeout(STOP_DEADLINE, self.0.agent.shut_down()).await;
+        let _ = tokio::time::timeout(STOP_DEADLINE, self.shut_down()).await;
         self.0.store.events(session, printer.cursor, u32::MAX).await?.iter().for_each(|event| printer.take(event));
         self.0.store.mark_read(session).await?;
         let (outcome, shown) = outcome.unwrap_or(Ok((Outcome::Stopped, None)))?;
@@ -204,7 +204,7 @@ impl Chats {
             result = run => result,
             () = interrupt => Err(ProblemCode::Incomplete.because("Interrupted.")),
         };
-        let _ = tokio::time::timeout(STOP_DEADLINE, self.0.agent.shut_down()).await;
+        let _ = tokio::time::timeout(STOP_DEADLINE, self.shut_down()).await;
         let mut printer =
             Printer { print, cursor: 0, own: HashSet::new(), running: None, said: 0, reply: String::new() };
         let events = self.0.store.events(&session, 0, u32::MAX).await?;

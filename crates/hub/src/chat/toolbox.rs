@@ -85,10 +85,13 @@ impl Chats {
                 .because(format!("{} has changed since you trusted it. {remedy}", project.folder().display())));
         }
         let engine = self.engine(setting).await?;
+        let (mut remote, missing) = self.mcp_tools(&setting.config).await;
+        remote.retain(|tool| engine.manifest.tools.iter().all(|own| own.spec.name != tool.spec.name));
         let mut equipment = Equipment {
-            tools: self.offered(setting, &engine.manifest.tools).await?,
+            tools: [self.offered(setting, &engine.manifest.tools).await?, self.offered(setting, &remote).await?]
+                .concat(),
             instructions: Vec::new(),
-            warnings: engine.manifest.problems.clone(),
+            warnings: [engine.manifest.problems.clone(), missing].concat(),
         };
         if let Some(schema) = setting.chat.header.result_schema.clone() {
             let description = "Hands in your result, and ends your work.".to_owned();

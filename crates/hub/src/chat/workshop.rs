@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use perch_agent::Setting;
 use perch_config::ExtensionSettings;
 use perch_lua::{Engine, LuaError, Sources};
-use perch_protocol::{Problem, ProblemCode, SessionId};
+use perch_protocol::{ChatHeader, Problem, ProblemCode, SessionId};
 use serde_json::{Value, json};
 
 use super::host::Caller;
@@ -21,9 +21,12 @@ const HOOK_DEADLINE: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
 pub(super) struct Workshops {
-    slots: Mutex<HashMap<SessionId, Arc<tokio::sync::Mutex<Option<Loaded>>>>>,
+    /// By chat and folder: a child in a worktree has a state of its own.
+    slots: Mutex<HashMap<(SessionId, String), Slot>>,
     global: Mutex<Option<Arc<Engine>>>,
 }
+
+type Slot = Arc<tokio::sync::Mutex<Option<Loaded>>>;
 
 struct Loaded {
     /// A failure is kept too, since trying again could leave another thread stuck.
@@ -41,11 +44,11 @@ impl Loaded {
 }
 
 /// When this changes, the state must go: the project's code may no longer be trusted.
-type Basis = (String, Option<String>, ExtensionSettings);
+type Basis = (Option<String>, ExtensionSettings);
 
 fn basis(setting: &Setting) -> Basis {
     let trusted = setting.config.trusted_project().map(|project| project.digest.clone());
-    (setting.chat.header.cwd.clone(), trusted, setting.config.extensions.clone())
+    (trusted, setting.config.extensions.clone())
 }
 
 pub(super) fn failed(error: LuaError) -> Problem {
@@ -53,18 +56,18 @@ pub(super) fn failed(error: LuaError) -> Problem {
 }
 
 impl Workshops {
-    fn slot(&self, session: &SessionId) -> Arc<tokio::sync::Mutex<Option<Loaded>>> {
-        self.slots.lock().entry(session.clone()).or_default().clone()
+    fn slot(&self, chat: &ChatHeader) -> Slot {
+        self.slots.lock().entry((root_of(chat).clone(), chat.cwd.clone())).or_default().clone()
     }
 
     pub fn forget(&self, session: &SessionId) {
-        self.slots.lock().remove(session);
+        self.slots.lock().retain(|(root, _), _| root != session);
     }
 }
 
 impl Chats {
     pub(super) async fn engine(&self, setting: &Arc<Setting>) -> Result<Arc<Engine>, Problem> {
-        let slot = self.0.workshops.slot(root_of(&setting.chat.header));
+        let slot = self.0.workshops.slot(&setting.chat.header);
         let mut slot = slot.lock().await;
         let is_current = |loaded: &&mut Loaded| {
             loaded.basis == basis(setting) && !loaded.engine.as_ref().is_ok_and(|engine| engine.is_lost())
@@ -84,10 +87,11 @@ impl Chats {
 
     /// A reload that brings new problems keeps the working set.
     pub(super) async fn reload(&self, setting: &Arc<Setting>) -> Result<Arc<Engine>, Problem> {
-        let slot = self.0.workshops.slot(root_of(&setting.chat.header));
+        let slot = self.0.workshops.slot(&setting.chat.header);
         let mut slot = slot.lock().await;
+        self.0.mcp.forget_failures();
         let fresh = self.load(setting).await;
-        let may_stay = |old: &&mut Loaded| old.basis.1.is_none() || setting.config.trusted_project().is_some();
+        let may_stay = |old: &&mut Loaded| old.basis.0.is_none() || setting.config.trusted_project().is_some();
         if let Some(old) = slot.as_mut().filter(may_stay)
             && let Ok(working) = &old.engine
         {
@@ -159,6 +163,7 @@ impl Chats {
 
     /// Ends the states of chats that have rested for long. One with a timer stays.
     pub(crate) fn drop_idle_states(&self) {
+        self.0.mcp.drop_unused();
         let mut slots = self.0.workshops.slots.lock();
         let idle = if slots.len() > KEPT { IDLE / 60 } else { IDLE };
         let is_wanted = |loaded: &Loaded| {

@@ -1,11 +1,11 @@
-//! Highlighted code, and diffs.
+//! Highlighted code.
 
 use std::fmt::Write;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use syntect::easy::ScopeRegionIterator;
-use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxSet};
+use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxReference, SyntaxSet};
 
 use super::{escape, icon};
 
@@ -32,68 +32,52 @@ pub(super) fn block(code: &str, language: &str) -> String {
 }
 
 fn highlight(code: &str, language: &str) -> Option<String> {
-    let token = match language {
-        "" => return None,
-        "ts" | "typescript" | "tsx" | "jsx" => "js",
-        "shell" | "console" | "zsh" => "sh",
-        other => other,
-    };
-    let mut state = ParseState::new(SYNTAXES.find_syntax_by_token(token)?);
-    let classes: Vec<(Scope, &str)> =
-        CLASSES.iter().filter_map(|(scope, class)| Some((Scope::new(scope).ok()?, *class))).collect();
-    let (mut stack, mut html, started) = (ScopeStack::new(), String::new(), Instant::now());
-    for line in code.split_inclusive('\n') {
-        if line.len() > LONGEST_LINE || started.elapsed() > DEADLINE {
+    let mut highlighter = Highlighter::new(language)?;
+    code.split('\n').map(|line| highlighter.line(line)).collect::<Option<Vec<_>>>().map(|lines| lines.join("\n"))
+}
+
+pub(super) struct Highlighter {
+    syntax: &'static SyntaxReference,
+    state: (ParseState, ScopeStack),
+    classes: Vec<(Scope, &'static str)>,
+    started: Instant,
+}
+
+impl Highlighter {
+    /// `language` is a name or a file's extension.
+    pub fn new(language: &str) -> Option<Self> {
+        let token = match language {
+            "" => return None,
+            "ts" | "typescript" | "tsx" | "jsx" | "mjs" | "cjs" => "js",
+            "shell" | "console" | "zsh" => "sh",
+            other => other,
+        };
+        let syntax = SYNTAXES.find_syntax_by_token(token)?;
+        let classes = CLASSES.iter().filter_map(|(scope, class)| Some((Scope::new(scope).ok()?, *class))).collect();
+        Some(Self { syntax, state: (ParseState::new(syntax), ScopeStack::new()), classes, started: Instant::now() })
+    }
+
+    /// For text that does not follow on from the last line.
+    pub fn start_again(&mut self) {
+        self.state = (ParseState::new(self.syntax), ScopeStack::new());
+    }
+
+    /// `line` is without its end.
+    pub fn line(&mut self, line: &str) -> Option<String> {
+        if line.len() > LONGEST_LINE || self.started.elapsed() > DEADLINE {
             return None;
         }
-        for (text, step) in ScopeRegionIterator::new(&state.parse_line(line, &SYNTAXES).ok()?, line) {
+        let ((parser, stack), line, mut html) = (&mut self.state, format!("{line}\n"), String::new());
+        for (text, step) in ScopeRegionIterator::new(&parser.parse_line(&line, &SYNTAXES).ok()?, &line) {
             stack.apply(step).ok()?;
-            match classes.iter().find(|(prefix, _)| stack.scopes.iter().any(|scope| prefix.is_prefix_of(*scope))) {
-                Some((_, class)) if !text.is_empty() => {
-                    write!(html, r#"<span class="{class}">{}</span>"#, escape(text)).ok()?
-                }
-                _ => html += &escape(text),
+            let text = escape(text.trim_end_matches('\n'));
+            match self.classes.iter().find(|(prefix, _)| stack.scopes.iter().any(|scope| prefix.is_prefix_of(*scope))) {
+                Some((_, class)) if !text.is_empty() => write!(html, r#"<span class="{class}">{text}</span>"#).ok()?,
+                _ => html += &text,
             }
         }
+        Some(html)
     }
-    Some(html)
-}
-
-/// From the unified format.
-pub(super) fn diff(text: &str) -> String {
-    let (mut html, mut numbers) = (String::new(), None::<(u64, u64)>);
-    for line in text.lines().filter(|line| !line.starts_with('\\')) {
-        let start = |sign: char| line.split(sign).nth(1)?.split([',', ' ']).next()?.parse().ok();
-        let (class, number, sign, code) = match (line.split_at_checked(1), &mut numbers) {
-            _ if line.starts_with("@@") => {
-                if std::mem::replace(&mut numbers, start('-').zip(start('+'))).is_none() {
-                    continue;
-                }
-                (" is-gap", None, "", "⋯")
-            }
-            _ if line.starts_with("diff ") => {
-                numbers = None;
-                (" is-gap", None, "", line)
-            }
-            (_, None) if ["--- ", "+++ ", "index "].iter().any(|head| line.starts_with(head)) => continue,
-            (Some(("+", code)), numbers) => (" is-added", numbers.as_mut().map(|(_, new)| advance(new)), "+", code),
-            (Some(("-", code)), numbers) => (" is-removed", numbers.as_mut().map(|(old, _)| advance(old)), "−", code),
-            (Some((" ", code)), Some((old, new))) => {
-                advance(old);
-                ("", Some(advance(new)), "", code)
-            }
-            _ => ("", None, "", line),
-        };
-        let (number, code) = (number.map(|number| number.to_string()).unwrap_or_default(), escape(code));
-        html += &format!(
-            r#"<div class="diff-line{class}"><span>{number}</span><span>{sign}</span><code>{code}</code></div>"#
-        );
-    }
-    format!(r#"<figure class="diff" tabindex="0">{html}</figure>"#)
-}
-
-fn advance(number: &mut u64) -> u64 {
-    std::mem::replace(number, number.saturating_add(1))
 }
 
 #[cfg(test)]
@@ -104,14 +88,5 @@ mod tests {
     fn code_is_highlighted_and_stays_text() {
         let html = block("let a = \"<b>\"; // c\n", "rust");
         assert!(html.contains(r#"<span class="keyword">let</span>"#) && html.contains("&lt;b&gt;"), "{html}");
-    }
-
-    #[test]
-    fn a_diff_numbers_each_line_by_its_own_side() {
-        let html = diff("@@ -7,2 +9,2 @@\n a\n-<b>\n+c\n");
-        assert!(
-            html.contains("<span>8</span><span>−</span><code>&lt;b&gt;") && html.contains("<span>10</span><span>+"),
-            "{html}"
-        );
     }
 }

@@ -1,6 +1,7 @@
 //! Formats what people see. Only this module writes tags, and all other text passes through [`escape`].
 
 mod code;
+pub(crate) mod diff;
 pub(crate) mod markdown;
 pub(crate) mod parts;
 pub(crate) mod rows;

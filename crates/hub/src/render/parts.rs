@@ -21,7 +21,7 @@ pub(crate) fn html(part: &Part) -> String {
         }
         Part::Markdown { text } => markdown::render(text),
         Part::Code { text, language } => code::block(text, language.as_deref().unwrap_or_default()),
-        Part::Diff { text } => code::diff(text),
+        Part::Diff { text } => super::diff::figure(text),
         Part::Table { columns, rows } => {
             let head = if columns.is_empty() {
                 String::new()

@@ -85,6 +85,8 @@ perch.schedules = {
   remove = request("remove_schedule", "name"),
 }
 
+perch.mcp = { servers = request("mcp_servers") }
+
 perch.notify = request("notify", "text")
 perch.refresh = request("refresh")
 perch.progress = request("progress", "text")

@@ -116,8 +116,24 @@ local function result_of(tool, arguments)
   }
 end
 
+--- It passes the same hooks as any other. Its server checks the arguments.
+local function mcp_tool(name)
+  return {
+    name = name,
+    title = "MCP",
+    summary = function()
+      return (name:gsub("^mcp%.", ""))
+    end,
+    parameters = { type = "object" },
+    run = function(arguments)
+      return host("call_mcp", { name = name, arguments = next(arguments) and arguments or perch.json.object() })
+    end,
+  }
+end
+
 function entries.tool(call)
-  local tool = named(registered.tools, call.name)
+  local is_mcp = call.name:find("^mcp%.") and not core.owners["tool " .. call.name:lower()]
+  local tool = is_mcp and mcp_tool(call.name) or named(registered.tools, call.name)
   local function describe()
     local ok, summary = protect(tool.summary or error, call.arguments)
     host("describe", { title = tool.title or tool.name, summary = ok and type(summary) == "string" and summary or nil })

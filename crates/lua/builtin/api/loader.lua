@@ -73,6 +73,9 @@ function core.load(sources)
   function perch.workflows()
     return sources.workflows
   end
+  function perch.problem(text)
+    table.insert(sources.problems, tostring(text))
+  end
   -- Never the working directory, where a cloned project could put a module.
   local tree = sources.rocks_tree
   package.path = ("%s/share/lua/5.4/?.lua;%s/share/lua/5.4/?/init.lua"):format(tree, tree)
@@ -102,6 +105,9 @@ function core.load(sources)
     attempt("the rock " .. rock, sources.problems, function()
       require_rock(rock)
     end)
+  end
+  for _, file in ipairs(sources.last) do
+    attempt(file.path, sources.problems, core.compile(file.text, file.path))
   end
   return {
     tools = listed(registered.tools, "name description parameters parallel read_only for_children"),

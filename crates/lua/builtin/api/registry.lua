@@ -56,6 +56,9 @@ local function add_tool(spec, for_children)
   if not source():find("^shipped:") then
     perch.json.validate(parameters, {})
   end
+  if spec.yields and core.owners["tool " .. name:lower()] then
+    return
+  end
   claim("tool " .. name)
   add(registered.tools, {
     name = name,
@@ -92,6 +95,9 @@ end
 function perch.command(spec)
   expect(spec, "table", "a command")
   local names = { expect(spec.name, "string", "a command's name"), table.unpack(spec.aliases or {}) }
+  if spec.yields and core.owners["command /" .. names[1]:lower():gsub("^/", "")] then
+    return
+  end
   for index, name in ipairs(names) do
     names[index] = name:gsub("^/", "")
     if not names[index]:find("^%a[%w_:-]*$") then

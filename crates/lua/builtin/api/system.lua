@@ -71,6 +71,11 @@ function perch.fs.list(path)
   return must(native.list(absolute(path)))
 end
 
+function perch.fs.documents(query)
+  local found = host("documents", { query = query })
+  return found.items, found.problems
+end
+
 function perch.fs.relative(path)
   local prefix = core.cwd .. "/"
   return path == core.cwd and "." or path:sub(1, #prefix) == prefix and path:sub(#prefix + 1) or path

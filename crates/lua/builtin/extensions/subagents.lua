@@ -26,6 +26,7 @@ perch.tool({
       model = { type = "string", description = "provider:model" },
       reasoning = { type = "string" },
       background = { type = "boolean", description = "Go on at once, and be told the result later" },
+      branch = { type = "string", description = "Work apart, in a new git worktree on a new branch of this name" },
     },
     required = { "prompt" },
   },
@@ -43,14 +44,16 @@ perch.tool({
       model = call.model,
       reasoning = call.reasoning,
       background = call.background,
+      branch = call.branch,
     })
+    local place = call.branch and ("\n\n[Its worktree is %s, on the branch %s.]"):format(job.cwd, call.branch) or ""
     if job.background then
-      local text = ("Child %s has started. Its result will arrive as a message."):format(job.id)
+      local text = ("Child %s has started. Its result will arrive as a message.%s"):format(job.id, place)
       return { text = text, status = "Started", child = job.id }
     end
     local result = perch.agents.await(job)
     local outcome = result.ok and "says:\n\n" .. result.text or result.status .. ". " .. result.error
-    local text = ("Child %s %s"):format(job.id, outcome)
+    local text = ("Child %s %s%s"):format(job.id, outcome, place)
     return { text = text, status = result.status:gsub("^%l", string.upper), failed = not result.ok, child = job.id }
   end,
 })
@@ -96,6 +99,7 @@ perch.tool({
   description = [[
 Runs a Lua 5.4 script that directs up to 32 children, to branch or fan out. It has no files, processes or network.
 agents.spawn{prompt=, agent=NAME or profile={name=, prompt=, tools={...}}, model=, reasoning=, schema=} returns a job.
+With `branch=NAME` the child works in a new git worktree, on a new branch.
 With `schema` (a JSON Schema for an object) the child hands in a value that fits it.
 agents.await(job) returns {ok, text, value, error, id}. agents.run(spec) does both.
 There are also agents.await_all(jobs), agents.await_any(jobs) and agents.cancel(job).

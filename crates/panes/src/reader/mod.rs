@@ -96,8 +96,9 @@ impl Reader {
     pub fn excludes(&self, look: &Look) -> bool {
         let (info, command) = (&look.info, command_line(&look.facts.process.foreground));
         let names = [&info.session_name, &info.window_name, &info.place, &info.cwd, &look.facts.command, &command];
-        let matches =
-            |pattern: &String| names.iter().any(|name| WildMatch::new_case_insensitive(pattern).matches(name));
+        let matches = |pattern: &String| {
+            names.into_iter().chain(&info.host).any(|name| WildMatch::new_case_insensitive(pattern).matches(name))
+        };
         info.private || self.state.borrow().settings.exclude.iter().any(matches)
     }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use perch_host::end_with_perch;
 use tmux_interface::AttachSession;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{ChildStdin, Command};
@@ -13,7 +14,7 @@ use tokio::time::{Instant, sleep_until};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::framing::{Frame, Framer};
-use super::{DEADLINE, Tmux, TmuxError};
+use super::{DEADLINE, NO_START, Tmux, TmuxError};
 use crate::nonce;
 
 const MAX_LINE_BYTES: usize = 4 << 20;
@@ -49,12 +50,12 @@ struct Request {
 }
 
 impl Client {
-    pub fn attach(tmux: &Tmux, session: &str, listener: Listener) -> Self {
+    pub fn attach(tmux: &Tmux, session: &str, listener: Listener) -> Result<Self, TmuxError> {
         // `-E` keeps the session's environment. The flags keep its size, and its panes running
         // should Perch ever fall behind.
         let mut attach = AttachSession::new().not_update_env().target_session(session.to_owned()).build();
         attach.push_option("-f", "ignore-size,pause-after=2");
-        let process = tmux.process(tmux_interface::Tmux::new().control_mode(), &[attach]);
+        let process = tmux.host.command(&tmux.argv(&[NO_START, "-C"], &[attach]))?;
 
         let (sender, requests) = mpsc::channel(64);
         let ready = Arc::new(AtomicBool::new(false));
@@ -76,7 +77,7 @@ impl Client {
             connection.ready.store(false, Ordering::Relaxed);
             (connection.listener)(Notice::Changed);
         });
-        Self { sender: Sender(sender), ready, task: AbortOnDropHandle::new(task) }
+        Ok(Self { sender: Sender(sender), ready, task: AbortOnDropHandle::new(task) })
     }
 
     pub fn is_ready(&self) -> bool {
@@ -106,17 +107,11 @@ impl Sender {
     }
 }
 
-/// A client whose reader has died waits for ever to flush its output, and keeps tmux from exiting.
-#[cfg(target_os = "linux")]
-#[expect(unsafe_code, reason = "the standard library has no safe way to set this")]
-fn end_with_perch(process: &mut Command) {
-    use rustix::process::{Signal, set_parent_process_death_signal};
-    // SAFETY: between fork and exec this makes one system call, and neither allocates nor locks.
-    unsafe { process.pre_exec(|| Ok(set_parent_process_death_signal(Some(Signal::KILL))?)) };
+impl From<std::io::Error> for TmuxError {
+    fn from(_: std::io::Error) -> Self {
+        Self::Closed
+    }
 }
-
-#[cfg(not(target_os = "linux"))]
-fn end_with_perch(_: &mut Command) {}
 
 struct Connection {
     session: String,
@@ -135,6 +130,7 @@ struct Connection {
 
 impl Connection {
     async fn run(&mut self, mut process: Command, mut requests: mpsc::Receiver<Request>) -> Result<(), TmuxError> {
+        // A client whose reader has died waits for ever to flush its output, and keeps tmux from exiting.
         end_with_perch(&mut process);
         let mut child = process.spawn()?;
         let (mut stdin, stdout) = child.stdin.take().zip(child.stdout.take()).ok_or(TmuxError::Closed)?;

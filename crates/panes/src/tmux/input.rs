@@ -6,10 +6,20 @@ use tmux_interface::{
     SendKeys, TmuxCommand,
 };
 
+use super::query::CLOCK;
 use super::{PaneInfo, Tmux, TmuxError, script};
 use crate::nonce;
 
-const TYPED: &str = "typed";
+const DONE: &str = "done";
+const LATE: &str = "late";
+/// How long a command for a pane may be on its way.
+const LIFETIME_SECS: i64 = 7;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Liveness {
+    Alive,
+    Any,
+}
 
 impl Tmux {
     /// Delivers `text` byte for byte, between paste brackets if the program has asked for them.
@@ -32,7 +42,7 @@ impl Tmux {
             Key::Char(ch) => keys.disable_lookup().key(ch.to_string()),
             named => keys.key(named.to_string()),
         };
-        was_typed(&self.run(&[guarded(pane, keys.build())]).await?)
+        was_done(&self.run(&[self.typing(pane, keys.build())]).await?)
     }
 
     /// Makes it the current pane of the current window, for whoever sits at the desk.
@@ -52,26 +62,47 @@ impl Tmux {
         paste.push_option("-b", buffer.clone()).push_option("-t", pane.tmux_pane.clone());
         let load = LoadBuffer::new().buffer_name(&buffer).path("-").build();
         let delete = || DeleteBuffer::new().buffer_name(&buffer).build();
-        let reply = self.spawn(&[load, guarded(pane, paste), delete()], text.as_bytes()).await;
+        let reply = self.spawn(&[load, self.typing(pane, paste), delete()], text.as_bytes()).await;
         if reply.is_err() {
             // It may hold a secret. If it was never made, there is nothing to delete.
             let _ = self.run(&[delete()]).await;
         }
-        was_typed(&reply?)
+        was_done(&reply?)
+    }
+
+    /// tmux 3.3 crashes on a paste into a dead pane. Copy mode would swallow the keys.
+    fn typing(&self, pane: &PaneInfo, command: TmuxCommand<'_>) -> TmuxCommand<'static> {
+        self.guarded(pane, Liveness::Alive, [CopyMode::new().cancel().target_pane(&pane.tmux_pane).build(), command])
+    }
+
+    /// Runs `commands` only on the very pane that was looked at, since a new server reuses pane ids. And only if they
+    /// arrive soon, by tmux's own clock: a network that was down delivers what was sent into it when it comes back.
+    pub(super) fn guarded<'a>(
+        &self,
+        pane: &PaneInfo,
+        liveness: Liveness,
+        commands: impl IntoIterator<Item = TmuxCommand<'a>>,
+    ) -> TmuxCommand<'static> {
+        let dead = if liveness == Liveness::Alive { "#{pane_dead}" } else { "0" };
+        let same = format!("#{{==:#{{pid}}#{{pane_id}}/{dead},{}{}/0}}", pane.server_pid, pane.tmux_pane);
+        let in_time = format!("#{{e|<=:{CLOCK},{}}}", self.now() + LIFETIME_SECS);
+        let say = |word: String| DisplayMessage::new().print().message(word).build();
+        let commands: Vec<_> = commands.into_iter().chain([say(DONE.to_owned())]).collect();
+        let condition = format!("#{{&&:{same},{in_time}}}");
+        let mut guard = IfShell::new()
+            .not_execute()
+            .target_pane(pane.tmux_pane.clone())
+            .shell_command(condition)
+            .command(script(&commands))
+            .build();
+        guard.push_param(script(&[say(format!("#{{?{in_time},,{LATE}}}"))]));
+        guard
     }
 }
 
-/// Runs `command` only on the very pane that was looked at, while it lives. tmux 3.3 crashes on a
-/// paste into a dead pane, and a new server reuses pane ids. Copy mode would swallow the keys.
-fn guarded(pane: &PaneInfo, command: TmuxCommand<'_>) -> TmuxCommand<'static> {
-    let same = format!("#{{==:#{{pid}}#{{pane_id}}/#{{pane_dead}},{}{}/0}}", pane.server_pid, pane.tmux_pane);
-    let leave_copy_mode = CopyMode::new().cancel().target_pane(&pane.tmux_pane).build();
-    let then = script(&[leave_copy_mode, command, DisplayMessage::new().print().message(TYPED).build()]);
-    IfShell::new().not_execute().target_pane(pane.tmux_pane.clone()).shell_command(same).command(then).build()
-}
-
-fn was_typed(reply: &str) -> Result<(), TmuxError> {
-    if reply.lines().any(|line| line == TYPED) { Ok(()) } else { Err(TmuxError::PaneGone) }
+pub(super) fn was_done(reply: &str) -> Result<(), TmuxError> {
+    let says = |word| reply.lines().any(|line| line == word);
+    if says(DONE) { Ok(()) } else { Err(if says(LATE) { TmuxError::Late } else { TmuxError::PaneGone }) }
 }
 
 /// What tmux itself would send for `key`.

@@ -5,30 +5,33 @@ mod framing;
 mod input;
 mod query;
 mod version;
+mod windows;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io;
-use std::process::Stdio;
 use std::sync::Arc;
+use std::sync::atomic::AtomicI64;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use perch_config::HostSettings;
+use perch_host::{Host, HostError, LocalHost, Run, SshHost};
 use tmux_interface::TmuxCommand;
-use tokio::io::AsyncWriteExt;
-use tokio::process::Command;
 
 use self::control::Client;
 pub(crate) use self::control::{Listener, Notice};
 pub(crate) use self::query::{Listed, Look, PaneInfo};
 pub use self::version::Version;
-use crate::{Host, nonce};
+pub use self::windows::Window;
+use crate::nonce;
 
 const DEADLINE: Duration = Duration::from_secs(5);
+/// A user's config may load plugins.
+const START_DEADLINE: Duration = Duration::from_secs(20);
+/// Without it, attaching would start a server.
+const NO_START: &str = "-N";
 
 #[derive(Debug, thiserror::Error)]
 pub enum TmuxError {
-    #[error("tmux is not installed, or not on the PATH that Perch was started with.")]
-    NotInstalled,
     #[error("tmux is not running.")]
     NoServer,
     #[error("tmux did not answer within {} seconds.", DEADLINE.as_secs())]
@@ -39,14 +42,10 @@ pub enum TmuxError {
     PaneGone,
     #[error("tmux said: {0}.")]
     Refused(String),
-    #[error("Cannot run tmux: {0}.")]
-    Io(io::Error),
-}
-
-impl From<io::Error> for TmuxError {
-    fn from(error: io::Error) -> Self {
-        if error.kind() == io::ErrorKind::NotFound { Self::NotInstalled } else { Self::Io(error) }
-    }
+    #[error("It took too long to reach tmux, so it was dropped.")]
+    Late,
+    #[error(transparent)]
+    Host(#[from] HostError),
 }
 
 impl TmuxError {
@@ -70,21 +69,47 @@ impl TmuxError {
 
 pub struct Tmux {
     host: Arc<dyn Host>,
+    /// Its name under `[hosts]`.
+    name: Option<String>,
     socket: String,
     /// By session id, since a client hears only its own session.
     clients: Mutex<BTreeMap<String, Client>>,
+    /// Held while Perch itself opens or closes what may be a session.
+    changing_sessions: tokio::sync::Mutex<()>,
+    /// Seconds by which the clock of tmux's machine is ahead of Perch's.
+    clock_lead: AtomicI64,
     /// Parts the fields of a reply, which may hold any text that a program cares to set.
     separator: String,
 }
 
 impl Tmux {
-    /// `socket` is as in `tmux -L`.
-    pub fn new(host: Arc<dyn Host>, socket: Option<&str>) -> Self {
-        Self { host, socket: socket.unwrap_or("default").to_owned(), clients: Mutex::default(), separator: nonce() }
+    /// Perch's own. `socket` is as in `tmux -L`.
+    pub fn local(socket: Option<&str>) -> Self {
+        Self {
+            host: Arc::new(LocalHost),
+            name: None,
+            socket: socket.unwrap_or("default").to_owned(),
+            clients: Mutex::default(),
+            changing_sessions: tokio::sync::Mutex::default(),
+            clock_lead: AtomicI64::new(0),
+            separator: nonce(),
+        }
     }
 
-    pub(crate) fn host(&self) -> &dyn Host {
-        &*self.host
+    pub fn of_host(name: &str, settings: &HostSettings) -> Self {
+        let mut tmux = Self { name: Some(name.to_owned()), ..Self::local(settings.tmux_socket.as_deref()) };
+        if let Some(ssh) = &settings.ssh {
+            tmux.host = Arc::new(SshHost::new(name, ssh.0.clone()));
+        }
+        tmux
+    }
+
+    pub(crate) fn host(&self) -> &Arc<dyn Host> {
+        &self.host
+    }
+
+    pub(crate) fn name(&self) -> Option<&str> {
+        self.name.as_deref()
     }
 
     /// What a user types to start this server.
@@ -106,9 +131,12 @@ impl Tmux {
     /// Attaches to the first of `sessions` that has no client, unless a client is still connecting.
     pub(crate) fn attach_next(&self, sessions: &BTreeSet<&str>, listener: &Listener) {
         let mut clients = self.clients.lock();
-        let next = sessions.iter().find(|session| !clients.contains_key(**session));
-        if let Some(session) = next.filter(|_| clients.values().all(Client::is_ready)) {
-            clients.insert((*session).to_owned(), Client::attach(self, session, listener.clone()));
+        let Ok(_calm) = self.changing_sessions.try_lock() else { return };
+        let has_room = clients.len() < self.host.lasting_commands() && clients.values().all(Client::is_ready);
+        if let Some(session) = sessions.iter().find(|session| has_room && !clients.contains_key(**session))
+            && let Ok(client) = Client::attach(self, session, listener.clone())
+        {
+            clients.insert((*session).to_owned(), client);
         }
     }
 
@@ -139,34 +167,33 @@ impl Tmux {
     }
 
     async fn spawn(&self, commands: &[TmuxCommand<'_>], input: &[u8]) -> Result<String, TmuxError> {
-        let mut child = self.process(tmux_interface::Tmux::new(), commands).stderr(Stdio::piped()).spawn()?;
-        within_deadline(async {
-            if let Some(mut stdin) = child.stdin.take() {
-                // If tmux has left already, its own message says why.
-                let _ = stdin.write_all(input).await;
-            }
-            let output = child.wait_with_output().await?;
-            if output.status.success() {
-                Ok(String::from_utf8_lossy(&output.stdout).into_owned())
-            } else {
-                Err(TmuxError::from_message(&String::from_utf8_lossy(&output.stderr)))
-            }
-        })
-        .await
+        self.to_its_end(Run::new(self.argv(&[NO_START], commands), DEADLINE).input(input)).await
     }
 
-    fn process(&self, tmux: tmux_interface::Tmux<'_>, commands: &[TmuxCommand<'_>]) -> Command {
-        // Without `-u`, a server in a plain locale turns other characters into `_`.
-        let mut command = tmux.force_utf8().socket_name(self.socket.clone()).into_command();
-        // Without `-N`, attaching would start a server.
-        command.arg("-N");
-        for (index, next) in commands.iter().enumerate() {
-            command.args((index > 0).then_some(";")).args(next.to_vec().iter().map(|word| &**word));
+    async fn spawn_starting_server(&self, commands: &[TmuxCommand<'_>]) -> Result<String, TmuxError> {
+        self.to_its_end(Run::new(self.argv(&[], commands), START_DEADLINE)).await
+    }
+
+    async fn to_its_end(&self, run: Run) -> Result<String, TmuxError> {
+        match self.host.run(run).await {
+            Ok(output) if output.succeeded() || output.is_cut => Ok(output.text()),
+            Ok(output) => Err(TmuxError::from_message(&output.stderr)),
+            Err(HostError::Timeout { .. }) => Err(TmuxError::Timeout),
+            Err(error) => Err(error.into()),
         }
-        let mut command = self.host.command(command);
-        // In a group of its own, so that Ctrl-C at Perch's terminal is for Perch alone.
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).process_group(0).kill_on_drop(true);
-        command
+    }
+
+    fn argv(&self, flags: &[&str], commands: &[TmuxCommand<'_>]) -> Vec<String> {
+        // Without `-u`, a server in a plain locale turns other characters into `_`.
+        let mut argv: Vec<String> =
+            ["tmux", "-u", "-L", &self.socket].iter().chain(flags).map(|&word| word.into()).collect();
+        // tmux takes a semicolon at the end of any argument for the end of the command.
+        let escaped = |word: &str| word.strip_suffix(';').map_or_else(|| word.to_owned(), |rest| format!("{rest}\\;"));
+        for (index, command) in commands.iter().enumerate() {
+            argv.extend((index > 0).then(|| ";".to_owned()));
+            argv.extend(command.to_vec().iter().map(|word| escaped(word)));
+        }
+        argv
     }
 }
 

@@ -1,8 +1,11 @@
 //! What Perch asks tmux about panes.
 
+use std::sync::atomic::Ordering;
+
 use perch_protocol::{PaneId, Timestamp};
 use tmux_interface::{CapturePane, DisplayMessage, ListClients, ListPanes};
 
+use super::windows::NAMED;
 use super::{Tmux, TmuxError, Version};
 use crate::{Cursor, Facts, digest};
 
@@ -32,10 +35,13 @@ pub(crate) struct Look {
 pub(crate) struct PaneInfo {
     pub id: PaneId,
     pub tmux_pane: String,
+    pub host: Option<String>,
     pub server_pid: String,
     pub version: Version,
     pub session_name: String,
     pub window_name: String,
+    /// Whether the user has chosen that name through Perch.
+    pub is_named: bool,
     pub place: String,
     pub cwd: String,
     pub folder: String,
@@ -50,6 +56,8 @@ pub(crate) struct PaneInfo {
 }
 
 const SERVER: &str = "#{pid}-#{start_time}";
+/// Seconds since the epoch.
+pub(super) const CLOCK: &str = "#{T;l:%s}";
 
 pub(super) fn is_pane_id(text: &str) -> bool {
     text.strip_prefix('%').is_some_and(|number| number.parse::<u32>().is_ok())
@@ -57,13 +65,15 @@ pub(super) fn is_pane_id(text: &str) -> bool {
 
 impl Tmux {
     pub async fn version(&self) -> Result<Version, TmuxError> {
+        self.host.connect().await?;
         Ok(Version(self.query(&[DisplayMessage::new().print().message("#{version}").build()]).await?.trim().to_owned()))
     }
 
     /// A pane that several sessions share is listed for each.
     pub(crate) async fn list(&self) -> Result<Vec<Listed>, TmuxError> {
-        const FIELDS: [&str; 6] = [
+        const FIELDS: [&str; 7] = [
             SERVER,
+            CLOCK,
             "#{pane_id}",
             "#{session_id}",
             "#{destroy-unattached}",
@@ -73,7 +83,12 @@ impl Tmux {
         ];
         let reply = self.query(&[ListPanes::new().all().format(self.format(&FIELDS)).build()]).await?;
         let fields: Vec<&str> = reply.split(&self.separator).collect();
-        let rows = fields.as_chunks().0.iter().map(|[server, pane, session, destroys, activity, rest]| Listed {
+        if let Some(now) = fields.get(1).and_then(|now| now.parse::<i64>().ok()) {
+            let lead = now - Timestamp::now().0 / 1000;
+            // So little may be only the time that the reply took.
+            self.clock_lead.store(if lead.abs() > 1 { lead } else { 0 }, Ordering::Relaxed);
+        }
+        let rows = fields.as_chunks().0.iter().map(|[server, _, pane, session, destroys, activity, rest]| Listed {
             id: self.pane_id(server.trim_start(), pane),
             tmux_pane: (*pane).to_owned(),
             session: (*session).to_owned(),
@@ -86,9 +101,11 @@ impl Tmux {
 
     /// `target` is a pane as tmux names it.
     pub(crate) async fn look(&self, target: &str) -> Result<Look, TmuxError> {
-        const FIELDS: [&str; 26] = [
+        let named = format!("#{{{NAMED}}}");
+        let asked = [
             SERVER,
             "#{pane_id}",
+            &named,
             "#{pid}",
             "#{version}",
             "#{session_name}",
@@ -114,28 +131,31 @@ impl Tmux {
             "#{pane_pid}",
             "#{pane_tty}",
         ];
-        let describe = DisplayMessage::new().print().target_pane(target).message(self.format(&FIELDS)).build();
+        let describe = DisplayMessage::new().print().target_pane(target).message(self.format(&asked)).build();
         let capture = CapturePane::new().stdout().escape_sequences().target_pane(target).build();
         let reply = self.query(&[describe, capture]).await?;
 
-        let mut fields = reply.splitn(FIELDS.len() + 1, &self.separator);
+        let mut fields = reply.splitn(asked.len() + 1, &self.separator);
         let mut next = || fields.next().unwrap_or_default();
         let text = |field: &str| perch_protocol::clip(&field.replace(char::is_control, " "), 500);
         let (server, tmux_pane) = (next(), next());
         if !is_pane_id(tmux_pane) {
             return Err(TmuxError::PaneGone);
         }
+        let is_named = is_on(next());
         let (server_pid, version, session_name) = (text(next()), Version(text(next())), text(next()));
         let (window_name, place, cwd) = (text(next()), format!("{session_name}:{}", next()), text(next()));
         let info = PaneInfo {
             id: self.pane_id(server, tmux_pane),
             tmux_pane: tmux_pane.to_owned(),
+            host: self.name.clone(),
+            is_named,
             server_pid,
             version,
             window_name,
             place,
             session_name,
-            folder: self.host.shorten(&cwd),
+            folder: self.host.machine().shorten(&cwd),
             cwd,
             rows: next().parse().unwrap_or(0),
             synchronized: is_on(next()),
@@ -183,21 +203,41 @@ impl Tmux {
         let shown = "#{?window_zoomed_flag,#{pane_id} ,#{P:#{pane_id} }}";
         let format = format!("#{{client_control_mode}} #{{client_activity}} {shown}");
         let reply = self.query(&[ListClients::new().format(format).build()]).await?;
+        let lead = self.clock_lead.load(Ordering::Relaxed);
         let inputs = reply.lines().filter_map(|line| {
             let mut words = line.strip_prefix("0 ")?.split(' ');
             let seconds: i64 = words.next()?.parse().ok()?;
-            words.any(|shown| shown == pane).then(|| Timestamp(seconds.saturating_mul(1000)))
+            words.any(|shown| shown == pane).then(|| Timestamp((seconds - lead).saturating_mul(1000)))
         });
         Ok(inputs.max())
+    }
+
+    /// Seconds since the epoch, by the clock of tmux's machine.
+    pub(crate) fn now(&self) -> i64 {
+        Timestamp::now().0 / 1000 + self.clock_lead.load(Ordering::Relaxed)
     }
 
     fn format(&self, fields: &[&str]) -> String {
         fields.iter().flat_map(|field| [field, self.separator.as_str()]).collect()
     }
 
+    /// What [`Self::read_id`] reads.
+    pub(super) fn id_format(&self) -> String {
+        self.format(&[SERVER, "#{pane_id}"])
+    }
+
+    /// The card's id, and tmux's.
+    pub(super) fn read_id(&self, reply: &str) -> Option<(PaneId, String)> {
+        let mut fields = reply.split(&self.separator);
+        let (server, pane) = (fields.next()?, fields.next().filter(|pane| is_pane_id(pane))?);
+        Some((self.pane_id(server, pane), pane.to_owned()))
+    }
+
+    /// Ids are stored, so this must not change.
     fn pane_id(&self, server: &str, pane: &str) -> PaneId {
-        let server = digest([self.host.name(), &self.socket, server]);
-        PaneId::new(format!("{server:016x}-{}", pane.trim_start_matches('%')))
+        let host = self.name().map(|name| format!("{name}.")).unwrap_or_default();
+        let server = digest([self.name().unwrap_or("local"), &self.socket, server]);
+        PaneId::new(format!("{host}{server:016x}-{}", pane.trim_start_matches('%')))
     }
 }
 

@@ -1,37 +1,36 @@
-//! The live watcher: one task follows the tmux server, and one more follows each pane.
+//! The live watcher: one task follows each tmux server, and one more follows each pane.
 
 mod answer;
+mod board;
 mod pane;
 mod schedule;
+mod server;
 mod sweep;
 mod typist;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use perch_config::{Config, Places};
-use perch_protocol::{Answer, AskId, Card, Delivery, Key, PaneId, ReaderUsage, ScreenView, Timestamp, TmuxStatus};
+use perch_config::{Config, HostSettings, Places};
+use perch_host::Host;
+use perch_protocol::{
+    Answer, AskId, Card, Delivery, HostInfo, Key, PaneId, ReaderUsage, ScreenView, Timestamp, TmuxStatus,
+};
 use perch_store::{Store, StoreError};
-use tokio::sync::{Notify, oneshot, watch};
+use tokio::sync::{oneshot, watch};
 use tokio::time::Instant;
-use tokio_util::task::AbortOnDropHandle;
 
+pub use self::board::Board;
 use self::pane::{Handle, Request};
+use self::server::{Common, Server, Shared};
 use crate::reader::{Caller, Reader};
 use crate::tmux::Look;
-use crate::{Host, PaneError, Refinement, Screen, Tmux};
+use crate::{PaneError, Refinement, Screen, Tmux, TmuxError, Window};
 
 const SCROLLBACK_LINES: usize = 2000;
 const READY_DEADLINE: Duration = Duration::from_secs(6);
-
-/// Every card. Cards are shared, so comparing pointers finds the ones that changed.
-#[derive(Clone, Debug, Default)]
-pub struct Board {
-    pub tmux: TmuxStatus,
-    pub cards: BTreeMap<PaneId, Arc<Card>>,
-}
 
 /// Something to do to a pane.
 pub enum Action {
@@ -52,6 +51,9 @@ pub enum Action {
     Mute(bool),
     MarkSeen,
     Focus,
+    Rename(String),
+    Restart,
+    Close,
     /// Holds for as long as the card would otherwise read like this one.
     Refine(Box<(Card, Refinement)>),
 }
@@ -64,6 +66,17 @@ pub struct Message {
     pub add_to_draft: bool,
     /// The sender has seen this ask, and wants the text typed even so.
     pub despite_ask: Option<AskId>,
+    pub recipient: Recipient,
+}
+
+/// Who must be in the pane, at the look just before typing.
+#[derive(Clone, Copy, Default)]
+pub enum Recipient {
+    #[default]
+    Any,
+    /// A program that has finished starting.
+    Ready,
+    Agent,
 }
 
 /// Wakes when a pane's screen or its stored notes change.
@@ -84,21 +97,15 @@ impl Snapshot {
 
 /// Stops watching, and detaches from tmux, when dropped.
 pub struct Panes {
-    shared: Arc<Shared>,
-    sweeper: AbortOnDropHandle<()>,
-}
-
-struct Shared {
-    tmux: Tmux,
-    store: Store,
-    reader: Reader,
-    board: watch::Sender<Board>,
-    /// By tmux's `%N`.
-    panes: Mutex<HashMap<String, Handle>>,
-    sweep_now: Notify,
+    common: Common,
+    own: Server,
+    /// By their names under `[hosts]`.
+    hosts: Mutex<BTreeMap<String, Server>>,
 }
 
 impl Panes {
+    pub const FRESH: Duration = Duration::from_secs(4);
+
     pub async fn start(
         tmux: Tmux,
         store: Store,
@@ -106,61 +113,123 @@ impl Panes {
         places: &Places,
         config: &Config,
     ) -> Result<Self, StoreError> {
-        let reader = Reader::new(Caller::new(llm, places), store.clone()).await?;
+        let reader = Arc::new(Reader::new(Caller::new(llm, places), store.clone()).await?);
         reader.configure(config);
-        let shared = Arc::new(Shared {
-            tmux,
-            store,
-            reader,
-            board: watch::Sender::default(),
-            panes: Mutex::default(),
-            sweep_now: Notify::new(),
-        });
-        let sweeper = tokio::spawn(sweep::run(shared.clone(), config.panes.poll));
-        Ok(Self { shared, sweeper: AbortOnDropHandle::new(sweeper) })
+        let common = Common { store, reader, board: watch::Sender::default() };
+        let own = Server::start(common.clone(), tmux, HostSettings::default(), config.panes.poll);
+        let panes = Self { common, own, hosts: Mutex::default() };
+        panes.follow_hosts(config);
+        Ok(panes)
     }
 
     /// For a process that ends without dropping this.
     pub async fn detach(&self) {
-        self.sweeper.abort();
-        self.shared.tmux.detach().await;
+        self.own.stop();
+        self.hosts.lock().values().for_each(Server::stop);
+        for server in self.servers() {
+            server.tmux.detach().await;
+            server.tmux.host().disconnect();
+        }
     }
 
-    /// Applies the reader's settings.
+    /// Applies the reader's settings, and `[hosts]`.
     pub fn configure(&self, config: &Config) {
-        self.shared.reader.configure(config);
-        self.shared.wake_all();
+        self.common.reader.configure(config);
+        self.follow_hosts(config);
+        self.servers().iter().for_each(|server| server.wake_all());
     }
 
-    pub fn host(&self) -> &dyn Host {
-        self.shared.tmux.host()
+    fn follow_hosts(&self, config: &Config) {
+        let mut hosts = self.hosts.lock();
+        hosts.retain(|name, server| config.hosts.get(name) == Some(&server.settings));
+        self.common.board.send_modify(|board| {
+            board.cards.retain(|_, card| card.host.as_ref().is_none_or(|name| hosts.contains_key(name)));
+            let status = |name: &String| board.status_of(Some(name)).filter(|_| hosts.contains_key(name)).cloned();
+            let info = |name: &String| HostInfo { name: name.clone(), tmux: status(name).unwrap_or_default() };
+            board.hosts = config.hosts.keys().map(info).collect();
+        });
+        for (name, settings) in &config.hosts {
+            hosts.entry(name.clone()).or_insert_with(|| {
+                Server::start(self.common.clone(), Tmux::of_host(name, settings), settings.clone(), config.panes.poll)
+            });
+        }
+    }
+
+    fn servers(&self) -> Vec<Arc<Shared>> {
+        std::iter::once(&self.own).chain(self.hosts.lock().values()).map(|server| server.shared.clone()).collect()
+    }
+
+    fn server(&self, host: Option<&str>) -> Result<Arc<Shared>, PaneError> {
+        let Some(name) = host else { return Ok(self.own.shared.clone()) };
+        let server = self.hosts.lock().get(name).map(|server| server.shared.clone());
+        server.ok_or_else(|| PaneError::NoSuchHost(perch_protocol::clip(name, 40)))
+    }
+
+    /// The machine of a server, connected. Without a name, Perch's own.
+    pub async fn host(&self, name: Option<&str>) -> Result<Arc<dyn Host>, PaneError> {
+        let server = self.server(name)?;
+        server.tmux.host().connect().await.map_err(TmuxError::from)?;
+        if server.status() != TmuxStatus::Watching {
+            server.sweep_now.notify_one();
+        }
+        Ok(server.tmux.host().clone())
+    }
+
+    /// Connected or not.
+    pub fn hosts(&self) -> Vec<Arc<dyn Host>> {
+        self.servers().iter().map(|server| server.tmux.host().clone()).collect()
+    }
+
+    /// Returns once it has a card.
+    pub async fn open_window(&self, host: Option<&str>, window: &Window) -> Result<PaneId, PaneError> {
+        let (server, mut board) = (self.server(host)?, self.board());
+        let id = server.tmux.open_window(window).await?;
+        server.sweep_now.notify_one();
+        let shown = tokio::time::timeout(READY_DEADLINE, board.wait_for(|board| board.cards.contains_key(&id)));
+        let is_shown = shown.await.is_ok();
+        is_shown.then_some(id).ok_or(PaneError::Incomplete("The pane was opened, and its program ended at once."))
     }
 
     pub fn board(&self) -> watch::Receiver<Board> {
-        self.shared.board.subscribe()
+        self.common.board.subscribe()
+    }
+
+    /// Says that somebody is looking, so that a change which prints nothing shows within [`Self::FRESH`].
+    pub fn freshen(&self) {
+        for server in self.servers() {
+            if server.swept_at.lock().take_if(|at| at.elapsed() >= Self::FRESH / 2).is_some() {
+                server.sweep_now.notify_one();
+            }
+        }
     }
 
     /// The board, after a short wait if Perch has only just started.
     pub async fn settled_board(&self) -> Board {
+        self.freshen();
         let mut board = self.board();
         let _ = tokio::time::timeout(READY_DEADLINE, board.wait_for(|board| board.tmux != TmuxStatus::Starting)).await;
         board.borrow().clone()
     }
 
     pub fn reader_usage(&self) -> ReaderUsage {
-        self.shared.reader.state().borrow().usage(Timestamp::now())
+        self.common.reader.state().borrow().usage(Timestamp::now())
     }
 
     pub fn reader_changes(&self) -> watch::Receiver<impl Send + Sync + use<>> {
-        self.shared.reader.state()
+        self.common.reader.state()
     }
 
     /// Each pane does one thing at a time, and finishes it even if the caller goes away.
     pub async fn act(&self, pane: &PaneId, action: Action) -> Result<Delivery, PaneError> {
+        self.reachable_server_of(pane)?;
         let (reply, result) = oneshot::channel();
+        let if_it_has_gone = match action {
+            Action::Close => Ok(Delivery::Confirmed),
+            _ => Err(PaneError::Incomplete("The pane closed meanwhile.")),
+        };
         let request = Request { action, reply, made: Instant::now() };
         self.with_handle(pane, |handle| handle.requests.try_send(request).map_err(|_| PaneError::Busy))??;
-        result.await.map_err(|_| PaneError::Incomplete("The pane closed meanwhile."))?
+        result.await.unwrap_or(if_it_has_gone)
     }
 
     pub fn feed(&self, pane: &PaneId) -> Result<PaneFeed, PaneError> {
@@ -172,22 +241,23 @@ impl Panes {
         if look.facts.scrolled == 0 {
             return Ok(ScreenView::default());
         }
-        Ok(Screen::parse(&self.shared.tmux.scrollback(&look.info.tmux_pane, SCROLLBACK_LINES).await?).view(None))
+        let server = self.reachable_server_of(pane)?;
+        Ok(Screen::parse(&server.tmux.scrollback(&look.info.tmux_pane, SCROLLBACK_LINES).await?).view(None))
     }
 
     /// Whether the user keeps this pane from every model.
     pub fn is_excluded(&self, pane: &PaneId) -> bool {
-        self.last_look(pane).map_or(true, |look| self.shared.reader.excludes(&look))
+        self.last_look(pane).map_or(true, |look| self.common.reader.excludes(&look))
     }
 
     /// Opens a window in which `editor`, a shell command, edits a file.
     pub async fn open_editor(&self, editor: &str, path: &str) -> Result<(), PaneError> {
-        Ok(self.shared.tmux.open_editor(editor, path).await?)
+        Ok(self.own.shared.tmux.open_editor(editor, path).await?)
     }
 
     /// When a person last pressed a key in a tmux client that shows this pane.
     pub async fn last_human_input(&self, pane: &PaneId) -> Result<Option<Timestamp>, PaneError> {
-        Ok(self.shared.tmux.last_human_input(&self.last_look(pane)?.info.tmux_pane).await?)
+        Ok(self.reachable_server_of(pane)?.tmux.last_human_input(&self.last_look(pane)?.info.tmux_pane).await?)
     }
 
     /// The pane as it was last read, as a case for `perch screen eval`.
@@ -199,19 +269,19 @@ impl Panes {
         self.with_handle(pane, |handle| handle.look.borrow().0.clone())
     }
 
+    fn server_of(&self, pane: &PaneId) -> Result<Arc<Shared>, PaneError> {
+        self.server(pane.as_str().split_once('.').map(|(host, _)| host)).map_err(|_| PaneError::NoSuchPane)
+    }
+
+    fn reachable_server_of(&self, pane: &PaneId) -> Result<Arc<Shared>, PaneError> {
+        let server = self.server_of(pane)?;
+        let lost = server.tmux.name().filter(|name| self.common.board.borrow().is_lost(Some(name)));
+        lost.map_or(Ok(()), |name| Err(PaneError::HostLost(name.to_owned())))?;
+        Ok(server)
+    }
+
     fn with_handle<T>(&self, pane: &PaneId, with: impl FnOnce(&Handle) -> T) -> Result<T, PaneError> {
-        self.shared.panes.lock().values().find(|handle| handle.id == *pane).map(with).ok_or(PaneError::NoSuchPane)
-    }
-}
-
-impl Drop for Panes {
-    fn drop(&mut self) {
-        self.shared.panes.lock().clear();
-    }
-}
-
-impl Shared {
-    fn wake_all(&self) {
-        self.panes.lock().values().for_each(|handle| handle.wake.notify_one());
+        let server = self.server_of(pane)?;
+        server.panes.lock().values().find(|handle| handle.id == *pane).map(with).ok_or(PaneError::NoSuchPane)
     }
 }

@@ -4,13 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::{BoxFuture, OptionFuture};
-use perch_protocol::{AskKind, Delivery, PaneId, Timestamp};
+use perch_protocol::{AskKind, Delivery, PaneId, Timestamp, TmuxStatus};
 use tokio::sync::{Notify, mpsc, oneshot, watch};
 use tokio::time::{Instant, sleep_until};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::schedule::Schedule;
-use super::{Action, Shared, Snapshot};
+use super::server::Shared;
+use super::{Action, Snapshot};
 use crate::reader::{self, Call, ReadError, Reading, Summary};
 use crate::tmux::Listed;
 use crate::tracker::{Burst, ReadTicket, Saved, Tracker, Want};
@@ -149,6 +150,18 @@ impl Pane {
             Action::Refine(refined) => self.tracker.refine(&refined.0, refined.1),
             Action::MarkSeen => self.tracker.mark_seen(),
             Action::Focus => self.shared.tmux.focus(&self.tracker.look().info).await?,
+            Action::Rename(name) => {
+                self.shared.tmux.rename(&self.tracker.look().info, &name).await?;
+                self.look().await?;
+            }
+            Action::Restart => {
+                self.shared.tmux.restart(&self.tracker.look().info).await?;
+                self.wake.notify_one();
+            }
+            Action::Close => {
+                self.shared.tmux.close(&self.tracker.look().info).await?;
+                self.shared.sweep_now.notify_one();
+            }
         }
         Ok(Delivery::Confirmed)
     }
@@ -161,8 +174,18 @@ impl Pane {
                 self.shared.sweep_now.notify_one();
                 return Err(PaneError::NoSuchPane);
             }
-            Err(error) => return Err(error.into()),
+            Err(error) => {
+                if self.shared.status() == TmuxStatus::Watching {
+                    self.shared.sweep_now.notify_one();
+                }
+                return Err(error.into());
+            }
         };
+        // tmux forgets a dead pane's folder, and its changes are still there to review.
+        if look.info.cwd.is_empty() {
+            let before = &self.tracker.look().info;
+            (look.info.cwd, look.info.folder) = (before.cwd.clone(), before.folder.clone());
+        }
         let is_asking = self.tracker.dialog().is_some_and(|dialog| dialog.kind == AskKind::Secret);
         self.echoed_secret
             .take_if(|secret| secret.len() < SHORTEST_MASKED || !is_asking && !look.capture.contains(&*secret));
@@ -196,12 +219,13 @@ impl Pane {
     }
 
     async fn publish(&mut self) {
-        let card = self.tracker.card();
+        let mut card = self.tracker.card();
         {
             // Under this lock, so that the card of a pane that was just swept away cannot come back.
             let panes = self.shared.panes.lock();
             if card.id == self.id && panes.get(&self.tmux_pane).is_some_and(|handle| handle.id == self.id) {
                 self.shared.board.send_if_modified(|board| {
+                    card.lost = board.is_lost(card.host.as_deref());
                     let changed = board.cards.get(&self.id).is_none_or(|old| **old != card);
                     if changed {
                         board.cards.insert(self.id.clone(), Arc::new(card));

@@ -4,18 +4,23 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
-use perch_protocol::{PaneId, Timestamp, TmuxStatus};
+use perch_protocol::{PaneId, TmuxStatus};
 use tokio::time::{Instant, sleep, timeout};
 
-use super::Shared;
+use super::Board;
 use super::pane::Handle;
+use super::server::Shared;
 use crate::tmux::{Listed, Listener, Notice};
 use crate::{TmuxError, digest};
 
-/// While every session is heard, a sweep only catches what prints nothing, such as a pane dying.
-const WHEN_HEARD: Duration = Duration::from_secs(4);
+/// While every session is heard, a sweep only catches what prints nothing, such as a pane dying. That matters only to
+/// somebody who looks at the cards, and they ask for a sweep sooner.
+const WHEN_HEARD: Duration = Duration::from_secs(12);
 const WHEN_POLLING: Duration = Duration::from_millis(300);
 const WITHOUT_TMUX: Duration = Duration::from_secs(1);
+/// Over SSH that pause doubles up to these, while there is no server and while the host is lost.
+const WITHOUT_REMOTE_TMUX: Duration = Duration::from_secs(8);
+const WHILE_LOST: Duration = Duration::from_secs(60);
 /// tmux crashes, with all its panes, if it announces that a session or a client came or went during
 /// the instant in which a control client connects. Such changes come in bursts, so Perch waits for calm.
 const CALM: Duration = Duration::from_millis(1500);
@@ -33,9 +38,11 @@ pub(super) async fn run(shared: Arc<Shared>, poll: bool) {
         seen: HashMap::new(),
         stored: None,
         swept_at: 0,
+        misses: 0,
     };
     loop {
         let pause = sweeper.sweep().await;
+        *sweeper.shared.swept_at.lock() = Some(Instant::now()).filter(|_| pause == WHEN_HEARD);
         if timeout(pause, sweeper.shared.sweep_now.notified()).await.is_ok() {
             sleep(GATHER).await;
         }
@@ -68,21 +75,32 @@ struct Sweeper {
     stored: Option<Vec<PaneId>>,
     /// In whole seconds, as tmux counts activity.
     swept_at: i64,
+    /// Sweeps in a row that have found no pane.
+    misses: u32,
 }
 
 impl Sweeper {
     /// Returns how long to wait before the next sweep.
     async fn sweep(&mut self) -> Duration {
-        let started = Timestamp::now().0 / 1000;
-        let (rows, status) = match self.shared.tmux.list().await {
+        let tmux = &self.shared.tmux;
+        // Another machine's clock is known only to a second.
+        let started = tmux.now() - i64::from(tmux.host().is_remote());
+        let listed = async {
+            tmux.host().connect().await?;
+            tmux.list().await
+        };
+        let (rows, status) = match listed.await {
             Ok(rows) if !rows.is_empty() => (rows, TmuxStatus::Watching),
             Ok(_) | Err(TmuxError::NoServer) => {
-                (Vec::new(), TmuxStatus::NotRunning { start_with: self.shared.tmux.start_command() })
+                (Vec::new(), TmuxStatus::NotRunning { start_with: tmux.start_command() })
             }
             Err(error) => {
                 // The panes may well be there still, so their cards stay.
-                self.set_status(TmuxStatus::Failed { reason: error.to_string() });
-                return WITHOUT_TMUX;
+                self.shared.set_status(TmuxStatus::Failed { reason: error.to_string() });
+                if matches!(error, TmuxError::Timeout) {
+                    tmux.host().disconnect();
+                }
+                return self.back_off(WHILE_LOST);
             }
         };
         let sessions: BTreeSet<&str> =
@@ -97,16 +115,22 @@ impl Sweeper {
         self.swept_at = started;
         self.forget_closed(panes.keys().map(|id| (*id).clone()).collect()).await;
 
-        let mut board = self.shared.board.subscribe();
-        if board.borrow().tmux == TmuxStatus::Starting {
-            let _ = timeout(FIRST_CARDS, board.wait_for(|board| board.cards.len() >= panes.len())).await;
+        if self.shared.status() == TmuxStatus::Starting {
+            let has_all = |board: &Board| panes.keys().all(|id| board.cards.contains_key(id));
+            let _ = timeout(FIRST_CARDS, self.shared.board.subscribe().wait_for(has_all)).await;
         }
-        self.set_status(status);
-        match panes.values().all(|(_, heard)| *heard) {
-            true if panes.is_empty() => WITHOUT_TMUX,
-            true => WHEN_HEARD,
-            false => WHEN_POLLING,
+        self.shared.set_status(status);
+        if panes.is_empty() {
+            return self.back_off(WITHOUT_REMOTE_TMUX);
         }
+        self.misses = 0;
+        if panes.values().all(|(_, heard)| *heard) { WHEN_HEARD } else { WHEN_POLLING }
+    }
+
+    fn back_off(&mut self, longest: Duration) -> Duration {
+        let doubled = WITHOUT_TMUX.saturating_mul(2_u32.saturating_pow(self.misses));
+        self.misses += u32::from(self.shared.tmux.host().is_remote());
+        doubled.min(longest)
     }
 
     /// Sessions without a client are polled meanwhile.
@@ -125,7 +149,7 @@ impl Sweeper {
         self.seen.retain(|id, _| panes.contains_key(id));
         self.shared.board.send_if_modified(|board| {
             let before = board.cards.len();
-            board.cards.retain(|id, _| panes.contains_key(id));
+            board.cards.retain(|id, card| !self.shared.owns(card) || panes.contains_key(id));
             board.cards.len() != before
         });
         for (row, heard) in panes.values() {
@@ -143,21 +167,10 @@ impl Sweeper {
 
     async fn forget_closed(&mut self, open: Vec<PaneId>) {
         if self.stored.as_ref() != Some(&open) {
-            match self.shared.store.retain_panes(&open).await {
+            match self.shared.store.retain_panes(self.shared.tmux.name(), &open).await {
                 Ok(()) => self.stored = Some(open),
                 Err(error) => tracing::warn!("cannot drop the state of closed panes: {error}"),
             }
-        }
-    }
-
-    fn set_status(&self, status: TmuxStatus) {
-        let mut recovered = false;
-        self.shared.board.send_if_modified(|board| {
-            recovered = matches!(board.tmux, TmuxStatus::Failed { .. }) && status == TmuxStatus::Watching;
-            std::mem::replace(&mut board.tmux, status.clone()) != status
-        });
-        if recovered {
-            self.shared.wake_all();
         }
     }
 }

@@ -5,12 +5,12 @@ use std::time::Duration;
 use perch_protocol::{AskId, Delivery, Key, Timestamp, clip};
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
-use super::Message;
 use super::pane::Pane;
+use super::{Message, Recipient};
 use crate::program::Kind;
 use crate::shape::{Dialog, Layout};
 use crate::tracker::Tracker;
-use crate::{PaneError, TmuxError};
+use crate::{Blocked, PaneError, TmuxError};
 
 /// Agents take an Enter that follows a paste more closely for part of the paste.
 const AFTER_PASTE: Duration = Duration::from_millis(160);
@@ -20,11 +20,13 @@ const BETWEEN_KEYS: Duration = Duration::from_millis(150);
 const POLL: Duration = Duration::from_millis(25);
 const FRAME: Duration = Duration::from_millis(6);
 /// In line mode the kernel drops the rest of a longer line without a word.
-const LINE_MODE_BYTES: usize = if cfg!(target_os = "linux") { 4095 } else { 1023 };
+const LINUX_LINE_BYTES: usize = 4095;
+const OTHER_LINE_BYTES: usize = 1023;
 
 impl Pane {
     pub(super) async fn send(&mut self, message: Message) -> Result<Delivery, PaneError> {
         self.check_input()?;
+        self.check_recipient(message.recipient)?;
         self.check_text(&message.text)?;
         let waived = message.despite_ask.is_some();
         if waived && message.despite_ask.as_ref() != self.tracker.open_ask() {
@@ -81,6 +83,21 @@ impl Pane {
         let shown = self.wait_until(patience, |tracker| tracker.shape().draft != before).await?;
         self.own_draft = self.tracker.shape().draft.clone();
         Ok(if shown { Delivery::Confirmed } else { Delivery::Sent })
+    }
+
+    fn check_recipient(&self, recipient: Recipient) -> Result<(), PaneError> {
+        let (shape, look) = (self.tracker.shape(), self.tracker.look());
+        // A program that is still starting looks idle too, and would lose the text or take it for keys.
+        let is_ready = || match shape.program.kind {
+            _ if look.capture.trim().is_empty() => false,
+            Kind::Agent => shape.has_input || self.tracker.dialog().is_some(),
+            _ => !look.facts.line_mode() || look.facts.process.blocked == Blocked::ReadingTerminal,
+        };
+        match recipient {
+            Recipient::Agent if shape.program.kind != Kind::Agent => Err(PaneError::NoAgent),
+            Recipient::Ready if !is_ready() => Err(PaneError::NotReady),
+            _ => Ok(()),
+        }
     }
 
     /// Perch may add to what it has typed itself, but not unasked to what somebody else has.
@@ -178,9 +195,10 @@ impl Pane {
                 "The text holds the control character U+{code:04X}. Remove it, or send it as a key."
             )));
         }
-        if self.tracker.look().facts.line_mode() && text.split(['\n', '\r']).any(|line| line.len() > LINE_MODE_BYTES) {
+        let longest = if self.shared.tmux.host().machine().is_linux { LINUX_LINE_BYTES } else { OTHER_LINE_BYTES };
+        if self.tracker.look().facts.line_mode() && text.split(['\n', '\r']).any(|line| line.len() > longest) {
             return Err(PaneError::BadInput(format!(
-                "This pane reads whole lines of at most {LINE_MODE_BYTES} bytes, and would lose the rest. Nothing was typed."
+                "This pane reads whole lines of at most {longest} bytes, and would lose the rest. Nothing was typed."
             )));
         }
         Ok(())

@@ -6,10 +6,8 @@ mod reading;
 mod typing;
 mod watching;
 
-use std::sync::Arc;
-
 use perch_config::{Config, Places};
-use perch_panes::{Action, Board, LocalHost, Message, PaneError, Panes, Tmux};
+use perch_panes::{Action, Board, Message, PaneError, Panes, Tmux};
 use perch_protocol::{Ask, Card, Delivery};
 use perch_store::Store;
 use perch_testkit::{PrivateTmux, soon};
@@ -33,7 +31,7 @@ impl Watch {
     async fn start_in(tmux: PrivateTmux, home: TempDir) -> Self {
         let places = Places::under(home.path());
         let store = Store::open(home.path()).await.unwrap();
-        let server = Tmux::new(Arc::new(LocalHost), Some(tmux.socket()));
+        let server = Tmux::local(Some(tmux.socket()));
         let panes = Panes::start(server, store.clone(), Default::default(), &places, &Config::load(&places).unwrap())
             .await
             .unwrap();

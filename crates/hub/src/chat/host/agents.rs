@@ -2,12 +2,13 @@
 
 use futures::future::select_all;
 use perch_agent::{Ended, new_id};
+use perch_permit::Action;
 use perch_protocol::{ChatChange, ChatHeader, Entry, EntryId, Origin, Outcome, Persona, Problem, Reasoning, SessionId};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Reply, Scope, refusal};
-use crate::chat::manage::changed;
+use crate::chat::manage::{add_worktree, changed};
 use crate::check_text;
 
 #[derive(Deserialize)]
@@ -31,6 +32,7 @@ pub(super) struct Spawn {
     model: Option<String>,
     reasoning: Option<Reasoning>,
     schema: Option<Value>,
+    branch: Option<String>,
     #[serde(default)]
     background: bool,
 }
@@ -98,6 +100,7 @@ impl Scope<'_> {
             Some(_) if spawn.agent.is_some() || spawn.profile.is_some() => {
                 return Err(refusal("Give `id` or `agent`, not both."));
             }
+            Some(_) if spawn.branch.is_some() => return Err(refusal("Only a new child can take a `branch`.")),
             Some(id) if self.child(id).await?.result_schema.is_some() => {
                 return Err(refusal("A worker has only one turn."));
             }
@@ -118,11 +121,12 @@ impl Scope<'_> {
         self.caller.children.lock().insert(id.clone());
         // Without a server, nothing would be left to run it.
         let background = spawn.background && self.chats.hub().is_some();
-        let origin = Origin::Brief { from: self.session()?.clone(), name: self.child(&id).await?.agent, background };
+        let ChatHeader { agent: name, cwd, .. } = self.child(&id).await?;
+        let origin = Origin::Brief { from: self.session()?.clone(), name, background };
         let entry =
             self.chats.0.agent.send(&id, &new_id(), Entry { text: spawn.prompt, origin, ..Entry::default() }).await?;
         self.show(|row| row.child = Some(id.clone()));
-        Ok(json!({"id": id, "entry": entry, "background": background}))
+        Ok(json!({"id": id, "entry": entry, "background": background, "cwd": cwd}))
     }
 
     /// Model and reasoning come from the call, else from the profile, else from the parent.
@@ -142,7 +146,15 @@ impl Scope<'_> {
         let reasoning =
             spawn.reasoning.or(persona.reasoning).or(self.chats.setting(self.session()?).await?.reasoning());
         let parent = Some(self.session()?.clone());
+        let mut cwd = self.header().cwd.clone();
+        if let Some(branch) = &spawn.branch {
+            let prompt =
+                format!("Make a git worktree for a child, on the new branch {}?", perch_protocol::excerpt(branch, 200));
+            self.chats.permit(&self.setting, Action::Tool("worktree"), prompt, None).await?;
+            cwd = add_worktree(&cwd, branch).await?;
+        }
         let header = ChatHeader {
+            cwd,
             agent: persona.name,
             parent,
             persona: inline,

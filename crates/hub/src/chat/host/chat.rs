@@ -18,6 +18,10 @@ use crate::check_text;
 #[serde(tag = "op", rename_all = "snake_case", deny_unknown_fields)]
 pub(super) enum Request {
     Info,
+    McpServers,
+    Documents {
+        query: perch_config::DocumentQuery,
+    },
     Messages {
         id: Option<String>,
     },
@@ -86,6 +90,11 @@ impl Scope<'_> {
         let (chats, store, agent) = (&self.chats, &self.chats.0.store, &self.setting.persona.name);
         Ok(match request {
             Request::Info => self.info().await?,
+            Request::McpServers => chats.mcp_report(&self.setting.config).await,
+            Request::Documents { query } => {
+                let found = self.setting.config.documents(self.header().project.as_ref(), &query);
+                json!({"items": found.items, "problems": found.problems})
+            }
             Request::Messages { id } => self.messages(id).await?,
             Request::Prompt { .. } if self.caller.in_turn => {
                 return Err(refusal("A turn cannot wait for another turn of its own chat."));

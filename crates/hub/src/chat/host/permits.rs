@@ -7,7 +7,7 @@ use std::time::Duration;
 use perch_permit::{Action, Verdict, is_private, resolve, sandbox};
 use perch_protocol::{Problem, ProblemCode};
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use url::Url;
 
 use super::{Reply, Scope, refusal};
@@ -46,6 +46,10 @@ pub(super) enum Request {
         outside: bool,
     },
     Fence,
+    CallMcp {
+        name: String,
+        arguments: Value,
+    },
 }
 
 impl Scope<'_> {
@@ -73,6 +77,7 @@ impl Scope<'_> {
                 )
             }
             Request::Sandbox { command, network, outside } => self.sandbox(&command, network, outside).await?,
+            Request::CallMcp { name, arguments } => self.chats.call_mcp(&self.setting, &name, arguments).await?,
             Request::Fence => json!(self.chats.policy(&self.setting).await?.fence()),
         })
     }

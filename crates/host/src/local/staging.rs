@@ -7,18 +7,13 @@ use std::time::Duration;
 
 use perch_config::{claim_private_dir, private_file};
 
-use crate::nonce;
+use crate::staged_name;
 
 const LIFETIME: Duration = Duration::from_secs(86_400);
 
-/// Of the name that the file came with, only a plain extension is kept: the path will be typed.
 pub(super) fn stage(folder: &Path, name: &str, bytes: &[u8]) -> io::Result<PathBuf> {
     claim_private_dir(folder)?;
-    let is_plain = |extension: &&str| {
-        (1..=16).contains(&extension.len()) && extension.bytes().all(|byte| byte.is_ascii_alphanumeric())
-    };
-    let extension = name.rsplit_once('.').map(|(_, extension)| extension).filter(is_plain).unwrap_or_default();
-    let path = folder.join(nonce()).with_extension(extension);
+    let path = folder.join(staged_name(name));
     private_file().create_new(true).open(&path)?.write_all(bytes)?;
     Ok(path)
 }

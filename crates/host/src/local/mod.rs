@@ -1,10 +1,10 @@
-//! The machine that a tmux server runs on.
+//! The machine that Perch runs on.
 
 mod clipboard;
+#[cfg(any(test, not(target_os = "linux")))]
+mod no_procfs;
 #[cfg(target_os = "linux")]
 mod procfs;
-#[cfg(any(test, not(target_os = "linux")))]
-mod ps;
 mod staging;
 
 use std::io;
@@ -15,56 +15,46 @@ use futures::future::BoxFuture;
 use rustix::fs::{Mode, OFlags};
 use rustix::termios::{LocalModes, tcgetattr};
 
+#[cfg(not(target_os = "linux"))]
+use self::no_procfs as system;
 #[cfg(target_os = "linux")]
 use self::procfs as system;
-#[cfg(not(target_os = "linux"))]
-use self::ps as system;
-use crate::{ProcessFacts, Tty};
+use crate::run::child;
+use crate::{Host, HostError, Machine, Output, ProcessFacts, Run, Tty};
 
 /// Reading `/proc` blocks while a process is stuck in the kernel.
 const FACTS_DEADLINE: Duration = Duration::from_secs(2);
 
-pub trait Host: Send + Sync {
-    /// Part of every card's id.
-    fn name(&self) -> &str;
-
-    /// `path` with `~` for the user's home.
-    fn shorten(&self, path: &str) -> String;
-
-    /// Prepares `command` to run on this host.
-    fn command(&self, command: std::process::Command) -> tokio::process::Command;
-
-    /// As much as can be learnt about the pane whose first process is `pid`.
-    fn process_facts(&self, pid: u32, tty: String) -> BoxFuture<'_, ProcessFacts>;
-
-    /// Writes a file for a pane's program to read, and returns its path. `name` gives the extension.
-    fn stage(&self, name: &str, bytes: Vec<u8>) -> BoxFuture<'_, io::Result<String>>;
-
-    /// Removes staged files that are older than a day.
-    fn prune_staged(&self) -> BoxFuture<'_, io::Result<()>>;
-
-    fn clipboard_tool(&self) -> Option<&'static str>;
-
-    /// Puts a staged PNG on the clipboard, and says whether that worked.
-    fn copy_image<'a>(&'a self, path: &'a str) -> BoxFuture<'a, bool>;
-}
-
 pub struct LocalHost;
 
 impl Host for LocalHost {
-    fn name(&self) -> &str {
-        "local"
+    fn connect(&self) -> BoxFuture<'_, Result<(), HostError>> {
+        Box::pin(async { Ok(()) })
     }
 
-    fn shorten(&self, path: &str) -> String {
-        let within = std::env::home_dir().and_then(|home| Path::new(path).strip_prefix(home).ok());
-        within.map_or_else(|| path.to_owned(), |rest| format!("~/{}", rest.display()).trim_end_matches('/').to_owned())
+    fn disconnect(&self) {}
+
+    fn is_remote(&self) -> bool {
+        false
     }
 
-    fn command(&self, mut command: std::process::Command) -> tokio::process::Command {
-        // Perch may itself run inside tmux, and these would aim commands at its own pane.
-        command.env_remove("TMUX").env_remove("TMUX_PANE");
-        command.into()
+    fn machine(&self) -> Machine {
+        let home = std::env::home_dir().unwrap_or_default().to_string_lossy().into_owned();
+        Machine { home, is_linux: cfg!(target_os = "linux") }
+    }
+
+    fn lasting_commands(&self) -> usize {
+        usize::MAX
+    }
+
+    fn command(&self, argv: &[String]) -> Result<tokio::process::Command, HostError> {
+        let mut command = child(argv.first().map_or("", String::as_str));
+        command.args(argv.iter().skip(1));
+        Ok(command)
+    }
+
+    fn run(&self, run: Run) -> BoxFuture<'_, Result<Output, HostError>> {
+        Box::pin(async move { run.by(self.command(&run.argv)?, "on this machine").await })
     }
 
     fn process_facts(&self, pid: u32, tty: String) -> BoxFuture<'_, ProcessFacts> {

@@ -1,6 +1,4 @@
-//! Process facts from `ps`, for macOS and other systems without Linux's `/proc`.
-
-use std::process::{Command, Stdio};
+//! Process facts from what `ps` prints.
 
 use crate::ProcessFacts;
 
@@ -16,17 +14,8 @@ struct Process {
     argv: Vec<String>,
 }
 
-pub(super) fn foreground(pane_pid: u32) -> Option<ProcessFacts> {
-    let listing =
-        Command::new("ps").args(["-axww", "-o", "pid=,ppid=,pgid=,tpgid=,args="]).stdin(Stdio::null()).output().ok()?;
-    from_listing(&String::from_utf8_lossy(&listing.stdout), pane_pid)
-}
-
-pub(super) fn zombie_exit_status(_: u32) -> Option<i32> {
-    None
-}
-
-fn from_listing(listing: &str, pane_pid: u32) -> Option<ProcessFacts> {
+/// `listing` has the columns pid, ppid, pgid, tpgid and args.
+pub(crate) fn from_listing(listing: &str, pane_pid: u32) -> Option<ProcessFacts> {
     let all: Vec<Process> = listing.lines().filter_map(parse).collect();
     let by_pid = |pid: u32| all.iter().find(|process| process.pid == pid);
     let group = by_pid(pane_pid)?.foreground?;
@@ -58,6 +47,6 @@ mod tests {
             (facts.foreground.join(" "), facts.relatives.concat().join(" ")),
             ("node /bin/claude".into(), "-zsh rg x".into())
         );
-        assert_eq!((from_listing(listing, 1), foreground(u32::MAX), zombie_exit_status(1)), (None, None, None));
+        assert_eq!(from_listing(listing, 1), None);
     }
 }

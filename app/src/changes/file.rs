@@ -1,0 +1,101 @@
+//! One file's diff, which is fetched when it is opened, a page at a time.
+
+use leptos::prelude::*;
+use perch_protocol::{ChangedFile, DiffLine, DiffPage, FileStatus, LineComment, LineKind, limits, plural};
+
+use super::Repository;
+use super::review::Review;
+use crate::api;
+use crate::ui::{Fetched, icon};
+
+pub fn counts(added: u32, removed: u32) -> AnyView {
+    view! { <span class="counts"><ins>{format!("+{added}")}</ins>" "<del>{format!("−{removed}")}</del></span> }
+        .into_any()
+}
+
+#[component]
+pub fn FileDiff(repository: Repository, review: Review, file: ChangedFile, open: bool) -> impl IntoView {
+    let path = StoredValue::new(file.path.clone());
+    let file = Memo::new(move |_| {
+        let listed = repository.with(|changes| changes.files.iter().find(|own| own.path == file.path).cloned());
+        listed.flatten().unwrap_or_else(|| file.clone())
+    });
+    let (is_open, pages) = (RwSignal::new(open), RwSignal::new(1));
+    let head = move || {
+        let ChangedFile { path, renamed_from, status, added, removed, binary } = file.get();
+        let word = match status {
+            FileStatus::New => Some("New".to_owned()),
+            FileStatus::Deleted => Some("Deleted".to_owned()),
+            FileStatus::Renamed => renamed_from.map(|old| format!("Renamed from {old}")),
+            FileStatus::Changed => None,
+        };
+        let size =
+            if binary { view! { <span class="meta">"Binary"</span> }.into_any() } else { counts(added, removed) };
+        view! { <span class="grow"><span class="file-path">{path}</span>{word.map(|word| view! { <span class="meta">{word}</span> })}</span>{size} }
+    };
+    let page = move |index: usize| {
+        let fetched = Fetched::new(move || {
+            // A line may change while the counts stay the same.
+            repository.changes.track_fetches();
+            file.track();
+            let (of, against, skip) =
+                (repository.of.get_value(), repository.against.get_untracked(), index * limits::DIFF_LINES);
+            api::changes::diff(of, against, path.get_value(), file.get_untracked().renamed_from, skip)
+        });
+        fetched.view("the diff", move |DiffPage { lines, more }| {
+            let more = *more;
+            let nothing = (lines.is_empty() && index == 0).then(|| view! { <p class="file-note meta">"No lines have changed."</p> });
+            let rest = move || {
+                (more > 0 && pages.get() == index + 1).then(|| {
+                    view! { <button class="row file-more" on:click=move |_| pages.set(index + 2)>{format!("Show more ({} left)", plural(more, "line"))}</button> }
+                })
+            };
+            let is_changed = |line: &DiffLine| matches!(line.kind, LineKind::Added | LineKind::Removed);
+            let runs = lines.chunk_by(|a, b| is_changed(a) == is_changed(b)).map(|run| {
+                view! { <div class="run">{run.iter().map(|line| draw(line, path, review)).collect_view()}</div> }
+            });
+            (nothing, runs.collect_view(), rest).into_any()
+        })
+    };
+    let is_binary = Memo::new(move |_| file.read().binary);
+    let body = move || match (is_open.get(), is_binary.get()) {
+        (false, _) => ().into_any(),
+        (true, true) => view! { <p class="file-note meta">"A binary file has no lines to show."</p> }.into_any(),
+        (true, false) => view! { <For each=move || 0..pages.get() key=|index| *index children=page /> }.into_any(),
+    };
+    let is_one_sided = move || matches!(file.read().status, FileStatus::New | FileStatus::Deleted);
+    view! {
+        <section class="file" class:is-one-sided=is_one_sided>
+            <button class="file-head" aria-expanded=move || is_open.get().to_string() on:click=move |_| is_open.set(!is_open.get())>{icon("next")}{head}</button>
+            {body}
+        </section>
+    }
+}
+
+/// A line that is on both sides is there twice, and a narrow screen hides the first.
+fn draw(line: &DiffLine, path: StoredValue<String>, review: Review) -> AnyView {
+    let (class, sign) = match line.kind {
+        LineKind::Gap => return view! { <div class="line is-gap">"⋯ "{line.text.clone()}</div> }.into_any(),
+        LineKind::Same => ("line is-same", ""),
+        LineKind::Added => ("line is-added", "+"),
+        LineKind::Removed => ("line is-removed", "−"),
+    };
+    let code = |number: Option<u32>| {
+        view! { <span class="line-number">{number}</span><span class="line-sign">{sign}</span><code inner_html=line.html.clone()></code> }
+    };
+    let place = StoredValue::new(LineComment {
+        path: path.get_value(),
+        line: line.new.or(line.old).unwrap_or_default(),
+        removed: line.kind == LineKind::Removed,
+        code: line.text.clone(),
+        text: String::new(),
+    });
+    view! {
+        {(line.kind == LineKind::Same).then(|| view! { <div class="line is-before" aria-hidden="true"><div class="line-code">{code(line.old)}</div></div> })}
+        <div class=class>
+            <button class="line-code" title="Comment on this line" on:click=move |_| review.begin(place.get_value())>{code(line.new.or(line.old))}</button>
+            {review.under(place)}
+        </div>
+    }
+    .into_any()
+}

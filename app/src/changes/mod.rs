@@ -1,0 +1,150 @@
+//! The Changes tab of a pane or a chat.
+
+mod file;
+mod review;
+
+use leptos::prelude::*;
+use perch_protocol::{Against, ChangedFile, Changes, SessionId, Workplace, plural};
+
+use self::review::{Review, ReviewBar};
+use crate::api;
+use crate::live::use_live;
+use crate::ui::{Dialog, Empty, Fetched, Status, icon};
+
+/// A change of no more lines than this is shown whole at once.
+const SMALL_CHANGE_LINES: u32 = 400;
+const SMALL_CHANGE_FILES: usize = 8;
+
+/// What a tab knows, whether it is shown or not.
+#[derive(Clone, Copy)]
+pub struct Repository {
+    of: StoredValue<Workplace>,
+    against: RwSignal<Against>,
+    /// It has nothing outside a repository.
+    changes: Fetched<Option<Changes>>,
+}
+
+impl Repository {
+    /// It looks again whenever a signal that `activity` reads changes.
+    pub fn follow(of: Workplace, activity: impl Fn() + 'static) -> Self {
+        let (of, against) = (StoredValue::new(of), RwSignal::new(Against::Head));
+        let changes = Fetched::new(move || api::changes::list(of.get_value(), against.get()));
+        Effect::watch(activity, move |(), _, _| changes.refresh(), false);
+        Self { of, against, changes }
+    }
+
+    fn with<R>(self, read: impl FnOnce(&Changes) -> R) -> Option<R> {
+        self.changes.with(|changes| changes.as_ref().map(read))?
+    }
+
+    pub fn exists(self) -> bool {
+        self.with(|_| ()).is_some() || self.against.get() == Against::Base
+    }
+
+    pub fn is_worktree(self) -> bool {
+        self.with(|changes| changes.is_worktree) == Some(true)
+    }
+
+    /// The tab's name, with the count of files.
+    pub fn tab(self) -> AnyView {
+        let count = move || self.with(|changes| changes.files.len() + changes.left_out).filter(|count| *count > 0);
+        ("Changes", move || count().map(|count| view! { " "<span class="meta">{count}</span> })).into_any()
+    }
+}
+
+#[component]
+pub fn ChangesTab(repository: Repository) -> impl IntoView {
+    let Repository { of, against, changes } = repository;
+    let review = Review::load(of);
+    Effect::new(move || changes.refresh());
+    let last =
+        Memo::new(move |last: Option<&Changes>| repository.with(Changes::clone).or(last.cloned()).unwrap_or_default());
+    let side = move |value: Against, label: String| {
+        let choose = move |_| {
+            changes.clear();
+            against.set(value);
+        };
+        view! { <button class="key is-word" aria-pressed=move || (against.get() == value).to_string() on:click=choose>{label}</button> }
+    };
+    let about = Memo::new(move |_| last.with(|changes| (changes.branch.clone(), changes.base.clone())));
+    let head = move || {
+        let (branch, base) = about.get();
+        view! {
+            <span class="branch">{icon("fork")}<b class="clip">{branch.unwrap_or_else(|| "Detached HEAD".to_owned())}</b></span>
+            <span class="changes-against" role="group" aria-label="Compare">
+                {side(Against::Head, "Uncommitted".to_owned())}{base.map(|base| side(Against::Base, format!("Since {base}")))}
+            </span>
+        }
+    };
+    let totals = move || {
+        let Changes { files, left_out, .. } =
+            repository.with(Changes::clone).filter(|changes| !changes.files.is_empty())?;
+        let sum = |of: fn(&ChangedFile) -> u32| files.iter().map(of).fold(0, u32::saturating_add);
+        let more = (left_out > 0).then(|| format!(", and {left_out} more that are not listed"));
+        Some(
+            view! { <p class="changes-total meta">{plural(files.len(), "file")}{more}{file::counts(sum(|file| file.added), sum(|file| file.removed))}</p> },
+        )
+    };
+    let state = changes.view("the changes", move |changes| {
+        let Some(changes) = changes else {
+            return view! { <Empty title="No repository"><p>"This folder is not in a git repository."</p></Empty> }
+                .into_any();
+        };
+        let hint = (against.get_untracked() == Against::Head).then_some("Everything is committed.");
+        changes.files.is_empty().then(|| view! { <Empty title="No changes"><p>{hint}</p></Empty> }).into_any()
+    });
+    let file = move |file: ChangedFile| {
+        let is_small = last.with_untracked(|all| {
+            all.files.len() <= SMALL_CHANGE_FILES
+                && all.files.iter().map(|file| file.added + file.removed).sum::<u32>() <= SMALL_CHANGE_LINES
+        });
+        view! { <file::FileDiff repository review file open=is_small /> }
+    };
+    let worktree = move || match of.get_value() {
+        Workplace::Session(session) if repository.is_worktree() => {
+            Some(view! { <RemoveWorktree session repository /> })
+        }
+        _ => None,
+    };
+    view! {
+        <div class="changes">
+            <Show when=move || repository.exists()>
+                <header class="changes-head">
+                    {head}
+                    <button class="icon-button" aria-label="Refresh the changes" on:click=move |_| changes.refresh()>{icon("retry")}</button>
+                </header>
+            </Show>
+            {state}
+            {totals}
+            <For each=move || repository.with(|changes| changes.files.clone()).unwrap_or_default() key=|file| file.path.clone() children=file />
+            {worktree}
+            <ReviewBar review />
+        </div>
+    }
+}
+
+#[component]
+fn RemoveWorktree(session: SessionId, repository: Repository) -> impl IntoView {
+    let (live, session, status, is_asking) =
+        (use_live(), StoredValue::new(session), Status::default(), RwSignal::new(false));
+    let remove = move |_| {
+        let removing = api::changes::remove_worktree(session.get_value());
+        status.attempt(async move {
+            removing.await?;
+            repository.changes.refresh();
+            Ok("Removed.".to_owned())
+        });
+    };
+    view! {
+        <button class="button is-quiet" on:click=move |_| is_asking.set(true)>"Remove this worktree…"</button>
+        <Show when=move || is_asking.get()>
+            <Dialog title="Remove this worktree" on_close=Callback::new(move |()| is_asking.set(false))>
+                <div class="form">
+                    <p>"It goes only if its work is committed and merged. The files that git ignores go with it. Its branch stays, and this chat can no longer work."</p>
+                    {status.view()}
+                    <div class="actions"><button class="button is-primary" disabled=move || status.is_working() || live.is_offline() on:click=remove>"Remove worktree"</button></div>
+                </div>
+            </Dialog>
+        </Show>
+    }
+}

@@ -1,0 +1,77 @@
+//! The code of each page but the inbox is a file of its own, which is fetched when the page is first opened.
+#![allow(unsafe_code, reason = "`wasm_split` declares each function as a foreign one")]
+
+use std::pin::Pin;
+use std::task::{Context, Poll, Waker};
+
+use leptos::prelude::*;
+use leptos::task::spawn_local;
+use wasm_split_helpers::{SplitLoaderError, wasm_split};
+
+use crate::live::use_live;
+use crate::shell::{Section, Shell};
+use crate::ui::{loading, problem};
+
+type Fetch = Result<fn() -> AnyView, SplitLoaderError>;
+
+#[wasm_split(panes, fallible)]
+fn panes() -> Fetch {
+    Ok(|| crate::panes::PanesPage().into_any())
+}
+
+#[wasm_split(chats, fallible)]
+fn chats() -> Fetch {
+    Ok(|| crate::chat::ChatsPage().into_any())
+}
+
+#[wasm_split(settings, fallible)]
+fn settings() -> Fetch {
+    Ok(|| crate::settings::SettingsPage().into_any())
+}
+
+fn fetch(section: Section) -> Pin<Box<dyn Future<Output = Fetch>>> {
+    Box::pin(async move {
+        match section {
+            Section::Inbox => Ok((|| crate::inbox::InboxPage().into_any()) as _),
+            Section::Panes => panes().await,
+            Section::Chats => chats().await,
+            Section::Settings => settings().await,
+        }
+    })
+}
+
+/// Hydration needs the page's code at once. Returns whether it is there.
+pub async fn prepare(path: &str) -> bool {
+    let section = match path.split('/').nth(1) {
+        Some("panes") => Section::Panes,
+        Some("chats") => Section::Chats,
+        Some("settings") => Section::Settings,
+        _ => Section::Inbox,
+    };
+    fetch(section).await.is_ok()
+}
+
+pub fn page(section: Section) -> AnyView {
+    if let Poll::Ready(Ok(page)) = fetch(section).as_mut().poll(&mut Context::from_waker(Waker::noop())) {
+        return page();
+    }
+    let (live, code, failed) = (use_live(), RwSignal::new(None), RwSignal::new(false));
+    Effect::new(move || {
+        live.link.track();
+        if code.read_untracked().is_none() {
+            spawn_local(async move {
+                match fetch(section).await {
+                    Ok(page) => _ = code.try_maybe_update(|code| (code.replace(page).is_none(), ())),
+                    Err(_) => _ = failed.try_set(true),
+                }
+            });
+        }
+    });
+    let wait = move || match failed.get() && !live.is_offline() {
+        true => problem("This page did not load. Reload it."),
+        false => loading("this page"),
+    };
+    let waiting =
+        move || view! { <Shell section><section class="list" aria-label="Loading">{wait}</section></Shell> }.into_any();
+    (move || code.get().map_or_else(waiting, untrack)).into_any()
+}

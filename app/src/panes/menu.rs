@@ -1,0 +1,110 @@
+//! What can be done to a pane beside typing.
+
+use std::sync::Arc;
+
+use leptos::ev::SubmitEvent;
+use leptos::prelude::*;
+use leptos_router::hooks::use_navigate;
+use perch_protocol::{Card, PaneState};
+
+use crate::api;
+use crate::live::use_live;
+use crate::ui::{Dialog, Status, icon, text_input};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Deed {
+    Rename,
+    Restart,
+    Close,
+}
+
+impl Deed {
+    fn verb(self) -> &'static str {
+        match self {
+            Self::Rename => "Rename",
+            Self::Restart => "Restart",
+            Self::Close => "Close",
+        }
+    }
+}
+
+#[component]
+pub fn Menu(card: Signal<Arc<Card>>, in_worktree: Signal<bool>) -> impl IntoView {
+    let (status, asked) = (Status::default(), RwSignal::new(None));
+    let mute = move |_| {
+        let muting = api::panes::mute(card.read().id.clone(), !card.read().muted);
+        status.attempt(async { muting.await.map(|()| String::new()) });
+    };
+    let deeds = [(Deed::Rename, "edit"), (Deed::Restart, "retry"), (Deed::Close, "close")].map(|(deed, symbol)| {
+        view! {
+            <button class="row" popovertarget="pane-menu" popovertargetaction="hide" on:click=move |_| asked.set(Some(deed))>{icon(symbol)}{deed.verb()}</button>
+        }
+    });
+    let corrections =
+        [(PaneState::Waiting, "It needs me"), (PaneState::Running, "It is running"), (PaneState::Idle, "It is idle")]
+            .map(|(state, text)| {
+                let save = move |_| {
+                    let saving = api::panes::save_case(card.read().id.clone(), state);
+                    status.attempt(async { saving.await.map(|path| format!("Saved as {path}")) });
+                };
+                view! { <button class="row" on:click=save>{text}</button> }
+            });
+    let on_close = Callback::new(move |()| asked.set(None));
+    view! {
+        <button class="icon-button" aria-label="Pane actions" popovertarget="pane-menu">{icon("more")}</button>
+        <div class="menu" id="pane-menu" popover="auto">
+            <button class="row" on:click=mute>{icon("muted")}{move || if card.read().muted { "Unmute" } else { "Mute" }}</button>
+            {deeds}
+            <p class="section-title">"Misread? Save this screen as a test case"</p>
+            {corrections}
+            <div class="menu-outcome">{status.view()}</div>
+        </div>
+        {move || asked.get().map(|deed| view! { <Confirm deed card=card.get_untracked() in_worktree on_close /> })}
+    }
+}
+
+#[component]
+fn Confirm(deed: Deed, card: Arc<Card>, in_worktree: Signal<bool>, on_close: Callback<()>) -> impl IntoView {
+    let (live, navigate, status) = (use_live(), use_navigate(), Status::default());
+    let (name, with_worktree, pane) = (RwSignal::new(card.label.clone()), RwSignal::new(false), card.id.clone());
+    let submit = move |event: SubmitEvent| {
+        event.prevent_default();
+        let (pane, navigate, name, with_worktree) = (pane.clone(), navigate.clone(), name.get(), with_worktree.get());
+        let here = super::href(&pane);
+        status.attempt(async move {
+            match deed {
+                Deed::Rename => api::launch::rename(pane, name).await?,
+                Deed::Restart => api::launch::restart(pane).await?,
+                Deed::Close => api::launch::close(pane, with_worktree).await?,
+            }
+            on_close.try_run(());
+            if deed == Deed::Close && window().location().pathname().is_ok_and(|path| path == here) {
+                navigate("/panes", Default::default());
+            }
+            Ok(String::new())
+        });
+    };
+    let body = match deed {
+        Deed::Rename => text_input("Name", "", name),
+        Deed::Restart => view! { <p>"This ends what runs there, and starts the pane's first command again."</p> }.into_any(),
+        Deed::Close => view! {
+            <p>"This ends what runs there, and closes the pane in tmux."</p>
+            <Show when=move || in_worktree.get()>
+                <label class="choice"><input type="checkbox" bind:checked=with_worktree />"Also remove its worktree, with the files that git ignores"</label>
+            </Show>
+        }
+        .into_any(),
+    };
+    view! {
+        <Dialog title=format!("{} {}", deed.verb(), card.title()) on_close>
+            <form class="form" on:submit=submit>
+                {body}
+                {status.view()}
+                <div class="actions">
+                    <button type="button" class="button" on:click=move |_| on_close.run(())>"Cancel"</button>
+                    <button class="button is-primary" disabled=move || status.is_working() || live.is_offline()>{format!("{} pane", deed.verb())}</button>
+                </div>
+            </form>
+        </Dialog>
+    }
+}

@@ -1,0 +1,128 @@
+//! The sheet that starts work in a new pane.
+
+use leptos::ev::SubmitEvent;
+use leptos::prelude::*;
+use leptos_router::hooks::use_navigate;
+use perch_protocol::{Folder, LaunchOptions};
+
+use super::hosts::OWN_HOST;
+use super::href;
+use crate::live::use_live;
+use crate::ui::{Dialog, Fetched, Status, icon, select_input, text_area, text_input};
+use crate::{api, browser};
+
+const LAUNCHER_KEY: &str = "launcher";
+const RECENT_SHOWN: usize = 5;
+
+#[component]
+pub fn NewPane(on_close: Callback<()>) -> impl IntoView {
+    let (live, navigate, status) = (use_live(), use_navigate(), Status::default());
+    let text = || RwSignal::new(String::new());
+    let (host_name, folder, launcher, prompt, branch) =
+        (RwSignal::new(OWN_HOST.to_owned()), text(), text(), text(), text());
+    let (in_worktree, is_browsing) = (RwSignal::new(false), RwSignal::new(false));
+    let host = Memo::new(move |_| Some(host_name.get()).filter(|name| name != OWN_HOST));
+    let options = Fetched::new(move || api::launch::options(host.get()));
+    Effect::new(move || {
+        host.track();
+        options.clear();
+        folder.set(String::new());
+        is_browsing.set(false);
+    });
+    Effect::new(move || {
+        let Some(LaunchOptions { folders, launchers }) = options.get() else { return };
+        if folder.read_untracked().is_empty() {
+            folder.set(folders.first().map_or("~", String::as_str).to_owned());
+        }
+        let wanted = [Some(launcher.get_untracked()), browser::load(LAUNCHER_KEY)];
+        let known = wanted.iter().flatten().find_map(|id| launchers.iter().find(|own| own.id == *id));
+        launcher.set(known.or(launchers.first()).map(|own| own.id.clone()).unwrap_or_default());
+    });
+
+    let start = move |event: SubmitEvent| {
+        event.prevent_default();
+        let navigate = navigate.clone();
+        browser::store(LAUNCHER_KEY, &launcher.get());
+        let branch = in_worktree.get().then(|| branch.get());
+        let creating = api::launch::create(host.get(), folder.get(), launcher.get(), Some(prompt.get()), branch, None);
+        status.attempt(async move {
+            let pane = creating.await?.id;
+            if on_close.try_run(()).is_some() {
+                navigate(&href(&pane), Default::default());
+            }
+            Ok(String::new())
+        });
+    };
+    let names: Vec<String> = live.hosts.read_untracked().iter().map(|host| host.name.clone()).collect();
+    let hosts =
+        (!names.is_empty()).then(|| select_input("Host", [vec![OWN_HOST.to_owned()], names].concat(), host_name));
+    let cannot_start = move || {
+        let lacks_branch = in_worktree.get() && branch.read().trim().is_empty();
+        options.get().is_none()
+            || folder.read().trim().is_empty()
+            || lacks_branch
+            || status.is_working()
+            || live.is_offline()
+    };
+    let choices = options.view("the folders and agents", move |options| {
+        let recent = options.folders.iter().take(RECENT_SHOWN).cloned().map(|path| {
+            let own = StoredValue::new(path.clone());
+            view! {
+                <li><button type="button" class="row" aria-pressed=move || (folder.get() == own.get_value()).to_string() on:click=move |_| folder.set(own.get_value())>
+                    {icon("clock")}<span class="clip">{path}</span>
+                </button></li>
+            }
+        });
+        let launchers = options.launchers.iter().cloned().map(|one| {
+            let id = StoredValue::new(one.id);
+            view! {
+                <label class="choice"><input type="radio" name="launcher" prop:checked=move || launcher.get() == id.get_value() on:change=move |_| launcher.set(id.get_value()) />{one.name}</label>
+            }
+        });
+        view! {
+            <div class="folder-choice">
+                {text_input("Folder", "~/src/project", folder)}
+                <button type="button" class="button" aria-expanded=move || is_browsing.get().to_string() on:click=move |_| is_browsing.set(!is_browsing.get())>{icon("folder")}"Browse"</button>
+            </div>
+            <ul class="card rows folders" aria-label="Recent folders" hidden=move || is_browsing.get()>{recent.collect_view()}</ul>
+            {move || is_browsing.get().then(|| browse(host, folder))}
+            <fieldset class="launchers"><legend>"Start"</legend>{launchers.collect_view()}</fieldset>
+        }
+        .into_any()
+    });
+    view! {
+        <Dialog title="New pane" class="new-pane" on_close>
+            <form class="form" on:submit=start>
+                {hosts}
+                {choices}
+                {text_area("First prompt (optional)", prompt)}
+                <label class="choice"><input type="checkbox" bind:checked=in_worktree />"In a new git worktree"</label>
+                {move || in_worktree.get().then(|| text_input("New branch", "fix-login", branch))}
+                {status.view()}
+                <div class="actions"><button class="button is-primary" disabled=cannot_start>"Start"</button></div>
+            </form>
+        </Dialog>
+    }
+}
+
+/// Going into a folder chooses it.
+fn browse(host: Memo<Option<String>>, folder: RwSignal<String>) -> AnyView {
+    let at = RwSignal::new(folder.get_untracked());
+    let listing = Fetched::new(move || api::launch::browse(host.get(), at.get()));
+    Effect::new(move || _ = listing.get().map(|listed| folder.set(listed.path)));
+    let row = move |symbol, label: String, path: String| {
+        view! { <li><button type="button" class="row" on:click=move |_| at.set(path.clone())>{icon(symbol)}<span class="clip">{label}</span></button></li> }
+    };
+    let inside = listing.view("the folder", move |Folder { path, children }| {
+        let up = (path != "/").then(|| row("up", "Up".to_owned(), format!("{path}/..")));
+        let rows =
+            children.iter().map(|name| row("folder", name.clone(), format!("{}/{name}", path.trim_end_matches('/'))));
+        view! { <ul class="card rows folders" aria-label="Folders">{up}{rows.collect_view()}</ul> }.into_any()
+    });
+    let home = move || {
+        listing
+            .has_failed()
+            .then(|| view! { <ul class="card rows folders">{row("folder", "Home".to_owned(), "~".to_owned())}</ul> })
+    };
+    (inside, home).into_any()
+}

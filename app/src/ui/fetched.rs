@@ -1,0 +1,117 @@
+//! Calls to the server, with their loading, error and offline states.
+
+use leptos::prelude::*;
+use leptos::task::spawn_local;
+
+use super::{loading, problem};
+use crate::api::ApiError;
+use crate::live::{Link, use_live};
+
+/// What a page fetches when it opens, when the connection returns, when a signal that the call reads changes, and on
+/// [`Fetched::refresh`]. An answer that is the same as the last changes nothing on the page.
+pub struct Fetched<T: Send + Sync + 'static> {
+    value: RwSignal<Option<Result<T, ApiError>>>,
+    again: Trigger,
+}
+
+impl<T: Send + Sync> Clone for Fetched<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T: Send + Sync> Copy for Fetched<T> {}
+
+impl<T: Clone + PartialEq + Send + Sync> Fetched<T> {
+    pub fn new<F: Future<Output = Result<T, ApiError>> + 'static>(fetch: impl Fn() -> F + 'static) -> Self {
+        let (link, this) = (use_live().link, Self { value: RwSignal::new(None), again: Trigger::new() });
+        // Answers may overtake each other.
+        let latest = StoredValue::new(0_u32);
+        Effect::new(move || {
+            this.again.track();
+            if link.get() == Link::Live {
+                let (fetching, own) = (fetch(), latest.get_value().wrapping_add(1));
+                latest.set_value(own);
+                spawn_local(async move {
+                    let answer = Some(fetching.await);
+                    if latest.try_get_value() == Some(own) && *this.value.read_untracked() != answer {
+                        this.value.set(answer);
+                    }
+                });
+            }
+        });
+        this
+    }
+
+    pub fn refresh(self) {
+        self.again.notify();
+    }
+
+    /// For when the last answer would be wrong to show until the next one comes.
+    pub fn clear(self) {
+        self.value.try_set(None);
+    }
+
+    pub fn with<R>(self, read: impl FnOnce(&T) -> R) -> Option<R> {
+        self.value.read().as_ref()?.as_ref().ok().map(read)
+    }
+
+    pub fn get(self) -> Option<T> {
+        self.with(T::clone)
+    }
+
+    /// Wakes the caller for each new fetch, whatever it brings.
+    pub fn track_fetches(self) {
+        self.again.track();
+    }
+
+    pub fn has_failed(self) -> bool {
+        matches!(*self.value.read(), Some(Err(_)))
+    }
+
+    pub fn view(self, what: &'static str, draw: impl Fn(&T) -> AnyView + Send + 'static) -> impl IntoView {
+        move || match &*self.value.read() {
+            None => loading(what),
+            Some(Err(error)) => problem(error.message.clone()),
+            Some(Ok(value)) => draw(value),
+        }
+    }
+}
+
+#[derive(Clone, Default)]
+enum Stage {
+    #[default]
+    Quiet,
+    Working,
+    Ended(Result<String, ApiError>),
+}
+
+/// What became of the last thing that a form did.
+#[derive(Clone, Copy, Default)]
+pub struct Status(RwSignal<Stage>);
+
+impl Status {
+    pub fn attempt(self, deed: impl Future<Output = Result<String, ApiError>> + 'static) {
+        self.follow(Box::pin(deed));
+    }
+
+    /// Not generic, which keeps the bundle small.
+    fn follow(self, deed: std::pin::Pin<Box<dyn Future<Output = Result<String, ApiError>>>>) {
+        self.0.set(Stage::Working);
+        spawn_local(async move { _ = self.0.try_set(Stage::Ended(deed.await)) });
+    }
+
+    pub fn is_working(self) -> bool {
+        matches!(*self.0.read(), Stage::Working)
+    }
+
+    pub fn view(self) -> AnyView {
+        let note = |text: String| (!text.is_empty()).then(|| view! { <p class="meta">{text}</p> }).into_any();
+        let shown = move || match self.0.get() {
+            Stage::Quiet => ().into_any(),
+            Stage::Working => note("Working…".to_owned()),
+            Stage::Ended(result) => result.map_or_else(|error| problem(error.message.clone()), note),
+        };
+        view! { <div role="status">{shown}</div> }.into_any()
+    }
+}

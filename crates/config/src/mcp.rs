@@ -1,0 +1,79 @@
+//! `[mcp]`.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::PathBuf;
+
+use serde::Deserialize;
+use url::Url;
+
+use crate::settings::http_url;
+use crate::{Config, Layer, expand_home};
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct McpSettings {
+    /// Whether `perch mcp` offers to type into panes.
+    pub allow_send: bool,
+    pub servers: BTreeMap<String, McpServer>,
+}
+
+/// A program to start, or an address. `${NAME}` in `env` and `headers` stands for one of Perch's own variables.
+#[derive(Clone, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct McpServer {
+    pub command: Option<String>,
+    pub args: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    pub cwd: Option<String>,
+    #[serde(deserialize_with = "http_url")]
+    pub url: Option<Url>,
+    pub headers: BTreeMap<String, String>,
+    pub enabled: bool,
+    /// How long a turn waits for it to start.
+    pub wait_secs: u16,
+    /// How long one call may take.
+    pub timeout_secs: u16,
+}
+
+impl Default for McpServer {
+    fn default() -> Self {
+        Self {
+            command: None,
+            args: Vec::new(),
+            env: BTreeMap::new(),
+            cwd: None,
+            url: None,
+            headers: BTreeMap::new(),
+            enabled: true,
+            wait_secs: 5,
+            timeout_secs: 120,
+        }
+    }
+}
+
+/// Leaves everything out, since any of it may hold a key.
+impl fmt::Debug for McpServer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("McpServer")
+    }
+}
+
+impl McpServer {
+    pub(crate) fn fault(&self) -> Option<&'static str> {
+        (self.command.is_some() == self.url.is_some()).then_some("a server needs either `command` or `url`")
+    }
+}
+
+impl Config {
+    /// The enabled servers, each with the folder to start it in. A project's own start in the project; the user's
+    /// serve every chat, and start at home.
+    pub fn mcp_servers(&self) -> impl Iterator<Item = (&str, &McpServer, PathBuf)> {
+        self.mcp.servers.iter().filter(|(_, server)| server.enabled).map(|(name, server)| {
+            let layer = self.values.get(&format!("mcp.servers.{name}.command")).map(|shown| shown.layer);
+            let project = self.project.as_ref().filter(|_| matches!(layer, Some(Layer::Project | Layer::Local)));
+            let base = project.map_or_else(|| expand_home("~"), |project| project.root.clone());
+            (name.as_str(), server, base.join(expand_home(server.cwd.as_deref().unwrap_or_default())))
+        })
+    }
+}

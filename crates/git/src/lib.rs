@@ -1,0 +1,56 @@
+//! Reads a repository's changes and keeps its worktrees, with the real git on any host.
+//!
+//! An agent can write a repository's config and hooks, so git is told to run none of the programs that they name.
+
+mod changes;
+mod repo;
+mod worktree;
+
+use perch_host::HostError;
+use perch_protocol::{Problem, ProblemCode};
+
+pub use repo::Repo;
+
+#[derive(Debug, thiserror::Error)]
+pub enum GitError {
+    #[error("{0} is not in a git repository.")]
+    NoRepository(String),
+    #[error("There is no folder {0}.")]
+    NoFolder(String),
+    #[error("This repository has no commit yet, so there is nothing to branch from.")]
+    NoCommit,
+    #[error("No base branch was found: neither `origin/HEAD`, `main` nor `master` shares a commit with this one.")]
+    NoBase,
+    #[error("“{0}” cannot be a branch's name. Leave out spaces, `..` and any of `~^:?*[\\`.")]
+    BadBranch(String),
+    #[error("The branch `{0}` already exists. Choose another name.")]
+    BranchExists(String),
+    #[error("{0} already exists. Choose another name for the branch.")]
+    FolderExists(String),
+    #[error("{0} is the repository's own folder, not a worktree beside it.")]
+    NoWorktree(String),
+    #[error("The worktree stays: it has uncommitted changes.")]
+    Uncommitted,
+    #[error("The worktree stays: it has commits that are not merged into `{0}`.")]
+    Unmerged(String),
+    #[error("This is larger than 16 MiB, which is too much to show.")]
+    TooLarge,
+    #[error("git said: {0}")]
+    Refused(String),
+    #[error(transparent)]
+    Host(#[from] HostError),
+}
+
+type Result<T> = std::result::Result<T, GitError>;
+
+impl From<GitError> for Problem {
+    fn from(error: GitError) -> Self {
+        let code = match error {
+            GitError::NoRepository(_) | GitError::NoFolder(_) | GitError::BadBranch(_) => ProblemCode::BadRequest,
+            GitError::TooLarge => ProblemCode::TooLarge,
+            GitError::Host(_) => ProblemCode::Unavailable,
+            _ => ProblemCode::Conflict,
+        };
+        code.because(error)
+    }
+}

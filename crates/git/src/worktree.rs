@@ -1,0 +1,76 @@
+//! Adds and removes worktrees.
+
+use std::path::Path;
+use std::time::Duration;
+
+use perch_host::Run;
+use perch_protocol::{clip, limits};
+
+use crate::repo::{BASE_KEY, printed, short_name};
+use crate::{GitError, Repo, Result};
+
+/// A large repository takes a while to check out.
+const DEADLINE: Duration = Duration::from_secs(300);
+
+impl Repo {
+    /// Makes a branch at HEAD, checked out beside the repository in `NAME.worktrees/BRANCH`. Returns the folder there
+    /// that stands for the one which this was found from.
+    pub async fn add_worktree(&self, branch: &str) -> Result<String> {
+        let reference = format!("refs/heads/{branch}");
+        let is_plain = branch.len() <= limits::NAME_BYTES && !branch.starts_with('-') && !branch.contains('\0');
+        if !is_plain || matches!(branch, "HEAD" | "@") || self.ask(["check-ref-format", &reference]).await?.is_none() {
+            return Err(GitError::BadBranch(clip(branch, 60)));
+        }
+        if self.ask(["rev-parse", "--verify", "--quiet", &reference]).await?.is_some() {
+            return Err(GitError::BranchExists(branch.to_owned()));
+        }
+        let head = self.head().await?.ok_or(GitError::NoCommit)?;
+        let home = self.common.trim_end_matches(".git").trim_end_matches('/');
+        let folder = format!("{home}.worktrees/{}", branch.replace('/', "-"));
+        if self.has("-e", &folder).await? {
+            return Err(GitError::FolderExists(self.shown(&folder)));
+        }
+        self.slowly(["worktree", "add", "--quiet", "-b", branch, &folder, &head]).await?;
+        if let Some(base) = &self.branch {
+            self.git(["config", &format!("branch.{branch}.{BASE_KEY}"), base]).await?;
+        }
+        // A folder that git does not track is not there.
+        let inside = format!("{folder}/{}", self.prefix).trim_end_matches('/').to_owned();
+        Ok(if self.has("-d", &inside).await? { inside } else { folder })
+    }
+
+    /// Fails unless this is a worktree whose work is all committed and merged.
+    pub async fn check_removable(&self) -> Result<()> {
+        if !self.is_worktree {
+            return Err(GitError::NoWorktree(self.shown(&self.root)));
+        }
+        let status = ["status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=dirty"];
+        if !self.git(status).await?.is_empty() {
+            return Err(GitError::Uncommitted);
+        }
+        let base = self.base().await?.ok_or(GitError::NoBase)?;
+        let is_merged = self.ask(["merge-base", "--is-ancestor", "HEAD", &base]).await?.is_some();
+        is_merged.then_some(()).ok_or_else(|| GitError::Unmerged(short_name(&base)))
+    }
+
+    /// Its branch stays, and its ignored files go with it.
+    pub async fn remove_worktree(&self) -> Result<()> {
+        self.check_removable().await?;
+        self.slowly(["worktree", "remove", &self.root]).await?;
+        if let Some(parent) =
+            Path::new(&self.root).parent().filter(|parent| parent.extension() == Some("worktrees".as_ref()))
+        {
+            // It fails while other worktrees are there, as it should.
+            let _ = self.host.run(Run::new(["rmdir", &parent.to_string_lossy()], DEADLINE)).await;
+        }
+        Ok(())
+    }
+
+    async fn slowly<'a>(&self, arguments: impl IntoIterator<Item = &'a str>) -> Result<()> {
+        printed(self.run(["git", "-C", &self.root], arguments, Vec::new(), DEADLINE).await?).map(drop)
+    }
+
+    async fn has(&self, test: &str, path: &str) -> Result<bool> {
+        Ok(self.host.run(Run::new(["test", test, path], DEADLINE)).await?.succeeded())
+    }
+}

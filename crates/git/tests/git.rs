@@ -1,0 +1,137 @@
+//! Against the real git.
+#![expect(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
+
+use std::path::Path;
+use std::sync::Arc;
+
+use perch_git::{GitError, Repo};
+use perch_host::LocalHost;
+use perch_protocol::Against;
+use perch_testkit::{Repository, shell};
+
+async fn find(folder: impl AsRef<Path>) -> Result<Repo, GitError> {
+    Repo::find(Arc::new(LocalHost), folder.as_ref().to_str().unwrap()).await
+}
+
+/// A line for each file.
+async fn listed(repo: &Repo, against: Against) -> Vec<String> {
+    let files = repo.changes(against).await.unwrap().files.into_iter();
+    let line = |file: perch_protocol::ChangedFile| {
+        let counts = if file.binary { "binary".to_owned() } else { format!("+{} -{}", file.added, file.removed) };
+        format!(
+            "{:?} {}{} {counts}",
+            file.status,
+            file.renamed_from.map(|old| old + ">").unwrap_or_default(),
+            file.path
+        )
+    };
+    files.map(line).collect()
+}
+
+#[tokio::test]
+async fn new_renamed_deleted_and_binary_files_are_listed_whether_staged_or_not() {
+    let own =
+        Repository::with("seq 50 >moved; seq 3 >edited; echo x >gone; printf '\\0' >touched; echo key >.gitignore");
+    own.sh(
+        "mv moved 'moved to'; echo 4 >>edited; git rm -q gone; printf '\\0\\1' >picture; touch -d 2001-01-01 touched",
+    );
+    own.sh(
+        "mkdir sub; printf 'a\\nb' >'sub/-é\t*'; : >empty; echo secret >key; ln -s /etc/passwd link; git init -q inner",
+    );
+    let repo = find(own.path().join("sub")).await.unwrap();
+    let expected = [
+        "Changed edited +1 -0",
+        "New empty +0 -0",
+        "Deleted gone +0 -1",
+        "New link +1 -0",
+        "Renamed moved>moved to +0 -0",
+        "New picture binary",
+        "New sub/-é\t* +2 -0",
+    ];
+    assert_eq!(listed(&repo, Against::Head).await, expected);
+    let patch = async |path| repo.patch(Against::Head, path, None).await;
+    assert!(patch("sub/-é\t*").await.unwrap().contains("@@ -0,0 +1,2 @@\n+a\n+b\n"));
+    assert!(patch("link").await.unwrap().contains("+/etc/passwd\n"));
+    assert_eq!([patch("key").await.unwrap(), patch("*").await.unwrap()], ["", ""]);
+    assert!(patch("../outside").await.is_err());
+}
+
+#[tokio::test]
+async fn the_base_is_where_the_branch_left_it_and_a_repository_without_commits_is_all_new() {
+    let own = Repository::with("echo 1 >a");
+    assert!(matches!(find(own.path()).await.unwrap().changes(Against::Base).await, Err(GitError::NoBase)));
+    own.sh("git branch work; echo 2 >later; git add .; git commit -qm later; git switch -q work");
+    own.sh("echo 2 >>a; git commit -qam work; echo 3 >>a");
+    let repo = find(own.path()).await.unwrap();
+    assert_eq!(listed(&repo, Against::Head).await, ["Changed a +1 -0"]);
+    assert_eq!(listed(&repo, Against::Base).await, ["Changed a +2 -0"]);
+
+    own.sh("rm -rf .git; git init -q");
+    let repo = find(own.path()).await.unwrap();
+    assert_eq!(listed(&repo, Against::Head).await, ["New a +3 -0"]);
+    assert!(matches!(repo.add_worktree("b").await, Err(GitError::NoCommit)));
+    own.sh("rm -rf .git");
+    assert!(matches!(find(own.path()).await, Err(GitError::NoRepository(_))));
+    assert!(matches!(find(own.path().join("no")).await, Err(GitError::NoFolder(_))));
+}
+
+#[tokio::test]
+async fn nothing_that_the_repository_names_is_run_and_nothing_in_it_is_written() {
+    let own = Repository::with("echo 1 >a; echo 1 >b; echo '* diff=x filter=x=y' >.gitattributes");
+    own.sh(r#"run="touch $PWD/../ran; cat"
+        for key in diff.external diff.x.command diff.x.textconv core.fsmonitor core.pager \
+            filter.x=y.clean filter.x=y.smudge filter.x=y.process; do git config "$key" "$run"; done
+        git config filter.x=y.required true
+        for hook in post-checkout post-index-change reference-transaction; do
+            printf '#!/bin/sh\n%s\n' "$run" >.git/hooks/$hook; chmod +x .git/hooks/$hook
+        done
+        echo 2 >a; touch -d 2001-01-01 b; echo new >c"#);
+    let stored = || own.sh("find .git -type f -exec cksum {} + | sort");
+    for lock in ["true", "touch .git/index.lock"] {
+        own.sh(lock);
+        let (before, repo) = (stored(), find(own.path()).await.unwrap());
+        assert_eq!(listed(&repo, Against::Head).await, ["Changed a +1 -1", "New c +1 -0"]);
+        assert!(repo.patch(Against::Head, "a", None).await.unwrap().contains("-1\n+2\n"));
+        assert_eq!(stored(), before);
+    }
+    let worktree = find(own.path()).await.unwrap().add_worktree("b").await.unwrap();
+    find(worktree).await.unwrap().remove_worktree().await.unwrap();
+    assert!(!own.path().join("../ran").exists());
+}
+
+#[tokio::test]
+async fn a_worktree_goes_only_once_its_work_is_committed_and_merged() {
+    let own = Repository::with("mkdir sub; echo 1 >sub/a; git config status.showUntrackedFiles no");
+    let repo = find(own.path().join("sub")).await.unwrap();
+    let folder = repo.add_worktree("fix/it").await.unwrap();
+    assert!(folder.ends_with("/repo.worktrees/fix-it/sub"), "{folder}");
+    assert!(matches!(repo.add_worktree("fix/it").await, Err(GitError::BranchExists(_))));
+    assert!(matches!(repo.add_worktree("fix-it").await, Err(GitError::FolderExists(_))));
+    for name in ["", "-f", "a b", "../a", "HEAD", &"a".repeat(201)] {
+        assert!(matches!(repo.add_worktree(name).await, Err(GitError::BadBranch(_))), "{name}");
+    }
+    assert!(matches!(repo.remove_worktree().await, Err(GitError::NoWorktree(_))));
+
+    let remove_after = async |script| {
+        shell(folder.as_ref(), script);
+        find(&folder).await.unwrap().remove_worktree().await
+    };
+    assert!(matches!(remove_after("echo new >b").await, Err(GitError::Uncommitted)));
+    assert!(
+        matches!(remove_after("git add b; git commit -qm b").await, Err(GitError::Unmerged(base)) if base == "main")
+    );
+    own.sh("git merge -q fix/it");
+    remove_after("true").await.unwrap();
+    assert_eq!(own.sh("ls ..; git branch --list 'fix/*'"), "repo\n  fix/it");
+}
+
+#[tokio::test]
+async fn files_past_the_limit_are_counted_and_a_huge_diff_is_refused() {
+    let own = Repository::with("echo 1 >a");
+    own.sh("seq 2005 | xargs touch; seq 2300000 >a");
+    let repo = find(own.path()).await.unwrap();
+    let changes = repo.changes(Against::Head).await.unwrap();
+    assert_eq!((changes.files.len(), changes.left_out), (2000, 6));
+    own.sh("seq 2100000 >a");
+    assert!(matches!(repo.patch(Against::Head, "a", None).await, Err(GitError::TooLarge)));
+}

@@ -1,0 +1,146 @@
+//! Another machine, through the system's OpenSSH. One connection carries everything, and nothing is installed there.
+
+mod link;
+mod probe;
+mod words;
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use parking_lot::Mutex;
+use tokio::process::Command;
+use tokio::sync::Semaphore;
+
+use self::link::Link;
+use crate::{Host, HostError, Machine, Output, ProcessFacts, Run, staged_name};
+
+/// sshd allows ten sessions on a connection unless told otherwise. The link itself is the tenth.
+const LASTING_SESSIONS: usize = 5;
+const BRIEF_SESSIONS: usize = 4;
+/// The status with which `ssh` reports a failure of its own.
+const SSH_FAILED: i32 = 255;
+const STAGE_DEADLINE: Duration = Duration::from_secs(300);
+
+/// Anybody can have made this name first, or a link by it.
+const STAGE: &str = r#"
+umask 077; folder=${TMPDIR:-/tmp}; folder=${folder%/}/perch-$(id -u); mkdir -p "$folder" || exit
+[ -O "$folder" ] && [ ! -L "$folder" ] && chmod 700 "$folder" || { echo "$folder is not yours" >&2; exit 1; }
+cat >"$folder/$1" && printf %s "$folder/$1""#;
+const PRUNE: &str = r#"
+folder=${TMPDIR:-/tmp}; folder=${folder%/}/perch-$(id -u)
+[ ! -O "$folder" ] || [ -L "$folder" ] || find "$folder" -maxdepth 1 -type f -mmin +1440 -exec rm -f {} +"#;
+
+pub struct SshHost {
+    name: String,
+    /// What the user would type after `ssh`.
+    arguments: Vec<String>,
+    link: Mutex<Option<Arc<Link>>>,
+    connecting: tokio::sync::Mutex<()>,
+    brief_sessions: Semaphore,
+}
+
+impl SshHost {
+    pub fn new(name: &str, arguments: Vec<String>) -> Self {
+        Self {
+            name: name.to_owned(),
+            arguments,
+            link: Mutex::default(),
+            connecting: tokio::sync::Mutex::default(),
+            brief_sessions: Semaphore::new(BRIEF_SESSIONS),
+        }
+    }
+
+    fn link(&self) -> Result<Arc<Link>, HostError> {
+        self.link.lock().clone().filter(|link| link.is_open()).ok_or_else(|| self.lost())
+    }
+
+    fn lost(&self) -> HostError {
+        HostError::Unreachable(format!("The connection to {} is lost.", self.name))
+    }
+
+    async fn run_there(&self, run: Run) -> Result<Output, HostError> {
+        // A queue of looks, as at start-up, is no sign that the host has stopped answering.
+        let turn = tokio::time::timeout(4 * run.deadline(), self.brief_sessions.acquire());
+        let _turn = turn.await.map_err(|_| run.timed_out())?;
+        let mut output = run.by(self.command(&run.argv)?, &format!("on {}", self.name)).await?;
+        match words::after_greeting(&output.stdout) {
+            Some(own) if output.status != Some(SSH_FAILED) => output.stdout = own.to_vec(),
+            _ => return Err(self.lost()),
+        }
+        Ok(output)
+    }
+
+    async fn chore(&self, run: Run) -> io::Result<String> {
+        let output = self.run_there(run).await.map_err(io::Error::other)?;
+        if output.succeeded() { Ok(output.text()) } else { Err(io::Error::other(output.stderr)) }
+    }
+}
+
+impl Host for SshHost {
+    fn connect(&self) -> BoxFuture<'_, Result<(), HostError>> {
+        Box::pin(async {
+            let _turn = self.connecting.lock().await;
+            if self.link().is_err() {
+                let link = Link::open(&self.name, &self.arguments).await?;
+                *self.link.lock() = Some(Arc::new(link));
+            }
+            Ok(())
+        })
+    }
+
+    fn disconnect(&self) {
+        if let Some(link) = &*self.link.lock() {
+            link.close();
+        }
+    }
+
+    fn is_remote(&self) -> bool {
+        true
+    }
+
+    fn machine(&self) -> Machine {
+        self.link.lock().as_ref().map(|link| link.machine.clone()).unwrap_or_default()
+    }
+
+    fn lasting_commands(&self) -> usize {
+        LASTING_SESSIONS
+    }
+
+    fn command(&self, argv: &[String]) -> Result<Command, HostError> {
+        Ok(self.link()?.session(&self.arguments, argv))
+    }
+
+    fn run(&self, run: Run) -> BoxFuture<'_, Result<Output, HostError>> {
+        self.run_there(run).boxed()
+    }
+
+    fn process_facts(&self, pid: u32, tty: String) -> BoxFuture<'_, ProcessFacts> {
+        async move { Some(probe::read(&self.link().ok()?.ask(&probe::request(&tty)?).await?, pid)) }
+            .map(Option::unwrap_or_default)
+            .boxed()
+    }
+
+    fn stage(&self, name: &str, bytes: Vec<u8>) -> BoxFuture<'_, io::Result<String>> {
+        self.chore(Run::script(STAGE, [staged_name(name)], STAGE_DEADLINE).input(bytes)).boxed()
+    }
+
+    fn prune_staged(&self) -> BoxFuture<'_, io::Result<()>> {
+        Box::pin(async {
+            if self.link().is_ok() {
+                self.chore(Run::script(PRUNE, [""; 0], STAGE_DEADLINE)).await?;
+            }
+            Ok(())
+        })
+    }
+
+    fn clipboard_tool(&self) -> Option<&'static str> {
+        None
+    }
+
+    fn copy_image<'a>(&'a self, _: &'a str) -> BoxFuture<'a, bool> {
+        Box::pin(async { false })
+    }
+}

@@ -1,0 +1,151 @@
+//! The servers that are running. Each has a task of its own, so that none holds up another.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use perch_config::McpServer;
+use rmcp::{Peer, RoleClient};
+use serde_json::Value;
+use tokio::sync::{Notify, watch};
+use tokio::time::{Instant, timeout, timeout_at};
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::connection::{self, Listener, Witness};
+use crate::{Called, McpError, RemoteTool};
+
+/// The first start may have to download the server.
+const START_DEADLINE: Duration = Duration::from_secs(120);
+const BEFORE_ANOTHER_TRY: Duration = Duration::from_secs(30);
+const CLOSE_DEADLINE: Duration = Duration::from_secs(1);
+const UNUSED: Duration = Duration::from_secs(3600);
+
+/// A server, and all that decides whether one that runs is the same.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Wanted {
+    pub name: String,
+    pub settings: McpServer,
+    pub folder: PathBuf,
+    /// What its program is given beside `env`.
+    pub environment: BTreeMap<String, String>,
+}
+
+#[derive(Clone)]
+pub enum State {
+    Starting,
+    Ready(Arc<[RemoteTool]>),
+    Failed(McpError),
+}
+
+#[derive(Default)]
+pub struct Pool(Mutex<Vec<Slot>>);
+
+struct Slot {
+    wanted: Wanted,
+    link: Link,
+    started_at: Instant,
+    used_at: Instant,
+    _task: AbortOnDropHandle<()>,
+}
+
+#[derive(Clone)]
+struct Link {
+    state: watch::Receiver<(State, Option<Peer<RoleClient>>)>,
+    witness: Witness,
+    /// Until then, whoever needs it waits for it to start.
+    patience: Instant,
+}
+
+impl Pool {
+    /// Starts the server if need be. It waits only for a start, and for no longer than the server's `wait_secs`.
+    pub async fn state(&self, wanted: &Wanted) -> State {
+        self.settled(wanted).await.state.borrow().0.clone()
+    }
+
+    /// `name` is as the server knows it. Dropping the call cancels it.
+    pub async fn call(&self, wanted: &Wanted, name: String, arguments: Value) -> Result<Called, McpError> {
+        let link = self.settled(wanted).await;
+        let peer = match link.state.borrow().clone() {
+            (State::Failed(error), _) => return Err(error),
+            (_, peer) => peer.ok_or(McpError::Timeout(wanted.settings.wait_secs.into()))?,
+        };
+        let seconds = wanted.settings.timeout_secs.into();
+        let call = connection::call(&peer, name, arguments, &link.witness);
+        let result = timeout(Duration::from_secs(seconds), call).await.unwrap_or(Err(McpError::Timeout(seconds)));
+        if matches!(result, Err(McpError::Unreachable(_))) {
+            self.0.lock().retain(|slot| slot.wanted != *wanted);
+        }
+        result
+    }
+
+    /// Ends the servers that no chat has needed for an hour.
+    pub fn drop_unused(&self) {
+        self.0.lock().retain(|slot| slot.used_at.elapsed() < UNUSED);
+    }
+
+    /// So that they are tried again at once, and waited for.
+    pub fn forget_failures(&self) {
+        self.0.lock().retain(|slot| !matches!(slot.link.state.borrow().0, State::Failed(_)));
+    }
+
+    /// Returns once their programs have ended, which the end of this process would not see to.
+    pub async fn close(&self) {
+        let slots = std::mem::take(&mut *self.0.lock());
+        let witnesses: Vec<Witness> = slots.into_iter().map(|slot| slot.link.witness).collect();
+        let _ = timeout(CLOSE_DEADLINE, futures::future::join_all(witnesses.iter().map(Witness::until_silent))).await;
+    }
+
+    async fn settled(&self, wanted: &Wanted) -> Link {
+        let mut link = self.link(wanted);
+        let _ = timeout_at(link.patience, link.state.wait_for(|(state, _)| !matches!(state, State::Starting))).await;
+        link
+    }
+
+    fn link(&self, wanted: &Wanted) -> Link {
+        let mut slots = self.0.lock();
+        let mut wait = Duration::from_secs(wanted.settings.wait_secs.into());
+        if let Some(slot) = slots.iter_mut().find(|slot| slot.wanted == *wanted) {
+            slot.used_at = Instant::now();
+            match &*slot.link.state.borrow() {
+                // It has worked, and may well again.
+                (State::Failed(_), Some(_)) => {}
+                (State::Failed(_), None) if slot.started_at.elapsed() > BEFORE_ANOTHER_TRY => wait = Duration::ZERO,
+                _ => return slot.link.clone(),
+            }
+        }
+        slots.retain(|slot| slot.wanted != *wanted);
+        let (sender, state) = watch::channel((State::Starting, None));
+        let link = Link { state, witness: Witness::default(), patience: Instant::now() + wait };
+        let (own, witness) = (wanted.clone(), link.witness.clone());
+        let task = tokio::spawn(async move {
+            let Err(error) = run(&own, &sender, &witness).await;
+            sender.send_modify(|(state, _)| *state = State::Failed(error));
+        });
+        let (now, _task) = (Instant::now(), AbortOnDropHandle::new(task));
+        slots.push(Slot { wanted: wanted.clone(), link: link.clone(), started_at: now, used_at: now, _task });
+        link
+    }
+}
+
+async fn run(
+    wanted: &Wanted,
+    state: &watch::Sender<(State, Option<Peer<RoleClient>>)>,
+    witness: &Witness,
+) -> Result<std::convert::Infallible, McpError> {
+    let late = |_| McpError::Timeout(START_DEADLINE.as_secs());
+    let tools_changed = Arc::new(Notify::new());
+    let listener = Listener { tools_changed: tools_changed.clone() };
+    let service = timeout(START_DEADLINE, connection::connect(wanted, listener, witness)).await.map_err(late)??;
+    let peer = service.peer().clone();
+    let mut ended = std::pin::pin!(service.waiting());
+    loop {
+        let tools = timeout(START_DEADLINE, connection::list(&peer, &wanted.name, witness)).await.map_err(late)??;
+        state.send_replace((State::Ready(tools.into()), Some(peer.clone())));
+        tokio::select! {
+            _ = &mut ended => return Err(witness.ended()),
+            () = tools_changed.notified() => {}
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! What has changed in a git repository, and comments on it.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{PaneId, SessionId};
+
+/// Whose folder.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Workplace {
+    Pane(PaneId),
+    Session(SessionId),
+}
+
+/// What the files are compared with.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Against {
+    #[default]
+    Head,
+    /// The commit at which the branch left its base branch.
+    Base,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Changes {
+    /// The top of the repository, as people write it.
+    pub folder: String,
+    /// `None` if HEAD is detached.
+    pub branch: Option<String>,
+    pub base: Option<String>,
+    /// Whether this is a worktree beside the repository's own.
+    pub is_worktree: bool,
+    pub files: Vec<ChangedFile>,
+    /// Files past the limit.
+    pub left_out: usize,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct ChangedFile {
+    pub path: String,
+    pub renamed_from: Option<String>,
+    pub status: FileStatus,
+    pub added: u32,
+    pub removed: u32,
+    pub binary: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FileStatus {
+    New,
+    #[default]
+    Changed,
+    Renamed,
+    Deleted,
+}
+
+/// A stretch of one file's diff.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct DiffPage {
+    pub lines: Vec<DiffLine>,
+    /// Lines after these.
+    pub more: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct DiffLine {
+    pub kind: LineKind,
+    pub old: Option<u32>,
+    pub new: Option<u32>,
+    pub text: String,
+    /// The same, highlighted, as HTML that the server has made safe.
+    pub html: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LineKind {
+    Same,
+    Added,
+    Removed,
+    /// Stands for lines that are left out.
+    Gap,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LineComment {
+    pub path: String,
+    pub line: u32,
+    /// Whether the line is a removed one, and so numbered as the file was.
+    #[serde(default)]
+    pub removed: bool,
+    /// The line itself.
+    #[serde(default)]
+    pub code: String,
+    pub text: String,
+}

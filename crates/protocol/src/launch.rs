@@ -1,0 +1,39 @@
+//! Hosts, and starting work on them.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{PaneId, TmuxStatus};
+
+/// A tmux server from `[hosts]`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct HostInfo {
+    pub name: String,
+    pub tmux: TmuxStatus,
+}
+
+/// What a new pane can be on one host.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LaunchOptions {
+    /// Latest first.
+    pub folders: Vec<String>,
+    pub launchers: Vec<Launcher>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Launcher {
+    pub id: String,
+    pub name: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Folder {
+    /// As people write it.
+    pub path: String,
+    /// The names of the folders in it.
+    pub children: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CreatedPane {
+    pub id: PaneId,
+}

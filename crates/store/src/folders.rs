@@ -1,0 +1,33 @@
+use perch_protocol::Timestamp;
+
+use crate::{Result, Store};
+
+/// Of each host.
+const KEPT: u32 = 20;
+
+impl Store {
+    pub async fn remember_folder(&self, host: Option<&str>, path: &str) -> Result<()> {
+        let (host, mut tx) = (host.unwrap_or_default(), self.write().await?);
+        sqlx::query("INSERT OR REPLACE INTO recent_folders (host, path, used_at) VALUES (?, ?, ?)")
+            .bind(host)
+            .bind(path)
+            .bind(Timestamp::now().0)
+            .execute(&mut *tx)
+            .await?;
+        sqlx::query(
+            "DELETE FROM recent_folders WHERE host = ?1 AND path NOT IN
+             (SELECT path FROM recent_folders WHERE host = ?1 ORDER BY used_at DESC LIMIT ?2)",
+        )
+        .bind(host)
+        .bind(KEPT)
+        .execute(&mut *tx)
+        .await?;
+        Ok(tx.commit().await?)
+    }
+
+    /// Latest first.
+    pub async fn recent_folders(&self, host: Option<&str>) -> Result<Vec<String>> {
+        let query = sqlx::query_scalar("SELECT path FROM recent_folders WHERE host = ? ORDER BY used_at DESC");
+        Ok(query.bind(host.unwrap_or_default()).fetch_all(&self.pool).await?)
+    }
+}

@@ -1,0 +1,63 @@
+// The code of each page but the inbox is fetched when that page is first opened.
+
+import { expect, test } from "./support/fixtures.js";
+
+const PARTS = /\/assets\/.*(?<!perch_bg)\.wasm$/;
+
+const visit = (app, name) => app.page.getByRole("navigation").getByRole("link", { name }).tap();
+
+test("a page that was never opened says that it is offline, and loads once Perch is back", async ({
+  app,
+  page,
+  perch,
+  errors,
+}) => {
+  errors.allow(/ERR_(CONNECTION_(REFUSED|RESET)|FAILED)/);
+  await app.open("/");
+  await expect.poll(() => page.evaluate(async () => Boolean(await caches.match("/")))).toBe(true);
+  await perch.stop();
+  await app.link("offline");
+  await visit(app, "Panes");
+  await expect(page.getByText("Offline, so this page cannot be loaded.")).toBeVisible();
+  await page.reload();
+  await expect(page.getByText("Offline, so this page cannot be loaded.")).toBeVisible();
+  await perch.start();
+  await expect(app.button("New pane")).toBeVisible({ timeout: 20_000 });
+});
+
+test("the installed app has every page offline", async ({ app, page, perch, errors }) => {
+  errors.allow(/ERR_CONNECTION_(REFUSED|RESET)/);
+  // DevTools cannot emulate a display mode.
+  await page.addInitScript(() => {
+    const match = window.matchMedia;
+    window.matchMedia = (query) => match(query === "(display-mode: standalone)" ? "all" : query);
+  });
+  const assets = (await (await page.request.get("/sw.js")).text()).match(/\/assets\/[^ "]+/g);
+  const areKept = async (paths) => (await Promise.all(paths.map((path) => caches.match(path)))).every(Boolean);
+  await app.open("/");
+  await expect.poll(() => page.evaluate(areKept, ["/", ...assets])).toBe(true);
+  await perch.stop();
+  await visit(app, "Panes");
+  await expect(app.button("New pane")).toBeVisible();
+  await page.goto("/chats/new");
+  await expect(app.message).toBeVisible();
+});
+
+test.describe("without a service worker", () => {
+  test.use({ serviceWorkers: "block" });
+
+  test("a page whose code is gone, as after an upgrade, says so", async ({ app, page, errors }) => {
+    errors.allow(/status of 404 .*\.wasm/);
+    await page.route(PARTS, (route) => route.fulfill({ status: 404 }));
+    await app.open("/");
+    await visit(app, "Panes");
+    await expect(app.alert).toHaveText("This page did not load. Reload it.");
+    await app.reload();
+    await expect(app.alert).toHaveText("This page did not load. Reload it.");
+
+    await page.unroute(PARTS);
+    await visit(app, "Inbox");
+    await visit(app, "Panes");
+    await expect(app.button("New pane")).toBeVisible();
+  });
+});
