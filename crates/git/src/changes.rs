@@ -12,7 +12,7 @@ const DEADLINE: Duration = Duration::from_secs(60);
 /// untracked files on standard input are added unread: then they show as new, or as renamed.
 const DIFF_ON_A_COPY: &str = r#"
 cd -- "$1" && shift && copy=$(mktemp -d) || exit
-trap 'rm -rf "$copy"' EXIT
+trap 'rm -rf "$copy"' EXIT; trap exit HUP TERM
 index=$(git rev-parse --git-path index) || exit
 [ ! -f "$index" ] || cp -p "$index" "$copy/index" || exit
 export GIT_INDEX_FILE="$copy/index"
@@ -31,7 +31,7 @@ impl Repo {
             folder: self.shown(&self.root),
             branch: self.branch.clone(),
             base: base.as_deref().map(short_name),
-            is_worktree: self.is_worktree,
+            is_worktree: self.is_worktree(),
             files,
             left_out,
         })
@@ -67,12 +67,15 @@ impl Repo {
             ["ls-files", "-z", "--others", "--exclude-standard", "--"].into_iter().chain(paths.iter().copied());
         let (untracked, blob) = futures::try_join!(self.git(others), self.empty("blob"))?;
         // A repository inside this one is listed as a folder.
-        let mut untracked = untracked.split_terminator('\0').filter(|path| !path.ends_with('/'));
-        let entries: String =
-            untracked.by_ref().take(limits::CHANGED_FILES).map(|path| format!("100644 {blob}\t{path}\0")).collect();
+        let untracked: Vec<&str> = untracked.split_terminator('\0').filter(|path| !path.ends_with('/')).collect();
+        // A name that is not UTF-8 cannot be handed back to git.
+        let listed = untracked.iter().filter(|path| !path.contains(char::REPLACEMENT_CHARACTER));
+        let entries: Vec<String> =
+            listed.take(limits::CHANGED_FILES).map(|path| format!("100644 {blob}\t{path}\0")).collect();
         let arguments = [format, &[from, "--"], paths].concat();
-        let output = self.run(["sh", "-c", DIFF_ON_A_COPY, "sh", &self.root], arguments, entries.into(), DEADLINE);
-        Ok((printed(output.await?)?, untracked.count()))
+        let output =
+            self.run(["sh", "-c", DIFF_ON_A_COPY, "sh", &self.root], arguments, entries.concat().into(), DEADLINE);
+        Ok((printed(output.await?)?, untracked.len() - entries.len()))
     }
 }
 

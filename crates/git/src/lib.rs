@@ -3,6 +3,7 @@
 //! An agent can write a repository's config and hooks, so git is told to run none of the programs that they name.
 
 mod changes;
+mod disarm;
 mod repo;
 mod worktree;
 
@@ -31,6 +32,12 @@ pub enum GitError {
     NoWorktree(String),
     #[error("The worktree stays: it has uncommitted changes.")]
     Uncommitted,
+    #[error("The worktree stays: git has been told to overlook changes to {0}.")]
+    Overlooked(String),
+    #[error("The worktree stays: {0} in it is a repository or a worktree of its own.")]
+    Nested(String),
+    #[error("The worktree stays: it is locked. `git worktree unlock` frees it.")]
+    Locked,
     #[error("The worktree stays: it has commits that are not merged into `{0}`.")]
     Unmerged(String),
     #[error("This is larger than 16 MiB, which is too much to show.")]

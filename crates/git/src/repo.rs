@@ -6,34 +6,10 @@ use std::time::Duration;
 use perch_host::{Host, Output, Run};
 use perch_protocol::excerpt;
 
+use crate::disarm::Disarmed;
 use crate::{GitError, Result};
 
 const DEADLINE: Duration = Duration::from_secs(30);
-/// Perch may have been started from a hook, with the first of these set. A fetch could run a program too.
-const ENVIRONMENT: [&str; 13] = [
-    "-uGIT_DIR",
-    "-uGIT_WORK_TREE",
-    "-uGIT_INDEX_FILE",
-    "-uGIT_COMMON_DIR",
-    "-uGIT_CONFIG_PARAMETERS",
-    "-uGIT_DIFF_OPTS",
-    "LC_ALL=C",
-    "GIT_ALLOW_PROTOCOL=none",
-    "GIT_LITERAL_PATHSPECS=1",
-    "GIT_NO_LAZY_FETCH=1",
-    "GIT_OPTIONAL_LOCKS=0",
-    "GIT_PAGER=cat",
-    "GIT_TERMINAL_PROMPT=0",
-];
-const SETTINGS: [(&str, &str); 7] = [
-    ("core.bigFileThreshold", "16m"),
-    ("core.fsmonitor", "false"),
-    ("core.hooksPath", "/dev/null"),
-    ("core.splitIndex", "false"),
-    ("diff.autoRefreshIndex", "true"),
-    ("diff.suppressBlankEmpty", "false"),
-    ("submodule.recurse", "false"),
-];
 /// Where a new worktree's branch keeps the name of the one that it left.
 pub(crate) const BASE_KEY: &str = "perch-base";
 
@@ -45,11 +21,12 @@ pub struct Repo {
     pub(crate) prefix: String,
     /// The `.git` that all its worktrees share.
     pub(crate) common: String,
-    pub(crate) is_worktree: bool,
+    /// That of this worktree alone.
+    pub(crate) own: String,
     /// `None` if HEAD is detached.
     pub(crate) branch: Option<String>,
-    /// The filters that the repository itself defines. The user's own, such as LFS, still run.
-    filters: Vec<String>,
+    pub(crate) is_sparse: bool,
+    disarmed: Disarmed,
     /// As Perch has noted it.
     noted_base: Option<String>,
 }
@@ -66,9 +43,10 @@ impl Repo {
             root: folder.to_owned(),
             prefix: empty(),
             common: empty(),
-            is_worktree: false,
+            own: empty(),
             branch: None,
-            filters: Vec::new(),
+            is_sparse: false,
+            disarmed: Disarmed::default(),
             noted_base: None,
         };
         let places = ["--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir", "--show-prefix"];
@@ -88,7 +66,7 @@ impl Repo {
             return Err(GitError::NoRepository(shown));
         };
         (repo.root, repo.prefix, repo.common) = (root.to_owned(), prefix.to_owned(), common.to_owned());
-        repo.is_worktree = own != common;
+        repo.own = own.to_owned();
         repo.branch = branch?.and_then(|name| Some(name.strip_prefix("refs/heads/")?.to_owned()));
         repo.read_config(&config?)?;
         Ok(repo)
@@ -101,25 +79,20 @@ impl Repo {
             if Some(key) == base_key.as_deref() {
                 self.noted_base = Some(value.to_owned());
             }
-            let filter = key.strip_prefix("filter.").and_then(|rest| rest.rsplit_once('.'));
-            match filter.filter(|_| !matches!(*scope, "system" | "global")) {
-                // It could not be named, and so not be switched off.
-                Some((name, _)) if name.contains(char::REPLACEMENT_CHARACTER) => {
-                    return Err(GitError::Refused(
-                        "a filter in the repository's config has a name that is not UTF-8.".into(),
-                    ));
-                }
-                Some((name, _)) if !self.filters.iter().any(|known| known == name) => {
-                    self.filters.push(name.to_owned())
-                }
-                _ => {}
+            if key == "core.sparsecheckout" {
+                self.is_sparse = value == "true";
             }
+            self.disarmed.note(scope, key)?;
         }
         Ok(())
     }
 
     pub fn root(&self) -> &str {
         &self.root
+    }
+
+    pub(crate) fn is_worktree(&self) -> bool {
+        self.own != self.common
     }
 
     pub(crate) fn shown(&self, path: &str) -> String {
@@ -146,15 +119,23 @@ impl Repo {
 
     /// What it prints, if it succeeds.
     pub(crate) async fn git<'a>(&self, arguments: impl IntoIterator<Item = &'a str>) -> Result<String> {
-        printed(self.run(["git", "-C", &self.root], arguments, Vec::new(), DEADLINE).await?)
+        printed(self.output(arguments, DEADLINE).await?)
     }
 
     /// For a command that says no with status 1.
     pub(crate) async fn ask<'a>(&self, arguments: impl IntoIterator<Item = &'a str>) -> Result<Option<String>> {
-        match self.run(["git", "-C", &self.root], arguments, Vec::new(), DEADLINE).await? {
+        match self.output(arguments, DEADLINE).await? {
             output if output.status == Some(1) => Ok(None),
             output => Ok(Some(printed(output)?.trim_end().to_owned())),
         }
+    }
+
+    pub(crate) async fn output<'a>(
+        &self,
+        arguments: impl IntoIterator<Item = &'a str>,
+        deadline: Duration,
+    ) -> Result<Output> {
+        self.run(["git", "-C", &self.root], arguments, Vec::new(), deadline).await
     }
 
     /// Runs `start` and then `arguments` as one command, in git's environment.
@@ -165,17 +146,7 @@ impl Repo {
         input: Vec<u8>,
         deadline: Duration,
     ) -> Result<Output> {
-        let off = |name| ["clean", "smudge", "process", "required"].map(|key| (format!("filter.{name}.{key}"), ""));
-        let settings: Vec<(String, &str)> = SETTINGS
-            .map(|(key, value)| (key.to_owned(), value))
-            .into_iter()
-            .chain(self.filters.iter().flat_map(off))
-            .collect();
-        let mut argv: Vec<String> = ["env"].into_iter().chain(ENVIRONMENT).map(str::to_owned).collect();
-        argv.push(format!("GIT_CONFIG_COUNT={}", settings.len()));
-        for (index, (key, value)) in settings.iter().enumerate() {
-            argv.extend([format!("GIT_CONFIG_KEY_{index}={key}"), format!("GIT_CONFIG_VALUE_{index}={value}")]);
-        }
+        let mut argv = self.disarmed.prefix();
         argv.extend(start.into_iter().map(str::to_owned).chain(arguments.into_iter().map(str::to_owned)));
         Ok(self.host.run(Run::new(argv, deadline).of("git").input(input)).await?)
     }

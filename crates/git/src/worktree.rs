@@ -25,12 +25,20 @@ impl Repo {
             return Err(GitError::BranchExists(branch.to_owned()));
         }
         let head = self.head().await?.ok_or(GitError::NoCommit)?;
-        let home = self.common.trim_end_matches(".git").trim_end_matches('/');
+        // A submodule keeps its repository inside that of its project.
+        let project = self.common.split_once("/.git/").map_or(self.common.as_str(), |(project, _)| project);
+        let home = project.trim_end_matches(".git").trim_end_matches('/');
         let folder = format!("{home}.worktrees/{}", branch.replace('/', "-"));
         if self.has("-e", &folder).await? {
             return Err(GitError::FolderExists(self.shown(&folder)));
         }
-        self.slowly(["worktree", "add", "--quiet", "-b", branch, &folder, &head]).await?;
+        self.git(["update-ref", &reference, &head, ""]).await?;
+        if let Err(error) = self.check_out(branch, &folder).await {
+            // So that the same name can be tried again. Nobody has worked there yet.
+            let _ = self.output(["worktree", "remove", "--force", &folder], DEADLINE).await;
+            let _ = self.git(["update-ref", "-d", &reference, &head]).await;
+            return Err(error);
+        }
         if let Some(base) = &self.branch {
             self.git(["config", &format!("branch.{branch}.{BASE_KEY}"), base]).await?;
         }
@@ -39,24 +47,51 @@ impl Repo {
         Ok(if self.has("-d", &inside).await? { inside } else { folder })
     }
 
+    /// In two steps, since the config may name other filters in the new worktree than in this one.
+    async fn check_out(&self, branch: &str, folder: &str) -> Result<()> {
+        self.git(["worktree", "add", "--quiet", "--no-checkout", folder, branch]).await?;
+        let new = Self::find(self.host.clone(), folder).await?;
+        printed(new.output(["reset", "--hard", "--quiet"], DEADLINE).await?).map(drop)
+    }
+
     /// Fails unless this is a worktree whose work is all committed and merged.
     pub async fn check_removable(&self) -> Result<()> {
-        if !self.is_worktree {
+        if !self.is_worktree() {
             return Err(GitError::NoWorktree(self.shown(&self.root)));
         }
         let status = ["status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=dirty"];
         if !self.git(status).await?.is_empty() {
             return Err(GitError::Uncommitted);
         }
+        self.check_nothing_is_hidden().await?;
         let base = self.base().await?.ok_or(GitError::NoBase)?;
         let is_merged = self.ask(["merge-base", "--is-ancestor", "HEAD", &base]).await?.is_some();
         is_merged.then_some(()).ok_or_else(|| GitError::Unmerged(short_name(&base)))
     }
 
+    /// Looks for work that `git status` does not show.
+    async fn check_nothing_is_hidden(&self) -> Result<()> {
+        if self.has("-e", &format!("{}/locked", self.own)).await? {
+            return Err(GitError::Locked);
+        }
+        let is_overlooked = |tag: char| tag.is_ascii_lowercase() || tag == 'S' && !self.is_sparse;
+        let files = self.git(["ls-files", "-v", "-z"]).await?;
+        if let Some((_, path)) =
+            files.split('\0').filter_map(|entry| entry.split_once(' ')).find(|(tag, _)| tag.starts_with(is_overlooked))
+        {
+            return Err(GitError::Overlooked(clip(path, 200)));
+        }
+        let find = Run::new(["find", &self.root, "-mindepth", "2", "-name", ".git", "-prune"], DEADLINE);
+        match self.host.run(find).await?.text().lines().next() {
+            Some(path) => Err(GitError::Nested(clip(&self.shown(path.trim_end_matches("/.git")), 200))),
+            None => Ok(()),
+        }
+    }
+
     /// Its branch stays, and its ignored files go with it.
     pub async fn remove_worktree(&self) -> Result<()> {
         self.check_removable().await?;
-        self.slowly(["worktree", "remove", &self.root]).await?;
+        printed(self.output(["worktree", "remove", &self.root], DEADLINE).await?)?;
         if let Some(parent) =
             Path::new(&self.root).parent().filter(|parent| parent.extension() == Some("worktrees".as_ref()))
         {
@@ -64,10 +99,6 @@ impl Repo {
             let _ = self.host.run(Run::new(["rmdir", &parent.to_string_lossy()], DEADLINE)).await;
         }
         Ok(())
-    }
-
-    async fn slowly<'a>(&self, arguments: impl IntoIterator<Item = &'a str>) -> Result<()> {
-        printed(self.run(["git", "-C", &self.root], arguments, Vec::new(), DEADLINE).await?).map(drop)
     }
 
     async fn has(&self, test: &str, path: &str) -> Result<bool> {

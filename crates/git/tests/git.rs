@@ -82,6 +82,9 @@ async fn nothing_that_the_repository_names_is_run_and_nothing_in_it_is_written()
         for key in diff.external diff.x.command diff.x.textconv core.fsmonitor core.pager \
             filter.x=y.clean filter.x=y.smudge filter.x=y.process; do git config "$key" "$run"; done
         git config filter.x=y.required true
+        git config hook.own.command "$run"; git config hook.own.event post-index-change
+        git config 'includeIf.gitdir:**/worktrees/**.path' extra; git config -f .git/extra filter.late.smudge "$run"
+        echo 'b filter=late' >.git/info/attributes
         for hook in post-checkout post-index-change reference-transaction; do
             printf '#!/bin/sh\n%s\n' "$run" >.git/hooks/$hook; chmod +x .git/hooks/$hook
         done
@@ -120,8 +123,13 @@ async fn a_worktree_goes_only_once_its_work_is_committed_and_merged() {
     assert!(
         matches!(remove_after("git add b; git commit -qm b").await, Err(GitError::Unmerged(base)) if base == "main")
     );
-    own.sh("git merge -q fix/it");
-    remove_after("true").await.unwrap();
+    own.sh("git merge -q fix/it; echo inner >.git/info/exclude");
+    let hide = "git update-index --skip-worktree a; echo 2 >a";
+    assert!(matches!(remove_after(hide).await, Err(GitError::Overlooked(path)) if path == "sub/a"));
+    let nest = "echo 1 >a; git update-index --no-skip-worktree a; git init -q inner";
+    assert!(matches!(remove_after(nest).await, Err(GitError::Nested(path)) if path.ends_with("sub/inner")));
+    assert!(matches!(remove_after("rm -rf inner; git worktree lock ..").await, Err(GitError::Locked)));
+    remove_after("git worktree unlock ..").await.unwrap();
     assert_eq!(own.sh("ls ..; git branch --list 'fix/*'"), "repo\n  fix/it");
 }
 
@@ -134,4 +142,16 @@ async fn files_past_the_limit_are_counted_and_a_huge_diff_is_refused() {
     assert_eq!((changes.files.len(), changes.left_out), (2000, 6));
     own.sh("seq 2100000 >a");
     assert!(matches!(repo.patch(Against::Head, "a", None).await, Err(GitError::TooLarge)));
+}
+
+#[tokio::test]
+async fn a_worktree_that_cannot_be_made_leaves_no_branch_and_that_of_a_submodule_lies_beside_its_project() {
+    let own = Repository::with("echo 1 >a");
+    own.sh("touch ../repo.worktrees");
+    assert!(matches!(find(own.path()).await.unwrap().add_worktree("b").await, Err(GitError::Refused(_))));
+    assert_eq!(own.sh("git branch --list b"), "");
+
+    own.sh("rm ../repo.worktrees; git -c protocol.file.allow=always submodule -q add \"$PWD\" sub");
+    let folder = find(own.path().join("sub")).await.unwrap().add_worktree("b").await.unwrap();
+    assert!(folder.ends_with("/repo.worktrees/b"), "{folder}");
 }

@@ -1,5 +1,6 @@
 //! A machine that tmux and git run on: this one, or another through OpenSSH.
 
+mod group;
 mod local;
 mod process;
 mod ps;
@@ -12,6 +13,7 @@ use std::path::Path;
 use futures::future::BoxFuture;
 use perch_protocol::{Problem, ProblemCode};
 
+pub use group::Group;
 pub use local::LocalHost;
 pub use process::{Blocked, ProcessFacts, Tty};
 pub use run::{Output, Run, end_with_perch};
@@ -26,6 +28,8 @@ pub enum HostError {
     NotInstalled { program: String, place: String },
     #[error("{program} did not answer within {seconds} seconds.")]
     Timeout { program: String, seconds: u64 },
+    #[error("Too much is waiting to run on {0}. Try again.")]
+    Busy(String),
     #[error("Cannot run {program}: {cause}.")]
     Io { program: String, cause: io::Error },
 }

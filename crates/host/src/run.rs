@@ -4,13 +4,17 @@ use std::io;
 use std::process::Stdio;
 use std::time::Duration;
 
+use rustix::process::Signal;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
+use tokio::time::timeout;
 
-use crate::HostError;
+use crate::{Group, HostError};
 
 const MAX_OUTPUT_BYTES: usize = 16 << 20;
 const MAX_ERROR_BYTES: u64 = 16 << 10;
+/// For a program to tidy up in, once it has been told to end.
+const GRACE: Duration = Duration::from_millis(200);
 
 #[derive(Clone, Debug)]
 pub struct Run {
@@ -18,7 +22,8 @@ pub struct Run {
     pub(crate) program: String,
     pub(crate) argv: Vec<String>,
     input: Vec<u8>,
-    deadline: Duration,
+    pub(crate) deadline: Duration,
+    pub(crate) is_urgent: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -44,7 +49,7 @@ impl Output {
 impl Run {
     pub fn new(argv: impl IntoIterator<Item = impl Into<String>>, deadline: Duration) -> Self {
         let argv: Vec<String> = argv.into_iter().map(Into::into).collect();
-        Self { program: argv.first().cloned().unwrap_or_default(), argv, input: Vec::new(), deadline }
+        Self { program: argv.first().cloned().unwrap_or_default(), argv, input: Vec::new(), deadline, is_urgent: false }
     }
 
     /// A script for `sh`. Being static, it cannot hold outside text: that comes as `$1` and so on.
@@ -66,19 +71,21 @@ impl Run {
         Self { input: input.into(), ..self }
     }
 
-    pub(crate) fn timed_out(&self) -> HostError {
-        HostError::Timeout { program: self.program.clone(), seconds: self.deadline.as_secs() }
-    }
-
-    pub(crate) fn deadline(&self) -> Duration {
-        self.deadline
+    /// It never waits behind programs that are not.
+    pub fn urgent(self) -> Self {
+        Self { is_urgent: true, ..self }
     }
 
     /// `place` says where it runs, for a message.
     pub(crate) async fn by(&self, mut command: Command, place: &str) -> Result<Output, HostError> {
-        let missing = || HostError::NotInstalled { program: self.program.clone(), place: place.to_owned() };
+        let program = self.program.clone();
+        let missing = || HostError::NotInstalled { program: program.clone(), place: place.to_owned() };
+        let failed = |cause: io::Error| match cause.kind() {
+            io::ErrorKind::NotFound => missing(),
+            _ => HostError::Io { program: program.clone(), cause },
+        };
+        let (mut child, group) = Group::spawn(command.stderr(Stdio::piped())).map_err(failed)?;
         let work = async {
-            let mut child = command.stderr(Stdio::piped()).spawn()?;
             let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
             let feed = async {
                 if let Some(mut stdin) = stdin {
@@ -89,20 +96,24 @@ impl Run {
             let read = async {
                 let bytes = read_up_to(stdout, MAX_OUTPUT_BYTES as u64 + 1).await?;
                 let is_cut = bytes.len() > MAX_OUTPUT_BYTES;
-                is_cut.then(|| child.start_kill()).transpose()?;
+                if is_cut {
+                    group.signal(Signal::TERM);
+                }
                 Ok::<_, io::Error>((bytes, is_cut))
             };
             let ((), read, stderr) = tokio::join!(feed, read, message_from(stderr));
             let (stdout, is_cut) = read?;
-            Ok::<_, io::Error>(Output { status: child.wait().await?.code(), stdout, stderr, is_cut })
+            Ok(Output { status: child.wait().await?.code().filter(|_| !is_cut), stdout, stderr, is_cut })
         };
-        match tokio::time::timeout(self.deadline, work).await.map_err(|_| self.timed_out())? {
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Err(missing()),
-            Err(cause) => Err(HostError::Io { program: self.program.clone(), cause }),
-            // So say `sh` and `env`.
-            Ok(output) if output.status == Some(127) => Err(missing()),
-            Ok(output) => Ok(output),
-        }
+        let Ok(output) = timeout(self.deadline, work).await else {
+            group.signal(Signal::TERM);
+            let _ = timeout(GRACE, child.wait()).await;
+            return Err(HostError::Timeout { program, seconds: self.deadline.as_secs() });
+        };
+        let output = output.map_err(failed)?;
+        group.release();
+        // So say `sh` and `env`.
+        if output.status == Some(127) { Err(missing()) } else { Ok(output) }
     }
 }
 

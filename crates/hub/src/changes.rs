@@ -1,18 +1,17 @@
 //! The changes in a pane's or a chat's repository, and the review that goes back to its agent.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use perch_git::{GitError, Repo};
 use perch_host::{Host, LocalHost};
 use perch_panes::{Message, PaneError, Recipient};
 use perch_protocol::{
-    Against, Changes, Delivery, Device, DiffPage, Draft, LineComment, Problem, ProblemCode, Receipt, SessionId,
-    Workplace, clip, limits,
+    Against, Changes, Delivery, Device, DiffPage, Draft, LineComment, Problem, ProblemCode, Receipt, Workplace, clip,
+    limits, printable,
 };
 
 use crate::held::is_at_rest;
-use crate::{Hub, check_name, check_path, check_text, render};
+use crate::{Hub, check_name, check_path, check_text, render, to_the_end};
 
 const QUOTED_CHARS: usize = 200;
 
@@ -22,7 +21,7 @@ impl Hub {
         let (host, cwd) = self.place(of).await?;
         match Repo::find(host, &cwd).await {
             Err(GitError::NoRepository(_) | GitError::NoFolder(_)) => Ok(None),
-            repo => Ok(Some(repo?.changes(against).await?)),
+            repo => to_the_end(async move { repo?.changes(against).await }).await.map(Some),
         }
     }
 
@@ -36,7 +35,8 @@ impl Hub {
         skip: usize,
     ) -> Result<DiffPage, Problem> {
         renamed_from.into_iter().chain([path.as_str()]).try_for_each(check_path)?;
-        let patch = self.repo(of).await?.patch(against, &path, renamed_from).await?;
+        let (repo, own, renamed_from) = (self.repo(of).await?, path.clone(), renamed_from.map(str::to_owned));
+        let patch = to_the_end(async move { repo.patch(against, &own, renamed_from.as_deref()).await }).await?;
         let page = tokio::task::spawn_blocking(move || render::diff::page(&patch, &path, skip));
         page.await.map_err(|error| ProblemCode::Internal.because(error))
     }
@@ -69,31 +69,7 @@ impl Hub {
         }
     }
 
-    /// A pane's goes when the pane is closed.
-    pub async fn remove_worktree(&self, session: SessionId) -> Result<(), Problem> {
-        Ok(self.removable_worktree(&Workplace::Session(session)).await?.remove_worktree().await?)
-    }
-
-    /// Fails unless its work is merged, and nobody else is working there.
-    pub(crate) async fn removable_worktree(&self, of: &Workplace) -> Result<Repo, Problem> {
-        let repo = self.repo(of).await?;
-        repo.check_removable().await?;
-        let (cards, is_inside) = (self.cards().await, |cwd: &str| Path::new(cwd).starts_with(repo.root()));
-        let is_own = |card: &&perch_protocol::Card| Workplace::Pane(card.id.clone()) == *of;
-        let pane =
-            cards.iter().find(|card| !is_own(card) && !card.dead && is_inside(&card.cwd)).map(|card| card.title());
-        let mut chats = self.0.chats.list().await?;
-        if let Workplace::Session(session) = of {
-            chats.push(self.0.store.chat(session).await?.summary);
-        }
-        let chat = chats.into_iter().find(|chat| chat.running && is_inside(&chat.cwd)).map(|chat| chat.title);
-        match pane.or(chat) {
-            Some(name) => Err(ProblemCode::Conflict.because(format!("The worktree stays: “{name}” is working there."))),
-            None => Ok(repo),
-        }
-    }
-
-    async fn repo(&self, of: &Workplace) -> Result<Repo, Problem> {
+    pub(crate) async fn repo(&self, of: &Workplace) -> Result<Repo, Problem> {
         let (host, cwd) = self.place(of).await?;
         Ok(Repo::find(host, &cwd).await?)
     }
@@ -111,11 +87,10 @@ impl Hub {
 
 /// A path and a line come from the repository, and may hold characters that could not be typed.
 fn review(comments: &[LineComment]) -> String {
-    let plain = |text: &str| text.replace(char::is_control, " ");
     let parts = comments.iter().map(|comment| {
         let place =
-            format!("{}:{}{}", plain(&comment.path), comment.line, if comment.removed { " (removed)" } else { "" });
-        format!("{place}\n> {}\n{}", clip(plain(&comment.code).trim(), QUOTED_CHARS), comment.text.trim())
+            format!("{}:{}{}", printable(&comment.path), comment.line, if comment.removed { " (removed)" } else { "" });
+        format!("{place}\n> {}\n{}", clip(printable(&comment.code).trim(), QUOTED_CHARS), comment.text.trim())
     });
     format!("Review comments on your changes:\n\n{}", parts.collect::<Vec<_>>().join("\n\n"))
 }

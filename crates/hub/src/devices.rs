@@ -154,7 +154,7 @@ impl Invitation {
 }
 
 fn new_device(name: &str, kind: DeviceKind) -> (Device, String) {
-    let name = clip(&one_line(&name.replace(char::is_control, " ")), 60);
+    let name = clip(&one_line(&perch_protocol::printable(name)), 60);
     let now = Timestamp::now();
     let device = Device {
         id: DeviceId::new(token::<9>()),

@@ -135,13 +135,12 @@ impl Hub {
 
     pub async fn notify(&self, text: &str) -> Result<(), Problem> {
         check_words("The notice", text)?;
-        // A task of its own, so that it is shown even if the caller hangs up.
         let (hub, text) = (self.clone(), text.to_owned());
-        let task = tokio::spawn(async move {
+        crate::to_the_end(async move {
             hub.0.store.add_notice(&text).await?;
             hub.load_notices().await
-        });
-        task.await.map_err(|error| ProblemCode::Internal.because(error))?
+        })
+        .await
     }
 
     pub async fn dismiss_notice(&self, id: i64) -> Result<(), Problem> {

@@ -2,21 +2,20 @@
 
 use std::time::Duration;
 
+use perch_config::Auth;
 use perch_git::Repo;
 use perch_host::{Host, Run};
-use perch_panes::{Action, Launchers, Message, Recipient, Window};
+use perch_panes::{Action, Launchers, Message, Window};
 use perch_protocol::{
-    Delivery, Device, Folder, HostInfo, LaunchOptions, PaneId, Problem, ProblemCode, Workplace, clip,
+    Delivery, Device, HostInfo, LaunchOptions, PaneId, Problem, ProblemCode, Workplace, clip, printable,
 };
 use perch_store::Typing;
 
-use crate::{Hub, check_path, check_text};
+use crate::folders::list_folder;
+use crate::{Hub, check_text, to_the_end};
 
 const DEADLINE: Duration = Duration::from_secs(10);
-const FOLDERS_OFFERED: usize = 20;
-const CHILDREN_LISTED: usize = 1000;
 const NAME_CHARS: usize = 100;
-const LIST_FOLDER: &str = r#"cd -- "$1" && printf '%s/\0' "$(pwd -P)" */"#;
 
 #[derive(Default)]
 pub struct NewPane {
@@ -36,32 +35,13 @@ impl Hub {
 
     pub async fn launch_options(&self, name: Option<&str>) -> Result<LaunchOptions, Problem> {
         let host = self.0.panes.host(name).await?;
-        let mut used = self.0.store.recent_folders(name).await?;
-        used.extend(self.cards().await.into_iter().filter(|card| card.host.as_deref() == name).map(|card| card.cwd));
-        if !host.is_remote() {
-            used.extend(self.0.chats.list().await?.into_iter().map(|chat| chat.project));
-        }
-        let mut folders = Vec::new();
-        for folder in used.iter().filter(|folder| !folder.is_empty()).map(|folder| host.machine().shorten(folder)) {
-            if !folders.contains(&folder) && folders.len() < FOLDERS_OFFERED {
-                folders.push(folder);
-            }
-        }
         let launchers = self.launchers(&*host).await?.all.into_iter().map(|launch| launch.launcher).collect();
-        Ok(LaunchOptions { folders, launchers })
+        Ok(LaunchOptions { folders: self.recent_folders(name, &*host).await?, launchers })
     }
 
-    pub async fn browse(&self, host: Option<&str>, path: &str) -> Result<Folder, Problem> {
-        let host = self.0.panes.host(host).await?;
-        let folder = list_folder(&*host, path).await?;
-        Ok(Folder { path: host.machine().shorten(&folder.path), ..folder })
-    }
-
-    /// A task of its own, so that a caller who hangs up leaves no worktree without its pane, and loses no prompt.
     pub async fn create_pane(&self, device: &Device, new: NewPane) -> Result<PaneId, Problem> {
         let (hub, device) = (self.clone(), device.clone());
-        let task = tokio::spawn(async move { hub.launch(&device, new).await });
-        task.await.map_err(|error| ProblemCode::Internal.because(error))?
+        to_the_end(async move { hub.launch(&device, new).await }).await
     }
 
     async fn launch(&self, device: &Device, new: NewPane) -> Result<PaneId, Problem> {
@@ -86,13 +66,20 @@ impl Hub {
         let plain_name = branch.as_deref().or(folder.rsplit('/').next()).unwrap_or_default();
         let window = Window {
             session: self.0.config.borrow().panes.session.clone(),
-            name: name.clone().unwrap_or_else(|| plain_name.replace(char::is_control, " ")),
+            name: name.clone().unwrap_or_else(|| printable(plain_name)),
             is_named: name.is_some(),
             cwd,
             path,
+            withheld: self.variables_with_keys(),
             command: launch.command,
         };
-        let id = self.0.panes.open_window(new.host.as_deref(), &window).await?;
+        let id = self.0.panes.open_window(new.host.as_deref(), &window).await.map_err(|error| {
+            let mut problem = Problem::from(error);
+            if branch.is_some() {
+                problem.message += &format!(" The new worktree stays, in {}.", host.machine().shorten(&window.cwd));
+            }
+            problem
+        })?;
         let card = self.card(&id).await?;
         let (target, what) = (card.title(), format!("Started {} in {}", launch.launcher.name, window.cwd));
         let delivery = Delivery::Confirmed;
@@ -101,10 +88,15 @@ impl Hub {
         self.0.store.claim_typing(started).await?;
         self.0.store.remember_folder(new.host.as_deref(), &folder).await?;
         if let Some(text) = prompt {
-            let message = Message { text, submit: true, recipient: Recipient::Ready, ..Message::default() };
+            let message = Message { text, submit: true, recipient: launch.recipient, ..Message::default() };
             self.send_message(device, card, message, None, true).await?;
         }
         Ok(id)
+    }
+
+    fn variables_with_keys(&self) -> Vec<String> {
+        let variable = |auth: &Auth| if let Auth::Env(name) = auth { Some(name.clone()) } else { None };
+        self.0.config.borrow().auth.values().filter_map(variable).collect()
     }
 
     async fn launchers(&self, host: &dyn Host) -> Result<Launchers, Problem> {
@@ -129,28 +121,16 @@ impl Hub {
         if remove_worktree {
             worktree = Some(self.removable_worktree(&Workplace::Pane(pane.clone())).await?);
         }
-        self.type_into(device, self.card(pane).await?, "Closed".to_owned(), Action::Close).await?;
-        if let Some(worktree) = worktree {
-            worktree.remove_worktree().await?;
-        }
-        Ok(())
+        let (hub, device, card) = (self.clone(), device.clone(), self.card(pane).await?);
+        to_the_end(async move {
+            hub.type_into(&device, card, "Closed".to_owned(), Action::Close).await?;
+            if let Some(worktree) = worktree {
+                worktree.remove_worktree().await?;
+            }
+            Ok::<_, Problem>(())
+        })
+        .await
     }
-}
-
-/// With its whole path.
-async fn list_folder(host: &dyn Host, path: &str) -> Result<Folder, Problem> {
-    check_path(path)?;
-    let listed = host.run(Run::script(LIST_FOLDER, [host.machine().expand(path.trim())], DEADLINE)).await?;
-    if !listed.succeeded() {
-        return Err(ProblemCode::BadRequest
-            .because(format!("There is no folder {}, or it cannot be entered.", clip(path, 200))));
-    }
-    let listing = listed.text();
-    let mut entries = listing.split_terminator("/\0");
-    let path = entries.next().unwrap_or_default().to_owned();
-    // Where nothing fits a pattern, the shell gives the pattern.
-    let children = entries.filter(|entry| *entry != "*/").map(|entry| entry.trim_end_matches('/').to_owned());
-    Ok(Folder { path, children: children.take(CHILDREN_LISTED).collect() })
 }
 
 fn check_pane_name(name: &str) -> Result<(), Problem> {

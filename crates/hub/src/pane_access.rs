@@ -27,7 +27,11 @@ impl Hub {
     }
 
     pub(crate) async fn read_pane(&self, name: &str, scrollback: bool) -> Result<String, Problem> {
-        let id = self.find_pane(name).await?.id;
+        let card = self.find_pane(name).await?;
+        if card.lost {
+            return Err(ProblemCode::Unavailable.because(format!("{} is out of reach just now.", card.title())));
+        }
+        let id = card.id;
         let earlier = if scrollback { text_of(&self.scrollback(&id).await?) + "\n" } else { String::new() };
         let screen = self.0.panes.feed(&id)?.screen.borrow().view();
         Ok(redact((earlier + &text_of(&screen)).trim(), None))

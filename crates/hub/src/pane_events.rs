@@ -90,8 +90,8 @@ impl Hub {
     /// Until it has steadily rested or asked something, or has closed.
     pub(crate) async fn until_pane_rests(&self, pane: &PaneId) {
         let mut board = self.0.panes.board();
-        let rests =
-            |board: &Board| board.cards.get(pane).is_none_or(|card| card.state == PaneState::Idle || card.needs_user());
+        let has_stopped = |card: &Card| !card.lost && (card.state == PaneState::Idle || card.needs_user());
+        let rests = |board: &Board| board.cards.get(pane).is_none_or(|card| has_stopped(card));
         while board.wait_for(rests).await.is_ok()
             && timeout(STEADY_REST, board.wait_for(|board| !rests(board))).await.is_ok()
         {}

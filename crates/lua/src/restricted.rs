@@ -8,13 +8,13 @@ use std::process::Stdio;
 
 use mlua::chunk::ChunkMode;
 use mlua::{Function, Lua, LuaOptions, StdLib, Value};
+use perch_host::Group;
 use rustix::process::{Resource, Rlimit, setrlimit};
 use serde_json::{Value as Json, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::Command;
 
 use crate::LuaError;
-use crate::native::process::Group;
 use crate::native::{Outcome, reply};
 use crate::value::{to_json, to_lua};
 

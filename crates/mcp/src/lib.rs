@@ -1,12 +1,16 @@
 //! The Model Context Protocol: servers whose tools Perch's agent uses, and Perch as a server for other agents.
 
 mod connection;
+mod error;
 mod pool;
 mod server;
+mod tools;
+mod witness;
 
-pub use connection::{Called, McpError, RemoteTool};
+pub use error::McpError;
 pub use pool::{Pool, State, Wanted};
 pub use server::{Desk, Errand, serve};
+pub use tools::{Called, RemoteTool};
 
 fn perch() -> rmcp::model::Implementation {
     rmcp::model::Implementation::new("perch", env!("CARGO_PKG_VERSION"))

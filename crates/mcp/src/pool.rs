@@ -13,8 +13,9 @@ use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, timeout, timeout_at};
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::connection::{self, Listener, Witness};
-use crate::{Called, McpError, RemoteTool};
+use crate::connection::{self, Listener};
+use crate::witness::Witness;
+use crate::{Called, McpError, RemoteTool, tools};
 
 /// The first start may have to download the server.
 const START_DEADLINE: Duration = Duration::from_secs(120);
@@ -72,7 +73,7 @@ impl Pool {
             (_, peer) => peer.ok_or(McpError::Timeout(wanted.settings.wait_secs.into()))?,
         };
         let seconds = wanted.settings.timeout_secs.into();
-        let call = connection::call(&peer, name, arguments, &link.witness);
+        let call = tools::call(&peer, name, arguments, &link.witness);
         let result = timeout(Duration::from_secs(seconds), call).await.unwrap_or(Err(McpError::Timeout(seconds)));
         if matches!(result, Err(McpError::Unreachable(_))) {
             self.0.lock().retain(|slot| slot.wanted != *wanted);
@@ -141,7 +142,7 @@ async fn run(
     let peer = service.peer().clone();
     let mut ended = std::pin::pin!(service.waiting());
     loop {
-        let tools = timeout(START_DEADLINE, connection::list(&peer, &wanted.name, witness)).await.map_err(late)??;
+        let tools = timeout(START_DEADLINE, tools::list(&peer, &wanted.name, witness)).await.map_err(late)??;
         state.send_replace((State::Ready(tools.into()), Some(peer.clone())));
         tokio::select! {
             _ = &mut ended => return Err(witness.ended()),

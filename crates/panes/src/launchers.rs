@@ -6,7 +6,7 @@ use std::time::Duration;
 use perch_host::{Host, HostError, Run};
 use perch_protocol::Launcher;
 
-use crate::program;
+use crate::{Recipient, program};
 
 const DEADLINE: Duration = Duration::from_secs(10);
 const SHELL: &str = "shell";
@@ -33,6 +33,8 @@ pub struct Launch {
     pub launcher: Launcher,
     /// `None` for the user's shell.
     pub command: Option<String>,
+    /// Who may get a first prompt.
+    pub recipient: Recipient,
 }
 
 impl Launchers {
@@ -40,15 +42,16 @@ impl Launchers {
     pub async fn find(host: &dyn Host, own: &BTreeMap<String, String>) -> Result<Self, HostError> {
         let found = host.run(Run::script(FIND, program::agents().map(|(program, _)| program), DEADLINE)).await?.text();
         let (path, programs) = found.split_once('\n').unwrap_or_default();
-        let launch = |id: &str, name: &str, command: Option<&str>| Launch {
+        let launch = |id: &str, name: &str, command: Option<&str>, recipient| Launch {
             launcher: Launcher { id: id.to_owned(), name: name.to_owned() },
             command: command.map(str::to_owned),
+            recipient,
         };
         let agents = program::agents()
             .filter(|(program, _)| programs.lines().any(|line| line == *program) && !own.contains_key(*program))
-            .map(|(program, name)| launch(program, name, Some(program)));
-        let shell = (!own.contains_key(SHELL)).then(|| launch(SHELL, "Shell", None));
-        let own = own.iter().map(|(name, command)| launch(name, name, Some(command)));
+            .map(|(program, name)| launch(program, name, Some(program), Recipient::NewAgent));
+        let shell = (!own.contains_key(SHELL)).then(|| launch(SHELL, "Shell", None, Recipient::NewShell));
+        let own = own.iter().map(|(name, command)| launch(name, name, Some(command), Recipient::NewProgram));
         Ok(Self { path: path.to_owned(), all: agents.chain(own).chain(shell).collect() })
     }
 }

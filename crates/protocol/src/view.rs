@@ -147,31 +147,3 @@ pub struct Rows {
     pub to: u64,
     pub rows: Vec<Row>,
 }
-
-/// `431`, `18.4k`, `200k`, `1.2M`.
-pub fn short_count(count: u64) -> String {
-    let scaled = |unit: u64, sign: char| match (
-        count.saturating_add(unit / 20) / unit,
-        count.saturating_add(unit / 20) % unit / (unit / 10),
-    ) {
-        (whole, 0) => format!("{whole}{sign}"),
-        (whole, tenth) => format!("{whole}.{tenth}{sign}"),
-    };
-    match count {
-        0..1000 => count.to_string(),
-        1000..999_950 => scaled(1000, 'k'),
-        _ => scaled(1_000_000, 'M'),
-    }
-}
-
-/// `$0.21`, or `$0.004` for less than a cent.
-pub fn dollars(cost: f64) -> String {
-    match (cost * 1000.0).round() as u64 {
-        mills @ 1..10 => format!("$0.00{mills}"),
-        mills => format!("${}.{:02}", mills.saturating_add(5) / 1000, mills.saturating_add(5) % 1000 / 10),
-    }
-}
-
-pub fn plural(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}

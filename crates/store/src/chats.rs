@@ -42,6 +42,11 @@ impl Store {
         query.bind(project).bind(limit).fetch_all(&self.pool).await?.iter().map(record).collect()
     }
 
+    /// Children too.
+    pub async fn running_chats(&self) -> Result<Vec<ChatRecord>> {
+        sqlx::query(select_chat!("WHERE running")).fetch_all(&self.pool).await?.iter().map(record).collect()
+    }
+
     /// Those whose ids start with `prefix`, without children.
     pub async fn chats_starting_with(&self, prefix: &str, limit: u32) -> Result<Vec<ChatRecord>> {
         let query =

@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::symlink;
 
-use perch_testkit::{Network, PrivateTmux, Repository, Sshd, eventually, shell};
+use perch_testkit::{Network, PrivateTmux, Repository, Script, Sshd, eventually, shell};
 use serde_json::{Value, json};
 
 use crate::launch::{file_has, launchers};
@@ -54,6 +54,17 @@ async fn cards_asks_typing_and_attachments_work_on_another_machine_and_socket() 
     assert_eq!(status, 200, "{attached}");
     assert_eq!(shell(remote.sshd.folder(), "cat home/perch-*/*.txt; find . -name ran"), "the file");
     assert_has(home.run(&["doctor"]).await.1, &["box: ", "second: "]);
+
+    home.model.push_all([
+        Script::tool("panes__list", json!({})),
+        Script::tool("panes__send", json!({"pane": format!("box:{pane}"), "text": "more"})),
+        Script::reply("Sent."),
+    ]);
+    let chat = server.chat().await;
+    server.say(&chat, "Go").await;
+    server.answer("Send this to job on box", "Allow").await;
+    assert_has(server.settled(&chat).await, &[&format!("box:{pane} job"), &format!("second:{pane} other")]);
+    file_has(remote.tmux.folder().join("got"), "more\n").await;
 }
 
 #[tokio::test]

@@ -150,3 +150,27 @@ async fn a_chat_and_its_child_each_take_a_worktree() {
     server.ok("changes/remove_worktree", json!({"session": chat})).await;
     assert_eq!(repo.sh("ls ../repo.worktrees"), "child");
 }
+
+#[tokio::test]
+async fn a_first_prompt_never_runs_in_a_shell_that_has_taken_the_agents_place() {
+    let home = Home::with("[launchers]\nagent = \"exec bash --norc\"").await;
+    let server = home.serve(&[]).await;
+    server.ok("panes/create", json!({"cwd": home.path(""), "launcher": "agent", "prompt": "touch ran"})).await;
+    let failed = server.find("audit/list", |entry| entry["delivery"] == "failed" && !entry["reason"].is_null()).await;
+    assert_has(failed, &["No agent runs in this pane"]);
+    assert!(!home.path("ran").exists());
+}
+
+#[tokio::test]
+async fn tmux_survives_the_restart_of_a_pane_that_floods() {
+    let home = Home::new().await;
+    let pane = home.tmux.session("flood", "echo started >>starts; exec yes");
+    let server = home.serve(&[]).await;
+    let card = server.card(&pane).await;
+    let is_heard = async || (!home.tmux.run(&["list-clients"]).is_empty()).then_some(());
+    eventually("a control client", is_heard).await;
+    for count in 2..12 {
+        server.ok("panes/restart", json!({"pane": card["id"]})).await;
+        file_has(home.tmux.folder().join("starts"), &"started\n".repeat(count)).await;
+    }
+}

@@ -101,11 +101,8 @@ impl Link {
 
     /// What `script` prints, unless the host is slow or gone.
     pub async fn ask(&self, script: &str) -> Option<String> {
-        let answer = async {
-            let mut shell = self.shell.lock().await;
-            timeout(ANSWER_DEADLINE, shell.ask(script)).await.ok()?
-        };
-        self.closed.run_until_cancelled(answer).await?
+        let answer = timeout(ANSWER_DEADLINE, async { self.shell.lock().await.ask(script).await });
+        self.closed.run_until_cancelled(answer).await?.ok()?
     }
 }
 

@@ -19,7 +19,8 @@ use crate::{Host, HostError, Machine, Output, ProcessFacts, Run, staged_name};
 
 /// sshd allows ten sessions on a connection unless told otherwise. The link itself is the tenth.
 const LASTING_SESSIONS: usize = 5;
-const BRIEF_SESSIONS: usize = 4;
+const URGENT_SESSIONS: usize = 2;
+const OTHER_SESSIONS: usize = 2;
 /// The status with which `ssh` reports a failure of its own.
 const SSH_FAILED: i32 = 255;
 const STAGE_DEADLINE: Duration = Duration::from_secs(300);
@@ -39,7 +40,8 @@ pub struct SshHost {
     arguments: Vec<String>,
     link: Mutex<Option<Arc<Link>>>,
     connecting: tokio::sync::Mutex<()>,
-    brief_sessions: Semaphore,
+    urgent_sessions: Semaphore,
+    other_sessions: Semaphore,
 }
 
 impl SshHost {
@@ -49,7 +51,8 @@ impl SshHost {
             arguments,
             link: Mutex::default(),
             connecting: tokio::sync::Mutex::default(),
-            brief_sessions: Semaphore::new(BRIEF_SESSIONS),
+            urgent_sessions: Semaphore::new(URGENT_SESSIONS),
+            other_sessions: Semaphore::new(OTHER_SESSIONS),
         }
     }
 
@@ -63,8 +66,9 @@ impl SshHost {
 
     async fn run_there(&self, run: Run) -> Result<Output, HostError> {
         // A queue of looks, as at start-up, is no sign that the host has stopped answering.
-        let turn = tokio::time::timeout(4 * run.deadline(), self.brief_sessions.acquire());
-        let _turn = turn.await.map_err(|_| run.timed_out())?;
+        let sessions = if run.is_urgent { &self.urgent_sessions } else { &self.other_sessions };
+        let turn = tokio::time::timeout(4 * run.deadline, sessions.acquire());
+        let _turn = turn.await.map_err(|_| HostError::Busy(self.name.clone()))?;
         let mut output = run.by(self.command(&run.argv)?, &format!("on {}", self.name)).await?;
         match words::after_greeting(&output.stdout) {
             Some(own) if output.status != Some(SSH_FAILED) => output.stdout = own.to_vec(),

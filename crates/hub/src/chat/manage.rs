@@ -1,12 +1,9 @@
 //! Creating, finding, changing and deleting chats.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use perch_agent::{Setting, new_session_id};
 use perch_config::{Config, ConfigError, Places, Project, expand_home};
-use perch_git::Repo;
-use perch_host::LocalHost;
 use perch_protocol::{
     ChatChange, ChatHeader, ChatOptions, ChatSetup, ChatStatus, ChatSummary, Event, EventBody, Hit, HitPlace, Problem,
     ProblemCode, SessionId, Timestamp, clip, excerpt,
@@ -15,6 +12,7 @@ use perch_store::{ChatLog, ChatRecord};
 
 use super::{Chats, root_of};
 use crate::check_name;
+use crate::worktrees::add_worktree;
 
 const LISTED: u32 = 500;
 const HITS: u32 = 50;
@@ -237,10 +235,6 @@ impl Chats {
         }
         Ok(hits)
     }
-}
-
-pub(super) async fn add_worktree(cwd: &str, branch: &str) -> Result<String, Problem> {
-    Ok(Repo::find(Arc::new(LocalHost), cwd).await?.add_worktree(branch).await?)
 }
 
 /// No event, if nothing changes.

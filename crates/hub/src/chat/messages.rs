@@ -1,6 +1,6 @@
 //! Sending to a chat, and taking back.
 
-use perch_agent::{AgentError, Removed};
+use perch_agent::Removed;
 use perch_protocol::{
     ChatChange, Draft, Entry, EntryId, EventBody, Fork, Image, Origin, Problem, ProblemCode, Removal, SessionId, Work,
     limits,
@@ -10,6 +10,7 @@ use serde_json::json;
 use super::Chats;
 use super::export::close_open_entries;
 use super::host::Caller;
+use crate::to_the_end;
 use crate::{check_name, check_text};
 
 impl Chats {
@@ -96,13 +97,6 @@ impl Chats {
         }
         Ok(Fork { id, draft: Draft { text: entry.text, images } })
     }
-}
-
-/// Even if the caller hangs up, since others have yet to be told.
-async fn to_the_end<T: Send + 'static>(
-    work: impl Future<Output = Result<T, AgentError>> + Send + 'static,
-) -> Result<T, Problem> {
-    Ok(tokio::spawn(work).await.map_err(|error| ProblemCode::Internal.because(error))??)
 }
 
 pub(super) fn check_message(draft: &Draft) -> Result<(), Problem> {

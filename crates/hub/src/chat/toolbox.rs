@@ -12,7 +12,7 @@ use perch_config::{Trust, matches_any};
 use perch_lua::ToolInfo;
 use perch_protocol::{
     ChatHeader, Entry, Origin, Outcome, PermissionMode, Persona, Problem, ProblemCode, ToolCall, ToolResult, ToolSpec,
-    limits,
+    limits, plural,
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -23,6 +23,8 @@ use super::{Chats, Inner};
 
 /// The tool with which a worker hands in its result.
 const SUBMIT: &str = "submit";
+/// OpenAI takes 128, and a worker needs one more.
+const MAX_TOOLS: usize = 127;
 const END_HOOK_DEADLINE: Duration = Duration::from_secs(10);
 
 pub(super) struct Toolbox(pub Weak<Inner>);
@@ -88,11 +90,18 @@ impl Chats {
         let (mut remote, missing) = self.mcp_tools(&setting.config).await;
         remote.retain(|tool| engine.manifest.tools.iter().all(|own| own.spec.name != tool.spec.name));
         let mut equipment = Equipment {
-            tools: [self.offered(setting, &engine.manifest.tools).await?, self.offered(setting, &remote).await?]
-                .concat(),
+            tools: self.offered(setting, &engine.manifest.tools).await?,
             instructions: Vec::new(),
             warnings: [engine.manifest.problems.clone(), missing].concat(),
         };
+        let (remote, room) = (self.offered(setting, &remote).await?, MAX_TOOLS.saturating_sub(equipment.tools.len()));
+        if remote.len() > room {
+            equipment.warnings.push(format!(
+                "This turn goes on without {} of MCP servers, since a model takes no more. Choose with `deny_tools` under [extensions].",
+                plural(remote.len() - room, "tool")
+            ));
+        }
+        equipment.tools.extend(remote.into_iter().take(room));
         if let Some(schema) = setting.chat.header.result_schema.clone() {
             let description = "Hands in your result, and ends your work.".to_owned();
             equipment.tools.push(ToolSpec {

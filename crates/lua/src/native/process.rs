@@ -7,10 +7,10 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use mlua::{Function, Lua, Value};
-use rustix::process::{Pid, Signal, kill_process_group};
+use perch_host::Group;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
-use tokio::process::{Child, Command};
+use tokio::process::Command;
 use tokio::time::{sleep, timeout};
 
 use super::{Outcome, reply, seconds};
@@ -40,25 +40,6 @@ struct Ended {
     timed_out: bool,
     stdout: String,
     stderr: String,
-}
-
-/// Kills the group when dropped.
-pub(crate) struct Group(Option<Pid>);
-
-impl Group {
-    pub fn spawn(command: &mut Command) -> std::io::Result<(Child, Self)> {
-        let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).process_group(0).kill_on_drop(true).spawn()?;
-        let group = Self(child.id().and_then(|id| Pid::from_raw(id.cast_signed())));
-        Ok((child, group))
-    }
-}
-
-impl Drop for Group {
-    fn drop(&mut self) {
-        if let Some(group) = self.0 {
-            let _ = kill_process_group(group, Signal::KILL);
-        }
-    }
 }
 
 pub(super) async fn run(

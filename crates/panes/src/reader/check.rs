@@ -44,7 +44,7 @@ fn words(text: &str) -> String {
 }
 
 pub(crate) fn check(mut reading: Reading, screen: &Quotable) -> Reading {
-    let tidy = |text: &str, max| clip(&one_line(&text.replace(char::is_control, " ")), max);
+    let tidy = |text: &str, max| clip(&one_line(&perch_protocol::printable(text)), max);
     let quoted = |text: Option<String>, max| text.filter(|text| screen.has(text)).map(|text| tidy(&text, max));
 
     let question = reading

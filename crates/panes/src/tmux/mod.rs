@@ -2,6 +2,7 @@
 
 mod control;
 mod framing;
+mod guard;
 mod input;
 mod query;
 mod version;
@@ -53,7 +54,7 @@ impl TmuxError {
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| message.contains(phrase));
         if says(&[
             "no server running",
-            "No such file or directory",
+            "(No such file or directory)",
             "server exited",
             "no current target",
             "no sessions",
@@ -167,11 +168,17 @@ impl Tmux {
     }
 
     async fn spawn(&self, commands: &[TmuxCommand<'_>], input: &[u8]) -> Result<String, TmuxError> {
-        self.to_its_end(Run::new(self.argv(&[NO_START], commands), DEADLINE).input(input)).await
+        self.to_its_end(Run::new(self.argv(&[NO_START], commands), DEADLINE).input(input).urgent()).await
     }
 
-    async fn spawn_starting_server(&self, commands: &[TmuxCommand<'_>]) -> Result<String, TmuxError> {
-        self.to_its_end(Run::new(self.argv(&[], commands), START_DEADLINE)).await
+    /// Every pane of a server inherits the environment that it was started in.
+    async fn spawn_starting_server(
+        &self,
+        commands: &[TmuxCommand<'_>],
+        withheld: &[String],
+    ) -> Result<String, TmuxError> {
+        let env = ["env".to_owned()].into_iter().chain(withheld.iter().map(|name| format!("-u{name}")));
+        self.to_its_end(Run::new(env.chain(self.argv(&[], commands)), START_DEADLINE).of("tmux")).await
     }
 
     async fn to_its_end(&self, run: Run) -> Result<String, TmuxError> {

@@ -1,8 +1,9 @@
 //! What Perch asks tmux about panes.
 
 use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
 
-use perch_protocol::{PaneId, Timestamp};
+use perch_protocol::{PaneId, Timestamp, clip, printable};
 use tmux_interface::{CapturePane, DisplayMessage, ListClients, ListPanes};
 
 use super::windows::NAMED;
@@ -55,6 +56,7 @@ pub(crate) struct PaneInfo {
     pub exit_report: String,
 }
 
+const STALE: Duration = Duration::from_millis(100);
 const SERVER: &str = "#{pid}-#{start_time}";
 /// Seconds since the epoch.
 pub(super) const CLOCK: &str = "#{T;l:%s}";
@@ -101,6 +103,24 @@ impl Tmux {
 
     /// `target` is a pane as tmux names it.
     pub(crate) async fn look(&self, target: &str) -> Result<Look, TmuxError> {
+        let (mut look, first_process) = self.capture(target).await?;
+        let Some((pid, tty)) = first_process.filter(|_| look.facts.dead_status.is_none()) else { return Ok(look) };
+        let captured = Instant::now();
+        let process = self.host.process_facts(pid, tty).await;
+        // A key may follow this look, so its screen must be the present one.
+        if captured.elapsed() > STALE {
+            look = self.capture(target).await?.0;
+        }
+        if look.facts.dead {
+            look.facts.dead_status = look.facts.dead_status.or(process.exit_status);
+        } else {
+            look.facts.process = process;
+        }
+        Ok(look)
+    }
+
+    /// All that tmux knows, with the id and the terminal of the pane's first process.
+    async fn capture(&self, target: &str) -> Result<(Look, Option<(u32, String)>), TmuxError> {
         let named = format!("#{{{NAMED}}}");
         let asked = [
             SERVER,
@@ -137,7 +157,7 @@ impl Tmux {
 
         let mut fields = reply.splitn(asked.len() + 1, &self.separator);
         let mut next = || fields.next().unwrap_or_default();
-        let text = |field: &str| perch_protocol::clip(&field.replace(char::is_control, " "), 500);
+        let text = |field: &str| clip(&printable(field), 500);
         let (server, tmux_pane) = (next(), next());
         if !is_pane_id(tmux_pane) {
             return Err(TmuxError::PaneGone);
@@ -164,7 +184,7 @@ impl Tmux {
             private: is_on(next()),
             exit_report: text(next()),
         };
-        let mut facts = Facts {
+        let facts = Facts {
             cols: next().parse().ok(),
             command: text(next()),
             title: text(next()),
@@ -181,15 +201,7 @@ impl Tmux {
         };
         let (pid, tty) = (next().parse(), next().to_owned());
         let capture = next().strip_prefix('\n').unwrap_or_default().to_owned();
-        if let (Ok(pid), None) = (pid, facts.dead_status) {
-            let process = self.host.process_facts(pid, tty).await;
-            if facts.dead {
-                facts.dead_status = process.exit_status;
-            } else {
-                facts.process = process;
-            }
-        }
-        Ok(Look { info, facts, capture })
+        Ok((Look { info, facts, capture }, pid.ok().map(|pid| (pid, tty))))
     }
 
     /// Up to `lines` lines from above the screen.

@@ -2,11 +2,13 @@
 
 use std::time::Duration;
 
+use futures::future::join_all;
 use perch_protocol::PaneId;
 use tmux_interface::{KillPane, NewSession, NewWindow, RenameWindow, RespawnPane, SetOption, TmuxCommand};
 use tokio::sync::MutexGuard;
 
-use super::input::{Liveness, was_done};
+use super::control::{Client, Sender};
+use super::guard::{Liveness, was_done};
 use super::{PaneInfo, Tmux, TmuxError, within_deadline};
 
 /// The option that marks a name which the user has chosen.
@@ -30,6 +32,8 @@ pub struct Window {
     pub cwd: String,
     /// The PATH to start with.
     pub path: String,
+    /// Variables of Perch's own that it must not get.
+    pub withheld: Vec<String>,
     /// For the user's shell. Without it, that shell itself.
     pub command: Option<String>,
 }
@@ -50,7 +54,7 @@ impl Tmux {
         let reply = match self.spawn(&finish(in_session.build()), &[]).await {
             Err(TmuxError::NoServer | TmuxError::PaneGone) => {
                 let new = NewSession::new().detached().print().session_name(literal(&window.session));
-                self.spawn_starting_server(&finish(new.width(SIZE.0).height(SIZE.1).build())).await?
+                self.spawn_starting_server(&finish(new.width(SIZE.0).height(SIZE.1).build()), &window.withheld).await?
             }
             other => other?,
         };
@@ -73,7 +77,23 @@ impl Tmux {
         if !pane.cwd.is_empty() {
             respawn.push_option("-c", literal(&pane.cwd));
         }
-        was_done(&self.run(&[self.guarded(pane, Liveness::Any, [respawn])]).await?)
+        // tmux crashes if it still keeps output of the old program for a control client.
+        let _calm = self.hold_attaching().await?;
+        let listeners = self.listeners_of(pane).await?;
+        let mut reply = set_flow(&listeners, pane, ["pause", "off"]).await;
+        if reply.is_ok() {
+            reply = self.run(&[self.guarded(pane, Liveness::Any, [respawn])]).await.and_then(|reply| was_done(&reply));
+        }
+        // A client that fails here is replaced.
+        let _ = set_flow(&listeners, pane, ["on", "continue"]).await;
+        reply
+    }
+
+    async fn listeners_of(&self, pane: &PaneInfo) -> Result<Vec<Sender>, TmuxError> {
+        let rows = self.list().await?;
+        let clients = self.clients.lock();
+        let of_sessions = rows.iter().filter(|row| row.id == pane.id).filter_map(|row| clients.get(&row.session));
+        Ok(of_sessions.filter(|client| client.is_ready()).map(Client::sender).collect())
     }
 
     pub(crate) async fn close(&self, pane: &PaneInfo) -> Result<(), TmuxError> {
@@ -97,6 +117,13 @@ impl Tmux {
         })
         .await
     }
+}
+
+/// `pause` drops what is kept for a client. `off` holds even when the pause after a flood ends.
+async fn set_flow(listeners: &[Sender], pane: &PaneInfo, states: [&str; 2]) -> Result<(), TmuxError> {
+    let script = format!("refresh-client{}", states.map(|state| format!(" -A '{}:{state}'", pane.tmux_pane)).concat());
+    let replies = join_all(listeners.iter().map(|listener| within_deadline(listener.request(script.clone())))).await;
+    replies.into_iter().try_for_each(|reply| reply.map(drop))
 }
 
 fn mark_named(tmux_pane: &str) -> TmuxCommand<'static> {

@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use perch_config::{Config, HostSettings, Places};
-use perch_host::Host;
+use perch_host::{Host, HostError};
 use perch_protocol::{
     Answer, AskId, Card, Delivery, HostInfo, Key, PaneId, ReaderUsage, ScreenView, Timestamp, TmuxStatus,
 };
@@ -30,6 +30,7 @@ use crate::tmux::Look;
 use crate::{PaneError, Refinement, Screen, Tmux, TmuxError, Window};
 
 const SCROLLBACK_LINES: usize = 2000;
+const CARD_SECONDS: usize = 30;
 const READY_DEADLINE: Duration = Duration::from_secs(6);
 
 /// Something to do to a pane.
@@ -74,9 +75,12 @@ pub struct Message {
 pub enum Recipient {
     #[default]
     Any,
-    /// A program that has finished starting.
-    Ready,
     Agent,
+    /// These must also have finished starting.
+    NewAgent,
+    NewShell,
+    /// Anything but a shell.
+    NewProgram,
 }
 
 /// Wakes when a pane's screen or its stored notes change.
@@ -168,10 +172,16 @@ impl Panes {
     /// The machine of a server, connected. Without a name, Perch's own.
     pub async fn host(&self, name: Option<&str>) -> Result<Arc<dyn Host>, PaneError> {
         let server = self.server(name)?;
-        server.tmux.host().connect().await.map_err(TmuxError::from)?;
-        if server.status() != TmuxStatus::Watching {
-            server.sweep_now.notify_one();
+        match server.status() {
+            TmuxStatus::Watching => {}
+            // Only the sweep tries again, so that callers do not queue up with an attempt each.
+            TmuxStatus::Failed { reason } if server.tmux.host().is_remote() => {
+                server.sweep_now.notify_one();
+                return Err(TmuxError::from(HostError::Unreachable(reason)).into());
+            }
+            _ => server.sweep_now.notify_one(),
         }
+        server.tmux.host().connect().await.map_err(TmuxError::from)?;
         Ok(server.tmux.host().clone())
     }
 
@@ -185,9 +195,20 @@ impl Panes {
         let (server, mut board) = (self.server(host)?, self.board());
         let id = server.tmux.open_window(window).await?;
         server.sweep_now.notify_one();
-        let shown = tokio::time::timeout(READY_DEADLINE, board.wait_for(|board| board.cards.contains_key(&id)));
-        let is_shown = shown.await.is_ok();
-        is_shown.then_some(id).ok_or(PaneError::Incomplete("The pane was opened, and its program ended at once."))
+        for _ in 0..CARD_SECONDS {
+            let shown = board.wait_for(|board| board.cards.contains_key(&id));
+            if tokio::time::timeout(Duration::from_secs(1), shown).await.is_ok() {
+                return Ok(id);
+            }
+            match server.tmux.list().await {
+                Ok(rows) if rows.iter().any(|row| row.id == id) => {}
+                Ok(_) | Err(TmuxError::NoServer) => {
+                    return Err(PaneError::Incomplete("The pane was opened, and its program ended at once."));
+                }
+                Err(_) => break,
+            }
+        }
+        Err(PaneError::Incomplete("The pane was opened, and cannot be read yet. Nothing was typed into it."))
     }
 
     pub fn board(&self) -> watch::Receiver<Board> {

@@ -88,14 +88,23 @@ impl Pane {
     fn check_recipient(&self, recipient: Recipient) -> Result<(), PaneError> {
         let (shape, look) = (self.tracker.shape(), self.tracker.look());
         // A program that is still starting looks idle too, and would lose the text or take it for keys.
-        let is_ready = || match shape.program.kind {
+        let kind = shape.program.kind;
+        let is_ready = match kind {
             _ if look.capture.trim().is_empty() => false,
             Kind::Agent => shape.has_input || self.tracker.dialog().is_some(),
-            _ => !look.facts.line_mode() || look.facts.process.blocked == Blocked::ReadingTerminal,
+            _ => {
+                look.facts.process.tty.is_some_and(|tty| !tty.line_mode)
+                    || look.facts.process.blocked == Blocked::ReadingTerminal
+            }
         };
         match recipient {
-            Recipient::Agent if shape.program.kind != Kind::Agent => Err(PaneError::NoAgent),
-            Recipient::Ready if !is_ready() => Err(PaneError::NotReady),
+            Recipient::Any => Ok(()),
+            Recipient::Agent if kind == Kind::Agent => Ok(()),
+            Recipient::Agent => Err(PaneError::NoAgent),
+            _ if !is_ready => Err(PaneError::NotReady),
+            // A start-up file may have put another shell in the place of the one that was to start it.
+            Recipient::NewAgent | Recipient::NewProgram if kind == Kind::Shell => Err(PaneError::NoAgent),
+            Recipient::NewAgent if kind != Kind::Agent => Err(PaneError::NotReady),
             _ => Ok(()),
         }
     }

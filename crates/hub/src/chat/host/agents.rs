@@ -8,8 +8,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Reply, Scope, refusal};
-use crate::chat::manage::{add_worktree, changed};
+use crate::chat::manage::changed;
 use crate::check_text;
+use crate::worktrees::add_worktree;
 
 #[derive(Deserialize)]
 #[serde(tag = "op", rename_all = "snake_case", deny_unknown_fields)]
