@@ -151,9 +151,10 @@ onEachScreen(() => {
     await audit(page, "schedules");
   });
 
-  hosted("nothing in starting or reviewing work has one", async ({ app, page, newPane, changes, repo, sshd, box }) => {
+  hosted("new work has no serious violation", async ({ app, page, newPane, changes, repo, sshd, box, errors }) => {
     test.slow();
-    repo.sh("sed -i.old 's/round(sum(items))/sum(items, 2, \"net\")/' cart.js; printf '\\0' >logo.png");
+    errors.allow(/status of 409 .*panes\/create/);
+    repo.sh("sed -i.old 's/round(sum(items))/sum(items, 2, \"net\")/' cart.js; rm *.old; printf '\\0' >logo.png");
     box.menu("deploy");
     await newPane.open("box");
     await newPane.start({ folder: repo.root, launcher: "Shell", branch: "main" });
@@ -178,6 +179,7 @@ onEachScreen(() => {
 
     await app.open("/panes");
     await expect(app.card("deploy", "Needs you")).toBeVisible();
+    errors.allow(/status of 503 .*changes\/list/);
     sshd.cut();
     await expect(app.card("deploy")).toContainText("Out of reach");
     await audit(page, "the panes of a lost host");

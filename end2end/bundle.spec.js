@@ -12,7 +12,7 @@ test("a page that was never opened says that it is offline, and loads once Perch
   perch,
   errors,
 }) => {
-  errors.allow(/ERR_(CONNECTION_(REFUSED|RESET)|FAILED)/);
+  errors.allow(/ERR_(CONNECTION_(REFUSED|RESET)|FAILED)/, /^TypeError: Failed to fetch\n.*\/pages\.js:/);
   await app.open("/");
   await expect.poll(() => page.evaluate(async () => Boolean(await caches.match("/")))).toBe(true);
   await perch.stop();
@@ -47,7 +47,7 @@ test.describe("without a service worker", () => {
   test.use({ serviceWorkers: "block" });
 
   test("a page whose code is gone, as after an upgrade, says so", async ({ app, page, errors }) => {
-    errors.allow(/status of 404 .*\.wasm/);
+    errors.allow(/status of 404 .*\.wasm/, /HTTP status code is not ok .*\/pages\.js$/);
     await page.route(PARTS, (route) => route.fulfill({ status: 404 }));
     await app.open("/");
     await visit(app, "Panes");

@@ -117,6 +117,8 @@ test.describe("where edits need no approval", () => {
     await chat.button("Remove worktree").tap();
     await expect(chat.sheet.getByRole("alert")).toHaveText("The worktree stays: it has uncommitted changes.");
     repo.sh(`git -C "${repo.worktree("once")}" commit -q -a -m once; git merge -q once`);
+    // An open file is fetched again along with the list, and finds its folder gone.
+    errors.allow(/status of 400 .*changes\/diff/);
     await chat.button("Remove worktree").tap();
     await expect(changes.panel).toContainText("No repository");
     expect(fs.existsSync(repo.worktree("once"))).toBe(false);

@@ -49,6 +49,7 @@ onEachScreen(() => {
     second,
     folder,
     restore,
+    errors,
   }) => {
     await restore(about("Write a post"), new Folder(`${folder}/blog`).root);
     await restore(about("Mend the tax"));
@@ -77,6 +78,8 @@ onEachScreen(() => {
     const call = await chat.start("Go on");
     call.say("Going");
     await expect(second.turns).toHaveText(["Mend the cart", "Answer 1.", "Go on", "Going"]);
+    // Deleting ends the turn, and the end of a turn has each page look for changes.
+    errors.allow(/status of 404 .*changes\/list/);
     await chat.menu("Delete the chat");
     await chat.press(chat.button("Delete"));
     await call.closed;

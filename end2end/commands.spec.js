@@ -14,7 +14,7 @@ onEachScreen(() => {
     await test.step("/reload brings a new command", async () => {
       home.write("extensions/greet.lua", GREET);
       await chat.command("/reload");
-      await expect(chat.notice).toContainText(/Reloaded: \d+ tools and 1 command\./);
+      await expect(chat.notice).toContainText(/Reloaded: \d+ tools and 2 commands\./);
       await chat.command("/greet");
       await expect(chat.transcript.locator(".note")).toContainText("Hello there");
     });
@@ -22,7 +22,9 @@ onEachScreen(() => {
     await test.step("/help has each command with its source, and the keys", async () => {
       await chat.command("/help");
       const names = chat.sheet.getByRole("table").first().locator("td:first-child");
-      await expect(names).toHaveText([...BUILT_IN.split(" "), "greet"].map((name) => new RegExp(`^/${name}\\b`)));
+      await expect(names).toHaveText(
+        [...BUILT_IN.split(" "), "greet", "mcp"].map((name) => new RegExp(`^/${name}\\b`)),
+      );
       await expect(line("/new, /clear")).toContainText("built-in");
       await expect(line("Say hello")).toContainText("greet.lua");
       for (const chord of ["ctrl+k", "ctrl+enter", "esc", "tab", ..."mrnqogl".split("").map((key) => `alt+${key}`)]) {

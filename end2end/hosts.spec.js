@@ -73,7 +73,15 @@ test("an unknown host key and a missing tmux are named", async ({ app, perch, ss
   await expect(app.alert).toContainText("tmux is not installed on box");
 });
 
-test("a lost host's cards are greyed and take no answer, until it returns", async ({ app, page, tmux, box, sshd }) => {
+test("a lost host's cards are greyed and take no answer, until it returns", async ({
+  app,
+  page,
+  tmux,
+  box,
+  sshd,
+  errors,
+}) => {
+  errors.allow(/status of 503 .*(panes\/seen|changes\/list)/);
   const [far, near] = [box.menu("deploy"), tmux.menu("build")];
   await app.open("/");
   const no = app.button("No", app.ask("deploy"));
@@ -108,8 +116,8 @@ test.describe("on a desktop", () => {
     await Promise.all([box.shell("far"), tmux.shell("near")]);
     await app.open("/panes");
     await expect(app.list).toContainText("2 on 2 hosts");
-    for (const [name, label] of Object.entries({ box: "far", "This machine": "near" })) {
-      await page.getByRole("navigation").getByRole("link", { name }).click();
+    for (const [name, label] of Object.entries({ "box 1": "far", "This machine 1": "near" })) {
+      await page.getByRole("navigation").getByRole("link", { name, exact: true }).click();
       await expect(app.labels).toHaveText([label]);
     }
   });

@@ -1,5 +1,5 @@
 // Runs in a pane, and draws what coding agents draw: an input box, a spinner, and a picker on two Escapes.
-// Told "Run: COMMAND", it asks whether it may, and runs that on a 1.
+// Told "Run: COMMAND", it asks whether it may, and runs that on a 1 or Enter.
 
 import { execSync } from "node:child_process";
 import fs from "node:fs";
@@ -41,7 +41,7 @@ function pick(key) {
 }
 
 function decide(key) {
-  if (key === "1") execSync(command);
+  if (key === "1" || key === "\r") execSync(command);
   command = undefined;
   edit(FINISH);
 }
