@@ -126,8 +126,9 @@ export async function measure() {
   const weights = [...peers].map(([name, weight]) => `${name} ${kB(weight)}`);
   return {
     measured:
-      `Perch ${kB(weight)}, and ${kB(whole)} once every page has been visited; ${weights.join("; ")}; lightest peer to Perch: ` +
-      `${times(Math.min(...peers.values()) / weight)}; answerable in ${ms(time)}; ${assets} assets in later loads`,
+      `Perch ${kB(weight)}, and ${kB(whole)} once every page has been visited; ${weights.join("; ")}; ` +
+      `lightest peer to Perch: ${times(Math.min(...peers.values()) / weight)}; ` +
+      `answerable in ${ms(time)}; ${assets} assets in later loads`,
     checks: [atMost(weight, 400), atMost(time, 1500), assets === 0],
   };
 }
