@@ -37,8 +37,9 @@ impl Repository {
         self.changes.with(|changes| changes.as_ref().map(read))?
     }
 
+    /// Or may, since git has failed there.
     pub fn exists(self) -> bool {
-        self.with(|_| ()).is_some() || self.against.get() == Against::Base
+        self.with(|_| ()).is_some() || self.changes.has_failed() || self.against.get() == Against::Base
     }
 
     pub fn is_worktree(self) -> bool {
@@ -55,7 +56,7 @@ impl Repository {
 #[component]
 pub fn ChangesTab(repository: Repository) -> impl IntoView {
     let Repository { of, against, changes } = repository;
-    let review = Review::load(of);
+    let (live, review) = (use_live(), Review::load(of));
     Effect::new(move || changes.refresh());
     let last =
         Memo::new(move |last: Option<&Changes>| repository.with(Changes::clone).or(last.cloned()).unwrap_or_default());
@@ -64,13 +65,18 @@ pub fn ChangesTab(repository: Repository) -> impl IntoView {
             changes.clear();
             against.set(value);
         };
-        view! { <button class="key is-word" aria-pressed=move || (against.get() == value).to_string() on:click=choose>{label}</button> }
+        view! { <button class="key is-word" aria-pressed=move || (against.get() == value).to_string() disabled=move || live.is_offline() on:click=choose>{label}</button> }
     };
-    let about = Memo::new(move |_| last.with(|changes| (changes.branch.clone(), changes.base.clone())));
+    let about = Memo::new(move |_| {
+        last.with(|changes| {
+            let detached = (!changes.folder.is_empty()).then(|| "Detached HEAD".to_owned());
+            (changes.branch.clone().or(detached), changes.base.clone())
+        })
+    });
     let head = move || {
         let (branch, base) = about.get();
         view! {
-            <span class="branch">{icon("fork")}<b class="clip">{branch.unwrap_or_else(|| "Detached HEAD".to_owned())}</b></span>
+            <span class="branch">{icon("fork")}<b class="clip">{branch}</b></span>
             <span class="changes-against" role="group" aria-label="Compare">
                 {side(Against::Head, "Uncommitted".to_owned())}{base.map(|base| side(Against::Base, format!("Since {base}")))}
             </span>
@@ -82,7 +88,7 @@ pub fn ChangesTab(repository: Repository) -> impl IntoView {
         let sum = |of: fn(&ChangedFile) -> u32| files.iter().map(of).fold(0, u32::saturating_add);
         let more = (left_out > 0).then(|| format!(", and {left_out} more that are not listed"));
         Some(
-            view! { <p class="changes-total meta">{plural(files.len(), "file")}{more}{file::counts(sum(|file| file.added), sum(|file| file.removed))}</p> },
+            view! { <p class="changes-total meta">{plural(files.len(), "file")}{more}{file::counts(sum(|file| file.added), sum(|file| file.removed))}</p><p class="changes-hint meta">"Choose a line to comment on it."</p> },
         )
     };
     let state = changes.view("the changes", move |changes| {
@@ -98,7 +104,8 @@ pub fn ChangesTab(repository: Repository) -> impl IntoView {
             all.files.len() <= SMALL_CHANGE_FILES
                 && all.files.iter().map(|file| file.added + file.removed).sum::<u32>() <= SMALL_CHANGE_LINES
         });
-        view! { <file::FileDiff repository review file open=is_small /> }
+        let open = is_small && file.added + file.removed > 0;
+        view! { <file::FileDiff repository review file open /> }
     };
     let worktree = move || match of.get_value() {
         Workplace::Session(session) if repository.is_worktree() => {
@@ -111,7 +118,7 @@ pub fn ChangesTab(repository: Repository) -> impl IntoView {
             <Show when=move || repository.exists()>
                 <header class="changes-head">
                     {head}
-                    <button class="icon-button" aria-label="Refresh the changes" on:click=move |_| changes.refresh()>{icon("retry")}</button>
+                    <button class="icon-button" aria-label="Refresh the changes" disabled=move || live.is_offline() on:click=move |_| changes.refresh()>{icon("retry")}</button>
                 </header>
             </Show>
             {state}
@@ -142,7 +149,10 @@ fn RemoveWorktree(session: SessionId, repository: Repository) -> impl IntoView {
                 <div class="form">
                     <p>"It goes only if its work is committed and merged. The files that git ignores go with it. Its branch stays, and this chat can no longer work."</p>
                     {status.view()}
-                    <div class="actions"><button class="button is-primary" disabled=move || status.is_working() || live.is_offline() on:click=remove>"Remove worktree"</button></div>
+                    <div class="actions">
+                        <button class="button" on:click=move |_| is_asking.set(false)>"Cancel"</button>
+                        <button class="button is-danger" disabled=move || status.is_working() || live.is_offline() on:click=remove>"Remove worktree"</button>
+                    </div>
                 </div>
             </Dialog>
         </Show>

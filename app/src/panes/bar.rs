@@ -84,7 +84,7 @@ pub fn Bar(card: Memo<Option<Arc<Card>>>) -> impl IntoView {
     let placeholder = move || match card.read().as_deref() {
         None => "Choose a pane",
         Some(Card { dead: true, .. }) => "This pane has ended",
-        Some(Card { lost: true, .. }) => "Its host is out of reach",
+        Some(Card { lost: true, .. }) => "Out of reach",
         Some(_) if wants_secret() => "Answer in the secret field",
         Some(_) => "Type to this pane",
     };
@@ -95,7 +95,7 @@ pub fn Bar(card: Memo<Option<Arc<Card>>>) -> impl IntoView {
             <SendStatus sender />
             {queue.failure()}
             <Show when=move || !has_no_target() && !wants_secret()><QuickReplies card sender /></Show>
-            <div class="keys">
+            <div class="keys" role="group" aria-label="Keys" tabindex="0">
                 {keys}
                 <Show when=can_rewind>
                     <button class="key is-word" disabled=move || live.is_offline() on:click=move |_| press(&[Key::Escape, Key::Escape])>"Rewind"</button>

@@ -19,7 +19,7 @@ pub fn is_compact(card: &Card) -> bool {
 
 pub fn full(card: &Card) -> AnyView {
     let ask = card.ask.as_ref().map(|ask| {
-        view! { <div class="pane-ask"><span class="clip grow">{ask.prompt.clone()}</span>"Answer"{icon("next")}</div> }
+        view! { <div class="pane-ask"><span class="clip grow">{ask.prompt.clone()}</span>{(!card.lost).then(|| ("Answer", icon("next")))}</div> }
     });
     let at_work = card.ask.is_none();
     view! {

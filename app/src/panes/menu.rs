@@ -102,7 +102,7 @@ fn Confirm(deed: Deed, card: Arc<Card>, in_worktree: Signal<bool>, on_close: Cal
                 {status.view()}
                 <div class="actions">
                     <button type="button" class="button" on:click=move |_| on_close.run(())>"Cancel"</button>
-                    <button class="button is-primary" disabled=move || status.is_working() || live.is_offline()>{format!("{} pane", deed.verb())}</button>
+                    <button class=if deed == Deed::Rename { "button is-primary" } else { "button is-danger" } disabled=move || status.is_working() || live.is_offline()>{format!("{} pane", deed.verb())}</button>
                 </div>
             </form>
         </Dialog>

@@ -86,7 +86,7 @@ pub fn NewPane(on_close: Callback<()>) -> impl IntoView {
             </div>
             <ul class="card rows folders" aria-label="Recent folders" hidden=move || is_browsing.get()>{recent.collect_view()}</ul>
             {move || is_browsing.get().then(|| browse(host, folder))}
-            <fieldset class="launchers"><legend>"Start"</legend>{launchers.collect_view()}</fieldset>
+            <fieldset class="launchers"><legend>"Program"</legend>{launchers.collect_view()}</fieldset>
         }
         .into_any()
     });

@@ -36,13 +36,20 @@ impl Config {
         let of_hosts = self.hosts.iter().map(|(name, host)| (vec!["hosts", name], odd(name).or(host.fault())));
         let of_servers =
             self.mcp.servers.iter().map(|(name, server)| (vec!["mcp", "servers", name], odd(name).or(server.fault())));
+        let of_launchers = self.launchers.iter().map(|(name, command)| {
+            (vec!["launchers", name], command.trim().is_empty().then_some("expected a command"))
+        });
         let replies = &self.ui.quick_replies;
         let too_many = replies.len() > limits::QUICK_REPLIES || replies.iter().any(|reply| reply.len() > 2000);
         let others = [
             (vec!["panes", "session"], odd(&self.panes.session)),
             (vec!["ui", "quick_replies"], too_many.then_some("expected up to 30 replies of up to 2,000 bytes")),
         ];
-        of_hosts.chain(of_servers).chain(others).find_map(|(key, cause)| Some((key, cause?.to_owned())))
+        of_hosts
+            .chain(of_servers)
+            .chain(of_launchers)
+            .chain(others)
+            .find_map(|(key, cause)| Some((key, cause?.to_owned())))
     }
 }
 

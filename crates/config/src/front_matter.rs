@@ -51,7 +51,7 @@ fn parse_yaml(front: &str) -> Result<BTreeMap<String, Value>, (usize, String)> {
     }
     // Other agents let these hold ": " and brackets unquoted, which YAML does not.
     let quoted = |line: &str| match line.split_once(": ") {
-        Some((key @ ("description" | "argument-hint"), text)) if !text.starts_with(['"', '\'', '|', '>']) => {
+        Some((key @ ("description" | "argument-hint"), text)) if is_plain_text(text) => {
             format!("{key}: {}\n", Value::from(text))
         }
         _ => format!("{line}\n"),
@@ -62,4 +62,15 @@ fn parse_yaml(front: &str) -> Result<BTreeMap<String, Value>, (usize, String)> {
             (line, format!("the front matter is not YAML: {}", error.without_snippet()))
         })
     })
+}
+
+/// Neither the start of a block nor one quoted string.
+fn is_plain_text(value: &str) -> bool {
+    match value.chars().next() {
+        Some('|' | '>') => false,
+        Some(quote @ ('"' | '\'')) => {
+            value.matches(quote).count() > 1 && serde_saphyr::from_str::<String>(value).is_err()
+        }
+        _ => true,
+    }
 }

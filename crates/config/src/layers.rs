@@ -129,11 +129,13 @@ impl Merged {
         }
         let mut table: Table = file.parse()?;
         if matches!(layer, Layer::Project | Layer::Local) {
-            for section in USER_ONLY.into_iter().filter(|section| table.remove(*section).is_some()) {
-                self.ignored.push(format!(
-                    "[{section}] in {} is ignored: only the user's config can set it.",
-                    file.path.display()
-                ));
+            let allow_send = table.get_mut("mcp").and_then(|mcp| mcp.as_table_mut()?.remove("allow_send"));
+            let sections = USER_ONLY.into_iter().filter(|section| table.remove(*section).is_some());
+            for what in
+                sections.map(|section| format!("[{section}]")).chain(allow_send.map(|_| "`mcp.allow_send`".into()))
+            {
+                self.ignored
+                    .push(format!("{what} in {} is ignored: only the user's config can set it.", file.path.display()));
             }
         }
         if let Some(Value::Array(paths)) = table.get_mut("extensions").and_then(|section| section.get_mut("paths")) {

@@ -8,7 +8,8 @@ use perch_protocol::{Problem, ProblemCode};
 
 /// Beside the database. Rocks can be installed again, and locks and sockets mean nothing elsewhere.
 const DATA: [&str; 4] = [perch_push::KEY_FILE, "keys", "trusted", "screens"];
-const CONFIG: [&str; 6] = ["config.toml", "models.toml", "AGENTS.md", "agents", "extensions", "workflows"];
+const CONFIG: [&str; 8] =
+    ["config.toml", "models.toml", "AGENTS.md", "agents", "extensions", "prompts", "skills", "workflows"];
 const MAX_DEPTH: usize = 16;
 
 /// Safe while a server runs. The database is checked first.

@@ -14,6 +14,16 @@ pub(crate) async fn add_worktree(cwd: &str, branch: &str) -> Result<String, Prob
     to_the_end(async move { repo.add_worktree(&branch).await }).await
 }
 
+/// A tool would make the folder again, and its work would be in no repository.
+pub(crate) fn check_not_removed(cwd: &str) -> Result<(), Problem> {
+    if cwd.contains(".worktrees/") && !Path::new(cwd).exists() {
+        return Err(
+            ProblemCode::Conflict.because(format!("This chat's worktree, {cwd}, has been removed. Start a new chat."))
+        );
+    }
+    Ok(())
+}
+
 impl Hub {
     /// A pane's goes when the pane is closed.
     pub async fn remove_worktree(&self, session: SessionId) -> Result<(), Problem> {

@@ -32,7 +32,7 @@ async fn failure_of_host(server: &Server, words: &str) -> Value {
 async fn cards_asks_typing_and_attachments_work_on_another_machine_and_socket() {
     let (remote, second) = (Remote::new().await, PrivateTmux::new());
     let pane =
-        remote.tmux.session("job", "read -s -p 'Password: ' secret; echo; echo \"$secret\" >got; exec cat >>got");
+        remote.tmux.session("job", "read -s -p 'Password: ' secret; clear; echo \"$secret\" >got; exec cat >>got");
     second.shell("other").await;
     let home = remote.home(&format!("[hosts.second]\ntmux_socket = \"{}\"", second.socket())).await;
     home.tmux.shell("own").await;
@@ -100,7 +100,10 @@ async fn a_lost_host_greys_its_cards_refuses_answers_holds_up_nothing_and_comes_
         assert_eq!(home.tmux.file("got", 5).await, "here\n");
         assert_ne!(server.post("asks/answer", json!({"ask": ask["id"], "options": [0]})).await.0, 200);
         server.find("panes/list", |card| card["lost"] == true).await;
-        assert_has(server.post("asks/answer", json!({"ask": ask["id"], "options": [0]})).await.1, &["box", "lost"]);
+        assert_has(
+            server.post("asks/answer", json!({"ask": ask["id"], "options": [0]})).await.1,
+            &["box is out of reach"],
+        );
 
         remote.sshd.set_network(Network::Up);
         server.find("panes/list", |card| card["host"] == "box" && card["lost"] == false).await;

@@ -55,7 +55,7 @@ async fn what_cannot_start_says_why_and_names_are_never_run() {
     };
     for (field, value, says) in [
         ("cwd", json!("/no/such"), "There is no folder /no/such"),
-        ("cwd", json!("x".repeat(4097)), "4096"),
+        ("cwd", json!("x".repeat(4097)), "4,096 bytes"),
         ("launcher", json!("rm"), "There is no launcher"),
         ("branch", json!("new"), "is not in a git repository"),
         ("name", json!("x".repeat(101)), "1 to 100 characters"),
@@ -149,6 +149,8 @@ async fn a_chat_and_its_child_each_take_a_worktree() {
     assert_eq!(json!([changes["branch"], changes["base"], changes["files"]]), json!(["own", "main", []]));
     server.ok("changes/remove_worktree", json!({"session": chat})).await;
     assert_eq!(repo.sh("ls ../repo.worktrees"), "child");
+    server.say(&chat, "More").await;
+    assert_has(server.settled(&chat).await, &["has been removed. Start a new chat"]);
 }
 
 #[tokio::test]
@@ -173,4 +175,14 @@ async fn tmux_survives_the_restart_of_a_pane_that_floods() {
         server.ok("panes/restart", json!({"pane": card["id"]})).await;
         file_has(home.tmux.folder().join("starts"), &"started\n".repeat(count)).await;
     }
+}
+
+#[tokio::test]
+async fn a_tmux_that_perch_starts_gets_no_providers_key() {
+    // Cargo sets both of these for a test, and so for the server.
+    let home = Home::with("[auth.other]\nenv = \"CARGO_PKG_NAME\"").await;
+    let server = home.serve(&[]).await;
+    server.ok("panes/create", json!({"cwd": home.path(""), "launcher": "shell"})).await;
+    let environment = home.tmux.run(&["show-environment", "-g"]);
+    assert!(environment.contains("CARGO_PKG_VERSION=") && !environment.contains("CARGO_PKG_NAME"));
 }

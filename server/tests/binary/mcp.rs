@@ -137,7 +137,7 @@ async fn any_agent_can_ask_notify_and_read_and_can_send_only_if_the_config_allow
     home.tmux.shell("private").await;
     let mut client = Program::client(&home);
     assert_eq!(client.line().await, "ask_user notify list_panes read_pane");
-    assert_has(client.call("list_panes", json!({})).await, &["Failed: ", "not running"]);
+    assert_has(client.call("list_panes", json!({})).await, &["Failed: ", "not serving"]);
 
     let server = home.serve(&[]).await;
     server.card(&pane).await;
@@ -159,4 +159,16 @@ async fn any_agent_can_ask_notify_and_read_and_can_send_only_if_the_config_allow
         .await;
     assert_eq!(home.tmux.file("got", 6).await, "hello\n");
     assert_has(server.ok("audit/list", json!({})).await, &["An agent, through MCP"]);
+}
+
+#[tokio::test]
+async fn no_more_tools_are_offered_than_a_model_takes() {
+    let home = Home::with(&stdio_server("")).await;
+    home.write(
+        "~/extensions/many.lua",
+        "for i = 1, 100 do perch.tool{ name = 't' .. i, description = 'x', run = print } end",
+    );
+    home.model.push(Script::reply("Here."));
+    assert_has(home.run(&["-p", "hi"]).await.2, &["of MCP servers, since a model takes no more"]);
+    assert_eq!(home.last_request().tool_names().len(), 127);
 }

@@ -62,6 +62,8 @@ async fn every_released_database_opens_whole_and_answers_as_it_did() {
 async fn a_backup_taken_while_serving_is_a_home_that_serves() {
     let (home, restored) = (Home::new().await, Home::new().await);
     home.write("~/agents/own.md", "You are mine.");
+    home.write("~/skills/own/SKILL.md", "A skill.");
+    home.write("~/prompts/own.md", "A prompt.");
     home.model.always(|_| Script::reply("remembered"));
     let server = home.serve(&[]).await;
     let chat = server.chat().await;
@@ -78,4 +80,5 @@ async fn a_backup_taken_while_serving_is_a_home_that_serves() {
     again.token.clone_from(&server.token);
     assert_eq!((again.settled(&chat).await, &again.ok("settings/get", json!({})).await["push_key"]), (log, &push_key));
     again.ok("sessions/create", json!({"agent": "own"})).await;
+    assert_eq!(restored.read("~/skills/own/SKILL.md") + &restored.read("~/prompts/own.md"), "A skill.A prompt.");
 }

@@ -142,7 +142,8 @@ fn explain(name: &str, arguments: &str, said: &str) -> String {
     } else if said.contains("Permission denied") {
         format!("{name} refused the sign-in. Perch cannot type a password: {by_hand} must work with a key or an agent.")
     } else {
-        let cause = said.lines().last().unwrap_or("the connection closed").trim_start_matches("ssh: ");
+        // Before the last colon stand the names of ssh's own steps.
+        let cause = said.lines().last().and_then(|line| line.rsplit(": ").next()).unwrap_or("the connection closed");
         format!(
             "{name} cannot be reached: {}. Try {by_hand}.",
             perch_protocol::excerpt(cause, 300).trim_end_matches('.')

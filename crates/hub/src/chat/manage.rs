@@ -147,7 +147,7 @@ impl Chats {
             .chain(of_chats)
             .chain(cards.into_iter().filter(|card| card.host.is_none()).map(|card| card.cwd))
         {
-            if !folders.contains(&folder) && folders.len() < 30 {
+            if !folder.is_empty() && !folders.contains(&folder) && folders.len() < 30 {
                 folders.push(folder);
             }
         }

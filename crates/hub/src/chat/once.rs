@@ -264,10 +264,9 @@ impl<F: FnMut(Printed)> Printer<F> {
                 (self.said, self.reply) = (0, if reply.calls.is_empty() { reply.text.clone() } else { String::new() });
             }
             EventBody::Tool(result) if result.failed && result.text.starts_with(NOBODY) => {
-                (self.print)(Printed::Warning(&format!(
-                    "Refused: {} {}. {}",
-                    result.tool, result.summary, result.text
-                )));
+                let about =
+                    if result.tool.ends_with(&result.summary) { String::new() } else { format!(" {}", result.summary) };
+                (self.print)(Printed::Warning(&format!("Refused: {}{about}. {}", result.tool, result.text)));
             }
             EventBody::Tool(result) => {
                 (self.print)(Printed::Activity(format!("{} {} {}", result.title, result.summary, result.status).trim()))

@@ -20,6 +20,7 @@ use serde_json::{Value, json};
 use super::host::Caller;
 use super::workshop::failed;
 use super::{Chats, Inner};
+use crate::worktrees::check_not_removed;
 
 /// The tool with which a worker hands in its result.
 const SUBMIT: &str = "submit";
@@ -86,6 +87,7 @@ impl Chats {
             return Err(ProblemCode::Conflict
                 .because(format!("{} has changed since you trusted it. {remedy}", project.folder().display())));
         }
+        check_not_removed(&setting.chat.header.cwd)?;
         let engine = self.engine(setting).await?;
         let (mut remote, missing) = self.mcp_tools(&setting.config).await;
         remote.retain(|tool| engine.manifest.tools.iter().all(|own| own.spec.name != tool.spec.name));
