@@ -97,7 +97,7 @@ test("a lost host's cards are greyed and take no answer, until it returns", asyn
   await expect(app.card("deploy")).toHaveClass(/is-lost/);
   await expect(app.card("build")).not.toHaveClass(/is-lost/);
   await app.card("deploy").tap();
-  await expect(app.draft).toHaveAttribute("placeholder", "Its host is out of reach");
+  await expect(app.draft).toHaveAttribute("placeholder", "Out of reach");
   await expect(app.button("Enter", app.bar)).toBeDisabled();
   await expect(app.button("No")).toBeDisabled();
 

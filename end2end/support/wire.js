@@ -2,7 +2,7 @@
 export async function tapSocket(page) {
   const sockets = [];
   let isDown = false;
-  await page.routeWebSocket("**/ws", (browser) => {
+  await page.routeWebSocket(/\/ws(\?|$)/, (browser) => {
     if (isDown) return browser.close();
     const server = browser.connectToServer();
     const socket = { browser, server, isSilent: false };

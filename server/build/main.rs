@@ -8,6 +8,7 @@ use std::error::Error;
 use std::fmt::Write as _;
 use std::io::Write as _;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::{env, fs};
 
 use sha2::{Digest, Sha256};
@@ -27,6 +28,11 @@ fn main() -> Result<()> {
         "cargo::rustc-link-arg-bins=-Wl,{}",
         if is_apple { "-export_dynamic" } else { "--export-dynamic-symbol=lua*" }
     );
+
+    // Unpacked, they are over a megabyte that every start reads.
+    if env::var("HOST")? == env::var("TARGET")? && glibc_version() >= Some((2, 36)) {
+        println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
+    }
 
     let mut files = Files::new();
     read_folder(&watched(root.join("public")), "", &mut files)?;
@@ -53,6 +59,12 @@ fn main() -> Result<()> {
     fs::write(out.join("assets.rs"), format!("&[{table}]"))?;
     println!("cargo::rustc-env=PERCH_BUILD={}", &format!("{:x}", hash.finalize())[..12]);
     Ok(())
+}
+
+fn glibc_version() -> Option<(u32, u32)> {
+    let said = String::from_utf8(Command::new("getconf").arg("GNU_LIBC_VERSION").output().ok()?.stdout).ok()?;
+    let mut numbers = said.trim().strip_prefix("glibc ")?.split('.').map(str::parse);
+    Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
 }
 
 fn watched(path: PathBuf) -> PathBuf {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
+use walrus::{FunctionKind, ModuleConfig};
 use wasm_bindgen_cli_support::Bindgen;
 use wasm_split_cli_support::{Options, transform};
 
@@ -64,6 +65,13 @@ pub fn build(root: &Path, out: &Path, release: bool) -> Result<Option<PathBuf>> 
         let _ = fs::remove_dir_all(&bundle);
         let main = out.join("main.wasm");
         split(&fs::read(wasm)?, &main, &bundle)?;
+        for part in fs::read_dir(&bundle)? {
+            let path = part?.path();
+            if path.extension() == Some("wasm".as_ref()) {
+                shrink(&path, Names::Drop)?;
+            }
+        }
+        shrink(&main, Names::Keep)?;
         Bindgen::new()
             .input_path(main)
             .out_name("perch")
@@ -84,4 +92,27 @@ fn split(wasm: &[u8], main: &Path, bundle: &Path) -> Result<()> {
     (options.main_module, options.link_name) = ("./perch.js", "./pages.js");
     transform(options)?;
     Ok(())
+}
+
+#[derive(PartialEq)]
+enum Names {
+    /// For `wasm-bindgen`, which drops them itself.
+    Keep,
+    Drop,
+}
+
+/// Leptos gives every view a second way to hydrate, for lazy routes. Perch never takes it, but no linker can tell.
+fn shrink(path: &Path, names: Names) -> Result<()> {
+    let mut config = ModuleConfig::new();
+    let mut module = config.generate_name_section(names == Names::Keep).strict_validate(false).parse_file(path)?;
+    // A destructor may have been merged with that of something else.
+    let is_unused = |name: &str| name.contains("13hydrate_async") && !name.contains("drop_in_place");
+    for function in module.funcs.iter_mut().filter(|function| function.name.as_deref().is_some_and(is_unused)) {
+        if let FunctionKind::Local(code) = &mut function.kind {
+            let mut body = code.builder_mut().func_body();
+            body.instrs_mut().clear();
+            body.unreachable();
+        }
+    }
+    Ok(module.emit_wasm_file(path)?)
 }

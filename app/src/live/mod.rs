@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use leptos::prelude::*;
 use perch_protocol::{
-    Ask, Card, ChatSetup, ChatSummary, DeviceId, HostInfo, Inbox, Looks, Note, Overview, PaneId, ReaderUsage,
-    ScreenView, ServerMessage, SessionId, Timestamp, TmuxStatus,
+    Ask, Card, ChatSetup, ChatSummary, DeviceId, HostInfo, Inbox, Looks, Note, Overview, PaneId, PaneState,
+    ReaderUsage, ScreenView, ServerMessage, SessionId, Timestamp, TmuxStatus,
 };
 
 pub use self::transcript::Transcript;
@@ -36,6 +36,8 @@ pub struct Live {
     pub tmux: RwSignal<TmuxStatus>,
     pub hosts: RwSignal<Vec<HostInfo>>,
     by_id: RwSignal<BTreeMap<PaneId, Arc<Card>>>,
+    /// That of the cards which the page came with, until the socket has brought others.
+    idle_mark: StoredValue<Option<String>>,
     /// Waiting, running, idle.
     pub cards: Memo<Vec<Arc<Card>>>,
     pub inbox: RwSignal<Inbox>,
@@ -74,6 +76,7 @@ impl Live {
             tmux: RwSignal::new(overview.tmux),
             hosts: RwSignal::new(overview.hosts),
             by_id,
+            idle_mark: StoredValue::new(Some(overview.idle_mark)),
             cards: Memo::new(move |_| {
                 let sorted: BTreeMap<_, _> =
                     by_id.read().values().map(|card| (card.sort_key(), card.clone())).collect();
@@ -178,7 +181,11 @@ impl Live {
         self.now.set(overview.now);
         replace(self.tmux, overview.tmux);
         replace(self.hosts, overview.hosts);
-        self.by_id.set(by_id(overview.cards));
+        let keeps_idle = self.idle_mark.write_value().take() == Some(overview.idle_mark);
+        self.by_id.update(|cards| {
+            cards.retain(|_, card| keeps_idle && card.state == PaneState::Idle);
+            cards.extend(by_id(overview.cards));
+        });
         self.inbox.set(overview.inbox);
         self.reader.set(overview.reader);
         self.chats.set(overview.chats);

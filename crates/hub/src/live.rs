@@ -3,13 +3,14 @@
 //! Nothing is queued for a client. Each feed remembers what it last sent and, when the socket has
 //! room, sends the difference to the present. So a slow client costs no memory and misses nothing.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::stream::{self, BoxStream};
 use futures::{Stream, StreamExt};
 use perch_panes::{Board, Panes};
-use perch_protocol::{Card, ClientMessage, PaneId, Problem, ServerMessage};
+use perch_protocol::{Card, ClientMessage, PaneId, PaneState, Problem, ServerMessage};
 use tokio::sync::watch;
 use tokio::time::sleep;
 
@@ -31,13 +32,18 @@ pub struct Connection {
 }
 
 impl Hub {
-    pub async fn connect(&self) -> Result<Connection, Problem> {
+    /// `idle_mark` is from the last overview that the client has, if it has applied no change since.
+    pub async fn connect(&self, idle_mark: Option<&str>) -> Result<Connection, Problem> {
         // Subscribed first, so that nothing falls between the overview and the changes to it.
         let (chats, setup, reader) =
             (self.0.chats.agent().list_changes(), self.0.chat_setup.subscribe(), self.0.panes.reader_changes());
         let (inbox, config) = (self.0.inbox.subscribe(), self.0.config.subscribe());
         let board = self.0.panes.settled_board().await;
-        let overview = ServerMessage::Overview(Box::new(self.overview_of(&board).await?));
+        let mut overview = self.overview_of(&board).await?;
+        if idle_mark == Some(&overview.idle_mark) {
+            overview.cards.retain(|card| card.state != PaneState::Idle);
+        }
+        let overview = ServerMessage::Overview(Box::new(overview));
         let changes = stream::select_all([
             card_changes(self.0.panes.board(), board),
             self.keep_cards_fresh(),
@@ -154,4 +160,12 @@ fn card_changes(mut boards: watch::Receiver<Board>, mut sent: Board) -> Feed {
             }))
         });
     changes.boxed()
+}
+
+/// Most cards are idle, and a page has just been given them when it opens its socket.
+pub(crate) fn idle_mark(board: &Board) -> String {
+    let idle: Vec<&Card> = board.cards.values().map(Arc::as_ref).filter(|card| card.state == PaneState::Idle).collect();
+    let mut hasher = DefaultHasher::new();
+    serde_json::to_string(&idle).unwrap_or_default().hash(&mut hasher);
+    format!("{:x}", hasher.finish())
 }
