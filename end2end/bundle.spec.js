@@ -46,6 +46,20 @@ test("the installed app has every page offline", async ({ app, page, perch, erro
 test.describe("without a service worker", () => {
   test.use({ serviceWorkers: "block" });
 
+  test("the palette keeps what is typed while its code loads", async ({ app, page }) => {
+    let release;
+    const released = new Promise((resolve) => (release = resolve));
+    await page.route(PARTS, (route) => released.then(() => route.continue()));
+    await app.open("/");
+    await page.keyboard.press("Control+k");
+    await expect(page.getByLabel("Text to find")).toBeFocused();
+    await page.keyboard.type("mod");
+    release();
+    await expect(page.getByRole("combobox", { name: "Filter" })).toBeFocused();
+    await page.keyboard.type("el");
+    await expect(page.getByRole("combobox", { name: "Filter" })).toHaveValue("model");
+  });
+
   test("a page whose code is gone, as after an upgrade, says so", async ({ app, page, errors }) => {
     errors.allow(/status of 404 .*\.wasm/, /HTTP status code is not ok .*\/pages\.js$/);
     await page.route(PARTS, (route) => route.fulfill({ status: 404 }));

@@ -1,4 +1,4 @@
-//! The code of each page but the inbox is a file of its own, which is fetched when the page is first opened.
+//! The code of the palette, and of each page but the inbox, is a file of its own, which is fetched on first use.
 #![allow(unsafe_code, reason = "`wasm_split` declares each function as a foreign one")]
 
 use std::pin::Pin;
@@ -13,6 +13,7 @@ use crate::shell::{Section, Shell};
 use crate::ui::{loading, problem};
 
 type Fetch = Result<fn() -> AnyView, SplitLoaderError>;
+type Fetching = Pin<Box<dyn Future<Output = Fetch>>>;
 
 #[wasm_split(panes, fallible)]
 fn panes() -> Fetch {
@@ -29,7 +30,12 @@ fn settings() -> Fetch {
     Ok(|| crate::settings::SettingsPage().into_any())
 }
 
-fn fetch(section: Section) -> Pin<Box<dyn Future<Output = Fetch>>> {
+#[wasm_split(palette, fallible)]
+fn palette_sheet() -> Fetch {
+    Ok(|| crate::palette::PaletteSheet().into_any())
+}
+
+fn fetch(section: Section) -> Fetching {
     Box::pin(async move {
         match section {
             Section::Inbox => Ok((|| crate::inbox::InboxPage().into_any()) as _),
@@ -52,15 +58,28 @@ pub async fn prepare(path: &str) -> bool {
 }
 
 pub fn page(section: Section) -> AnyView {
-    if let Poll::Ready(Ok(page)) = fetch(section).as_mut().poll(&mut Context::from_waker(Waker::noop())) {
+    let frame = move |wait: AnyView| {
+        view! { <Shell section><section class="list" aria-label="Loading">{wait}</section></Shell> }.into_any()
+    };
+    once_fetched(Box::new(move || fetch(section)), Box::new(frame))
+}
+
+pub fn palette(frame: fn(AnyView) -> AnyView) -> AnyView {
+    once_fetched(Box::new(|| Box::pin(palette_sheet())), Box::new(frame))
+}
+
+/// Until then, `frame` is shown around a note on the wait.
+fn once_fetched(fetch: Box<dyn Fn() -> Fetching>, frame: Box<dyn Fn(AnyView) -> AnyView + Send>) -> AnyView {
+    if let Poll::Ready(Ok(page)) = fetch().as_mut().poll(&mut Context::from_waker(Waker::noop())) {
         return page();
     }
     let (live, code, failed) = (use_live(), RwSignal::new(None), RwSignal::new(false));
     Effect::new(move || {
         live.link.track();
         if code.read_untracked().is_none() {
+            let fetching = fetch();
             spawn_local(async move {
-                match fetch(section).await {
+                match fetching.await {
                     Ok(page) => _ = code.try_maybe_update(|code| (code.replace(page).is_none(), ())),
                     Err(_) => _ = failed.try_set(true),
                 }
@@ -71,7 +90,5 @@ pub fn page(section: Section) -> AnyView {
         true => problem("This page did not load. Reload it."),
         false => loading("this page"),
     };
-    let waiting =
-        move || view! { <Shell section><section class="list" aria-label="Loading">{wait}</section></Shell> }.into_any();
-    (move || code.get().map_or_else(waiting, untrack)).into_any()
+    (move || code.get().map_or_else(|| frame(wait.into_any()), untrack)).into_any()
 }

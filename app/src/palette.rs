@@ -7,8 +7,8 @@ use leptos_router::hooks::{use_location, use_navigate};
 use perch_protocol::{Choice, Hit, HitPlace};
 
 use crate::live::use_live;
-use crate::ui::{Dialog, Selector, problem};
-use crate::{api, chat, panes};
+use crate::ui::{Dialog, Selector, icon, problem};
+use crate::{api, chat, pages, panes};
 
 /// What a choice's value starts with, if it is a command and no address.
 const COMMAND: &str = "!";
@@ -18,6 +18,7 @@ pub struct Palette {
     pub is_open: RwSignal<bool>,
     /// For the chats page to run.
     pub command: RwSignal<Option<String>>,
+    query: RwSignal<String>,
 }
 
 #[component]
@@ -33,14 +34,31 @@ pub fn PaletteHost() -> impl IntoView {
         });
         on_cleanup(move || listener.remove());
     });
-    view! { <Show when=move || palette.is_open.get()><PaletteSheet /></Show> }
+    let sheet = move || {
+        palette.query.set(String::new());
+        pages::palette(while_loading)
+    };
+    view! { <Show when=move || palette.is_open.get()>{sheet()}</Show> }
+}
+
+/// It keeps what is typed meanwhile.
+fn while_loading(wait: AnyView) -> AnyView {
+    let query = expect_context::<Palette>().query;
+    let field = view! {
+        <label class="field">{icon("search")}<input aria-label="Text to find" autofocus on:input=move |event| query.set(event_target_value(&event)) /></label>
+    };
+    frame((field, wait).into_any())
+}
+
+fn frame(body: AnyView) -> AnyView {
+    let is_open = expect_context::<Palette>().is_open;
+    view! { <Dialog title="Jump to, or search" class="is-selector" on_close=Callback::new(move |()| is_open.set(false))>{body}</Dialog> }.into_any()
 }
 
 #[component]
-fn PaletteSheet() -> impl IntoView {
+pub fn PaletteSheet() -> impl IntoView {
     let (live, palette) = (use_live(), expect_context::<Palette>());
-    let (query, found, failure) =
-        (RwSignal::<String>::default(), RwSignal::<Vec<Choice>>::default(), RwSignal::new(None));
+    let (query, found, failure) = (palette.query, RwSignal::<Vec<Choice>>::default(), RwSignal::new(None));
     if live.transcript.controls.read_untracked().commands.is_empty() {
         spawn_local(async move {
             _ = api::sessions::controls(None, None).await.map(|controls| live.transcript.controls.set(controls))
@@ -82,12 +100,10 @@ fn PaletteSheet() -> impl IntoView {
         }
         palette.is_open.set(false);
     };
-    view! {
-        <Dialog title="Jump to, or search" class="is-selector" on_close=Callback::new(move |()| palette.is_open.set(false))>
-            <Selector choices found query on_pick=Callback::new(pick) />
-            {move || failure.get().map(problem)}
-        </Dialog>
-    }
+    frame(
+        view! { <Selector choices found query on_pick=Callback::new(pick) />{move || failure.get().map(problem)} }
+            .into_any(),
+    )
 }
 
 fn of_hit(hit: Hit) -> Choice {

@@ -105,8 +105,8 @@ enum Names {
 fn shrink(path: &Path, names: Names) -> Result<()> {
     let mut config = ModuleConfig::new();
     let mut module = config.generate_name_section(names == Names::Keep).strict_validate(false).parse_file(path)?;
-    // A destructor may have been merged with that of something else.
-    let is_unused = |name: &str| name.contains("13hydrate_async") && !name.contains("drop_in_place");
+    // Only the way in: the helpers behind it are merged with their twins on the path that is taken.
+    let is_unused = |name: &str| name.contains("8into_any13hydrate_async") && !name.contains("drop_in_place");
     for function in module.funcs.iter_mut().filter(|function| function.name.as_deref().is_some_and(is_unused)) {
         if let FunctionKind::Local(code) = &mut function.kind {
             let mut body = code.builder_mut().func_body();

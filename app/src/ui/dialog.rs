@@ -142,6 +142,7 @@ pub fn Selector(
                 autocomplete="off"
                 autocapitalize="off"
                 autofocus
+                prop:value=query.get_untracked()
                 on:input=type_in
                 on:keydown=key_down
             />

@@ -3,6 +3,7 @@
 use axum::extract::Path;
 use axum::http::{HeaderMap, HeaderValue, Uri, header};
 use axum::response::{IntoResponse, Response};
+use brotli::enc::BrotliEncoderParams;
 use perch_protocol::ProblemCode;
 
 use super::{guard, refuse};
@@ -53,13 +54,23 @@ pub async fn serve_at_root(uri: Uri) -> Response {
 }
 
 /// Its text changes with the assets, which is what makes browsers install it anew.
-pub async fn service_worker() -> Response {
+pub async fn service_worker(request: HeaderMap) -> Response {
     let is_for_pages = |asset: &&Asset| asset.name != "sw.js" && !AT_ROOT.iter().any(|path| path[1..] == *asset.name);
     let paths: Vec<String> =
         ASSETS.iter().filter(is_for_pages).map(|asset| format!("{FOLDER}/{}", asset.name)).collect();
     let source = String::from_utf8_lossy(find("sw.js").map_or(&[][..], |asset| asset.plain));
     let script = source.replacen("BUILD", BUILD, 1).replacen("ASSET_PATHS", &paths.join(" "), 1);
-    ([(header::CONTENT_TYPE, content_type("sw.js"))], script).into_response()
+    packed(script, content_type("sw.js"), &request)
+}
+
+/// At a low quality, since the text is packed anew for each request.
+pub fn packed(text: String, content_type: &'static str, request: &HeaderMap) -> Response {
+    let (mut bytes, settings) = (Vec::new(), BrotliEncoderParams { quality: 4, lgwin: 18, ..Default::default() });
+    let headers = [(header::CONTENT_TYPE, content_type), (header::VARY, "accept-encoding")];
+    if takes_brotli(request) && brotli::BrotliCompress(&mut text.as_bytes(), &mut bytes, &settings).is_ok() {
+        return (headers, [(header::CONTENT_ENCODING, "br")], bytes).into_response();
+    }
+    (headers, text).into_response()
 }
 
 fn content_type(name: &str) -> &'static str {
@@ -74,6 +85,6 @@ fn content_type(name: &str) -> &'static str {
     }
 }
 
-pub fn takes_brotli(request: &HeaderMap) -> bool {
+fn takes_brotli(request: &HeaderMap) -> bool {
     guard::text(request, header::ACCEPT_ENCODING).unwrap_or_default().split(',').any(|encoding| encoding.trim() == "br")
 }

@@ -1,8 +1,7 @@
 use axum::Extension;
 use axum::extract::State;
-use axum::http::{HeaderMap, Uri, header};
+use axum::http::{HeaderMap, Uri};
 use axum::response::{Html, IntoResponse, Response};
-use brotli::enc::BrotliEncoderParams;
 use perch_app::{Boot, document};
 use perch_protocol::{Device, Problem, ProblemCode};
 
@@ -24,19 +23,14 @@ pub async fn app(
                 has_bundle: assets::has_bundle(),
             };
             // The header tells the service worker that this is a page to keep for offline use.
-            ([("perch-build", assets::BUILD)], packed(document::app(assets::FOLDER, boot), &request)).into_response()
+            (
+                [("perch-build", assets::BUILD)],
+                assets::packed(document::app(assets::FOLDER, boot), "text/html; charset=utf-8", &request),
+            )
+                .into_response()
         }
         Err(problem) => refusal("Perch cannot show this page", problem),
     }
-}
-
-/// At a low quality, since each page is packed anew.
-fn packed(html: String, request: &HeaderMap) -> Response {
-    let (mut bytes, settings) = (Vec::new(), BrotliEncoderParams { quality: 2, lgwin: 17, ..Default::default() });
-    if assets::takes_brotli(request) && brotli::BrotliCompress(&mut html.as_bytes(), &mut bytes, &settings).is_ok() {
-        return ([(header::CONTENT_ENCODING, "br")], Html(bytes)).into_response();
-    }
-    Html(html).into_response()
 }
 
 pub async fn not_found(uri: Uri) -> Response {

@@ -140,3 +140,15 @@ async fn an_unknown_or_changed_key_a_refused_sign_in_and_a_missing_tmux_are_name
     home.configure_with("");
     eventually("the host to go", async || (server.ok("hosts/list", json!({})).await == json!([])).then_some(())).await;
 }
+
+#[tokio::test]
+async fn no_client_stays_behind_on_a_host_when_perch_is_killed() {
+    let remote = Remote::new().await;
+    remote.tmux.session("flood", "exec yes");
+    let home = remote.home("").await;
+    let server = home.serve(&[]).await;
+    let has_clients = async |wanted: bool| (remote.tmux.run(&["list-clients"]).is_empty() != wanted).then_some(());
+    eventually("a control client", async || has_clients(true).await).await;
+    server.stop(rustix::process::Signal::KILL).await;
+    eventually("the client to go", async || has_clients(false).await).await;
+}

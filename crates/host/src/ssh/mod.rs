@@ -25,6 +25,8 @@ const OTHER_SESSIONS: usize = 2;
 const SSH_FAILED: i32 = 255;
 const STAGE_DEADLINE: Duration = Duration::from_secs(300);
 
+/// A control client that cannot be rid of its output never ends, and keeps its tmux from ending.
+const DRAINED: &str = r#""$@" | { cat; exec cat >/dev/null; }"#;
 /// Anybody can have made this name first, or a link by it.
 const STAGE: &str = r#"
 umask 077; folder=${TMPDIR:-/tmp}; folder=${folder%/}/perch-$(id -u); mkdir -p "$folder" || exit
@@ -69,7 +71,8 @@ impl SshHost {
         let sessions = if run.is_urgent { &self.urgent_sessions } else { &self.other_sessions };
         let turn = tokio::time::timeout(4 * run.deadline, sessions.acquire());
         let _turn = turn.await.map_err(|_| HostError::Busy(self.name.clone()))?;
-        let mut output = run.by(self.command(&run.argv)?, &format!("on {}", self.name)).await?;
+        let session = self.link()?.session(&self.arguments, &run.argv);
+        let mut output = run.by(session, &format!("on {}", self.name)).await?;
         match words::after_greeting(&output.stdout) {
             Some(own) if output.status != Some(SSH_FAILED) => output.stdout = own.to_vec(),
             _ => return Err(self.lost()),
@@ -114,7 +117,8 @@ impl Host for SshHost {
     }
 
     fn command(&self, argv: &[String]) -> Result<Command, HostError> {
-        Ok(self.link()?.session(&self.arguments, argv))
+        let drained = ["sh", "-c", DRAINED, "sh"].map(str::to_owned);
+        Ok(self.link()?.session(&self.arguments, &[&drained, argv].concat()))
     }
 
     fn run(&self, run: Run) -> BoxFuture<'_, Result<Output, HostError>> {
