@@ -29,6 +29,7 @@ test("each kind of change is shown, as text, and side by side if there is room",
   };
   const shown = Object.entries(heads).map((head) => head.join(""));
   await expect(changes.panel.locator(".file-head")).toHaveText(shown);
+  await changes.file("logo.png").getByRole("button").tap();
   await expect(changes.file("logo.png")).toContainText("A binary file has no lines to show.");
   await expect(changes.line(MARKUP).locator("code")).toHaveText(MARKUP);
   await changes.comment(MARKUP, MARKUP);

@@ -67,7 +67,6 @@ test("an unknown host key and a missing tmux are named", async ({ app, perch, ss
 
   sshd.setKnown(true);
   await newPane.open("box");
-  await newPane.start({ folder: "~", launcher: "Shell" });
   await expect(newPane.problem).toContainText("tmux is not installed on box");
   await app.button("Close").tap();
   await expect(app.alert).toContainText("tmux is not installed on box");

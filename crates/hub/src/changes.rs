@@ -78,7 +78,7 @@ impl Hub {
         Ok(match of {
             Workplace::Session(session) => (Arc::new(LocalHost), self.0.store.chat(session).await?.header.cwd),
             Workplace::Pane(pane) => {
-                let card = self.card(pane).await?;
+                let card = self.reachable_card(pane).await?;
                 (self.0.panes.host(card.host.as_deref()).await?, card.cwd.clone())
             }
         })

@@ -1,7 +1,9 @@
 //! What models and scripts may see of panes: none that the user has excluded, and no likely secret.
 
 use perch_panes::redact;
-use perch_protocol::{Card, Delivery, Device, DeviceId, DeviceKind, Problem, ProblemCode, ScreenView, Timestamp, clip};
+use perch_protocol::{
+    Card, Delivery, Device, DeviceId, DeviceKind, PaneId, Problem, ProblemCode, ScreenView, Timestamp, clip,
+};
 
 use crate::{Hub, SendText};
 
@@ -26,12 +28,16 @@ impl Hub {
         named.pop().ok_or_else(|| ProblemCode::BadRequest.because(format!("There is no pane {:?}.", clip(name, 100))))
     }
 
-    pub(crate) async fn read_pane(&self, name: &str, scrollback: bool) -> Result<String, Problem> {
-        let card = self.find_pane(name).await?;
+    pub(crate) async fn reachable_card(&self, pane: &PaneId) -> Result<Card, Problem> {
+        let card = self.card(pane).await?;
         if card.lost {
             return Err(ProblemCode::Unavailable.because(format!("{} is out of reach just now.", card.title())));
         }
-        let id = card.id;
+        Ok(card)
+    }
+
+    pub(crate) async fn read_pane(&self, name: &str, scrollback: bool) -> Result<String, Problem> {
+        let id = self.reachable_card(&self.find_pane(name).await?.id).await?.id;
         let earlier = if scrollback { text_of(&self.scrollback(&id).await?) + "\n" } else { String::new() };
         let screen = self.0.panes.feed(&id)?.screen.borrow().view();
         Ok(redact((earlier + &text_of(&screen)).trim(), None))

@@ -30,6 +30,7 @@ use crate::tmux::Look;
 use crate::{PaneError, Refinement, Screen, Tmux, TmuxError, Window};
 
 const SCROLLBACK_LINES: usize = 2000;
+const SWEEP_DEADLINE: Duration = Duration::from_secs(30);
 const CARD_SECONDS: usize = 30;
 const READY_DEADLINE: Duration = Duration::from_secs(6);
 
@@ -172,14 +173,16 @@ impl Panes {
     /// The machine of a server, connected. Without a name, Perch's own.
     pub async fn host(&self, name: Option<&str>) -> Result<Arc<dyn Host>, PaneError> {
         let server = self.server(name)?;
-        match server.status() {
-            TmuxStatus::Watching => {}
-            // Only the sweep tries again, so that callers do not queue up with an attempt each.
-            TmuxStatus::Failed { reason } if server.tmux.host().is_remote() => {
-                server.sweep_now.notify_one();
+        let swept = server.swept.notified();
+        if server.status() != TmuxStatus::Watching {
+            server.sweep_now.notify_one();
+        }
+        // Callers share the sweep's attempt, rather than queue up with one each.
+        if server.tmux.host().is_remote() && matches!(server.status(), TmuxStatus::Failed { .. }) {
+            let _ = tokio::time::timeout(SWEEP_DEADLINE, swept).await;
+            if let TmuxStatus::Failed { reason } = server.status() {
                 return Err(TmuxError::from(HostError::Unreachable(reason)).into());
             }
-            _ => server.sweep_now.notify_one(),
         }
         server.tmux.host().connect().await.map_err(TmuxError::from)?;
         Ok(server.tmux.host().clone())

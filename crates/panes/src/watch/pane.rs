@@ -110,7 +110,7 @@ impl Pane {
                     self.publish().await;
                     let _ = request.reply.send(result);
                 }
-                () = self.wake.notified(), if !self.schedule.has_output() => self.schedule.output(Instant::now()),
+                () = self.wake.notified(), if !self.schedule.has_output() => self.schedule.output_in_turn(Instant::now(), &self.shared.turns),
                 Some(()) = OptionFuture::from(look_at.map(sleep_until)) => {
                     // A pane that has gone, or a tmux that fails, is the sweep's to report.
                     let _ = self.look().await;

@@ -12,6 +12,7 @@ use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::pane::Handle;
+use super::schedule::Turns;
 use super::{Board, sweep};
 use crate::Tmux;
 use crate::reader::Reader;
@@ -32,6 +33,8 @@ pub(super) struct Shared {
     /// By tmux's `%N`.
     pub panes: Mutex<HashMap<String, Handle>>,
     pub sweep_now: Notify,
+    pub swept: Notify,
+    pub turns: Turns,
     /// Set while the sweep rests because all is heard.
     pub swept_at: Mutex<Option<Instant>>,
 }
@@ -53,6 +56,8 @@ impl Server {
             board,
             panes: Mutex::default(),
             sweep_now: Notify::new(),
+            swept: Notify::new(),
+            turns: Turns::default(),
             swept_at: Mutex::default(),
         });
         let sweeper = AbortOnDropHandle::new(tokio::spawn(sweep::run(shared.clone(), poll)));

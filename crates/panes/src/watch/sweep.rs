@@ -42,6 +42,7 @@ pub(super) async fn run(shared: Arc<Shared>, poll: bool) {
     };
     loop {
         let pause = sweeper.sweep().await;
+        sweeper.shared.swept.notify_waiters();
         *sweeper.shared.swept_at.lock() = Some(Instant::now()).filter(|_| pause == WHEN_HEARD);
         if timeout(pause, sweeper.shared.sweep_now.notified()).await.is_ok() {
             sleep(GATHER).await;
