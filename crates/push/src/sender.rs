@@ -214,6 +214,7 @@ mod tests {
             "https://fcm.googleapis.com@other.example/x",
             "https://notpush.apple.com/x",
             "https://push.example/x",
+            &format!("https://fcm.googleapis.com/{}", "x".repeat(MAX_ENDPOINT_BYTES)),
         ] {
             assert!(!allows(endpoint), "{endpoint}");
         }

@@ -56,10 +56,14 @@ pub async fn export(places: Places, id: Option<&str>, format: ExportFormat) -> R
 pub async fn import(places: Places, file: &Path) -> Result<(), Error> {
     let (name, mut bytes) = (file.display().to_string(), Vec::new());
     let source = std::fs::File::open(if name == "-" { Path::new("/dev/stdin") } else { file });
-    source
-        .and_then(|source| source.take(MAX_IMPORT_BYTES + 1).read_to_end(&mut bytes))
+    let size = source
+        // A file's size is known at once; a pipe's only by reading it.
+        .and_then(|source| match source.metadata()?.len() {
+            size if size > MAX_IMPORT_BYTES => Ok(size),
+            _ => Ok(source.take(MAX_IMPORT_BYTES + 1).read_to_end(&mut bytes)? as u64),
+        })
         .map_err(|error| Error::Failed(format!("Cannot read {name}: {error}")))?;
-    if bytes.len() as u64 > MAX_IMPORT_BYTES {
+    if size > MAX_IMPORT_BYTES {
         return Err(Error::Failed(format!("{name} is larger than 1 GiB.")));
     }
     let id = Chats::open(places.clone(), Default::default()).await?.import(&name, &bytes).await?;

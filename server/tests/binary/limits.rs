@@ -1,6 +1,6 @@
 //! What happens past the limits in `docs/limits.md` that refuse something.
 
-use perch_testkit::Script;
+use perch_testkit::{Script, eventually};
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
@@ -89,6 +89,49 @@ async fn lua_and_the_tools_refuse_what_is_too_long_or_too_many() {
     );
     (0..2001).for_each(|index| home.write(&format!("~/agents/{index}.txt"), ""));
     assert_has(home.run(&["config"]).await.2, &["1 to 100 [[steps]]", "more than 2,000 files"]);
+}
+
+#[tokio::test]
+async fn only_so_many_messages_are_held_and_questions_open() {
+    let home = Home::new().await;
+    let (pane, server) = (home.tmux.shell("work").await, home.serve(&[]).await);
+    home.tmux.type_line(&pane, "sleep 600");
+    let pane = server.find("panes/list", |card| card["state"] == "running").await["id"].clone();
+    let held = json!({"pane": pane, "text": "true", "submit": true, "hold": true});
+    for _ in 0..100 {
+        server.ok("panes/send", held.clone()).await;
+    }
+    assert_eq!(server.post("panes/send", held).await.0, 429);
+
+    let _askers: Vec<_> = (0..100).map(|_| home.command(&["ask", "Which?"]).spawn().unwrap()).collect();
+    let is_full = async || server.ok("asks/list", json!({})).await.get(99).cloned();
+    eventually("100 questions", is_full).await;
+    assert_has(home.failure(&["ask", "One more?"]).await, &["100 questions"]);
+}
+
+#[tokio::test]
+async fn what_is_too_long_to_show_for_approval_is_not_done() {
+    let home = Home::new().await;
+    let content = format!("{}\n", "x".repeat(1023)).repeat(1025);
+    home.model.push_all([Script::tool("write", json!({"path": "long", "content": content})), Script::reply("done")]);
+    let server = home.serve(&[]).await;
+    let chat = server.chat().await;
+    server.say(&chat, "Go").await;
+    server.settled(&chat).await;
+    assert_has(home.last_request().last_text(), &["too long to show for approval"]);
+    assert!(!home.path("long").exists());
+}
+
+#[tokio::test]
+async fn a_huge_file_is_refused_and_skills_past_the_limit_are_named() {
+    let home = Home::new().await;
+    std::fs::File::create(home.path("huge")).unwrap().set_len((1 << 30) + 1).unwrap();
+    assert_has(home.failure(&["import", "huge"]).await, &["larger than 1 GiB"]);
+    assert_has(home.failure(&["screen", "read", "huge"]).await, &["larger than 8 MiB"]);
+
+    (0..201).for_each(|index| home.write(&format!("~/skills/s{index}/SKILL.md"), "---\ndescription: d\n---\n"));
+    home.model.push(Script::reply("done"));
+    assert_has(home.run(&["-p", "hi"]).await.2, &["more than 200 skills"]);
 }
 
 #[tokio::test]

@@ -73,6 +73,19 @@ async fn a_new_apps_first_requests_are_no_guesses_and_guesses_lock_out_no_device
 }
 
 #[tokio::test]
+async fn only_the_newest_twenty_invitations_hold_and_a_long_form_is_refused() {
+    let home = Home::new().await;
+    let server = home.serve(&[]).await;
+    let mut codes = Vec::new();
+    for _ in 0..21 {
+        codes.push(invitation(&home).await.1);
+    }
+    assert_eq!(server.pair(&codes[0], &server.url).await.0, 401);
+    assert_eq!(server.pair(&codes[1], &server.url).await.0, 303);
+    assert_eq!(server.pair(&"0".repeat(4096), &server.url).await.0, 413);
+}
+
+#[tokio::test]
 async fn secrets_are_stored_hashed_in_files_for_their_owner_alone() {
     let home = Home::new().await;
     let server = home.serve(&[]).await;

@@ -142,10 +142,11 @@ async fn fetch_asks_before_a_private_address_also_after_a_redirect() {
         while let Ok((mut stream, _)) = listener.accept().await {
             let mut request = [0; 2048];
             let _ = stream.read(&mut request).await;
-            let head = if request.starts_with(b"GET /away") {
-                format!("302 Found\r\nlocation: http://localhost:{port}/")
-            } else {
-                "200 OK".to_owned()
+            let head = match &request[..9] {
+                b"GET /away" => format!("302 Found\r\nlocation: http://localhost:{port}/"),
+                b"GET /loop" => "302 Found\r\nlocation: /loop".to_owned(),
+                b"GET /huge" => format!("200 OK\r\n\r\n{}", "x".repeat(16 << 20)),
+                _ => "200 OK".to_owned(),
             };
             let _ = stream
                 .write_all(
@@ -160,5 +161,7 @@ async fn fetch_asks_before_a_private_address_also_after_a_redirect() {
     home.configure_with("[permissions]\nallow = [\"fetch(127.0.0.1)\"]");
     assert_eq!(home.tool("fetch", url("")).await, "A & B\n");
     assert_has(home.tool("fetch", url("away")).await, &["Fetch from localhost, which is a private address"]);
+    assert_has(home.tool("fetch", url("loop")).await, &["redirects more than 5 times"]);
+    assert_has(home.tool("fetch", url("huge")).await, &["larger than 16 MiB"]);
     assert_has(home.tool("fetch", json!({"url": "file:///etc/hostname"})).await, &["Only http"]);
 }

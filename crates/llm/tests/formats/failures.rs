@@ -60,8 +60,11 @@ pub(super) async fn a_stalled_stream_times_out(mut provider: Provider) {
 
 pub(super) async fn an_endless_answer_is_cut_off(provider: Provider) {
     let flood = (0..40).fold(Script::new(), |script, _| script.say(&"x".repeat(64 << 10)));
-    let error = provider.error(flood).await;
-    assert!(matches!(error, LlmError::TooLong), "{error:?}");
+    let calls = (0..129).fold(Script::new(), |script, _| script.call("read", json!({}))).finish();
+    for script in [flood, calls] {
+        let error = provider.error(script).await;
+        assert!(matches!(error, LlmError::TooLong), "{error:?}");
+    }
 }
 
 pub(super) async fn an_overflow_is_recognised_and_not_tried_again(provider: Provider) {
