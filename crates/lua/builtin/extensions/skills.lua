@@ -69,7 +69,11 @@ if #offered > 0 then
     title = "Skill",
     description = "Loads a skill's instructions. Do that first when a task fits one of these:\n"
       .. table.concat(lines, "\n"),
-    parameters = { type = "object", properties = { name = { type = "string", enum = offered } }, required = { "name" } },
+    parameters = {
+      type = "object",
+      properties = { name = { type = "string", enum = offered } },
+      required = { "name" },
+    },
     parallel = true,
     read_only = true,
     yields = true,
