@@ -4,12 +4,12 @@ import { sleep, timed, until } from "../support/scratch.js";
 import { CLEAR, dialog } from "../support/tmux.js";
 import { bytesWritten, cpu } from "../support/usage.js";
 
-const [ROUNDS, SECONDS] = size([3, 4], [1, 2]);
+const [ROUNDS, SECONDS] = size([9, 3], [1, 2]);
 const FLOOD = ["seq", "-f", "Compiling unit %.0f of a build that has a great deal to say", "1e15"];
 
 export const work = "A pane printing flat out";
 export const target = "slowed by at most 10%; Perch under 15% of a core; other cards stay live";
-export const method = `Median of ${ROUNDS} floods of ${SECONDS} s with Perch and without; tmux's extra work shows as slowing; live means a neighbour's dialog is listed within 1 s.`;
+export const method = `Medians of ${ROUNDS} pairs of ${SECONDS} s floods, without Perch and with, and of each pair's ratio; tmux's extra work shows as slowing; live means a neighbour's dialog is listed within 1 s.`;
 
 /** Gives megabytes a second over `during`, and leaves the flood running. */
 async function flood(tmux, during) {
@@ -42,7 +42,9 @@ export async function measure() {
     await pane.kill();
     await server.stop();
   }
-  const [kept, load, delay] = [median(watched) / median(alone), median(loads), Math.max(...delays)];
+  // The machine's own speed drifts by more than the target, so only neighbours in time are compared.
+  const kept = median(watched.map((rate, round) => rate / alone[round]));
+  const [load, delay] = [median(loads), Math.max(...delays)];
   return {
     measured:
       `${MB(median(watched))}/s; without Perch ${MB(median(alone))}/s (${times(kept)}); ` +
