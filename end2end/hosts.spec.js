@@ -118,6 +118,7 @@ test.describe("on a desktop", () => {
     for (const [name, label] of Object.entries({ "box 1": "far", "This machine 1": "near" })) {
       await page.getByRole("navigation").getByRole("link", { name, exact: true }).click();
       await expect(app.labels).toHaveText([label]);
+      await expect(page.locator(".nav-hosts [aria-current]")).toHaveAccessibleName(name);
     }
   });
 });

@@ -21,13 +21,14 @@ pub fn is_on(card: &Card, host: &str) -> bool {
 
 #[component]
 pub fn HostLinks() -> impl IntoView {
-    let live = use_live();
+    let (live, chosen) = (use_live(), chosen());
     let link = move |name: &str, is_lost: bool| {
+        let current = (chosen.read().as_deref() == Some(name)).then_some("true");
         let (own, label) = (name.to_owned(), if name.is_empty() { OWN_HOST } else { name }.to_owned());
         let count = move || live.cards.read().iter().filter(|card| is_on(card, &own)).count();
         let end = if is_lost { (icon("refused"), "Lost").into_any() } else { count.into_any() };
         view! {
-            <a class="nav-link" href=format!("/panes?host={name}")>
+            <a class="nav-link" href=format!("/panes?host={name}") aria-current=current>
                 {icon(if name.is_empty() { "laptop" } else { "host" })}<span class="clip">{label}</span><span class="state end">{end}</span>
             </a>
         }

@@ -1,3 +1,4 @@
+use futures::FutureExt;
 use perch_panes::{Action, Message, PaneError};
 use perch_protocol::{AskId, Delivery, Key};
 
@@ -58,6 +59,29 @@ async fn keys_reach_one_pane_even_in_copy_mode_or_a_synchronised_window() {
     watch.send(&pane, "text", true).await.unwrap();
     assert_eq!(watch.recorded(&pane, "got").await, format!("{bytes}{bytes}text\r"));
     assert_eq!(watch.recorded(&sibling, "sibling").await, "");
+}
+
+#[tokio::test]
+async fn a_request_past_a_full_queue_or_long_in_it_is_refused_and_never_typed() {
+    let watch = Watch::new().await;
+    let pane = watch.recorder("got").await;
+    let id = watch.card(&pane, |_| true).await.id;
+    let send = |index: usize| {
+        let message = Message { text: index.to_string(), submit: true, ..Message::default() };
+        Box::pin(watch.panes.act(&id, Action::Send(message)))
+    };
+    // Nothing yields here, so the pane's task takes none of them yet.
+    let mut waiting: Vec<_> = (0..64).map(send).collect();
+    assert!(waiting.iter_mut().all(|request| request.now_or_never().is_none()));
+    assert!(matches!(send(64).now_or_never(), Some(Err(PaneError::Busy))));
+
+    // A recorder gives no sign of an Enter, so each message holds up the rest for a second.
+    let results = futures::future::join_all(waiting).await;
+    let typed = results.iter().take_while(|result| result.is_ok()).count();
+    assert!((1..64).contains(&typed), "{results:?}");
+    assert!(results[typed..].iter().all(|result| matches!(result, Err(PaneError::Busy))), "{results:?}");
+    let expected: Vec<_> = (0..typed).map(|index| format!("{index}\r")).collect();
+    assert_eq!(watch.recorded(&pane, "got").await, expected.concat());
 }
 
 #[tokio::test]
