@@ -111,12 +111,14 @@ test("a lost host's cards are greyed and take no answer, until it returns", asyn
 test.describe("on a desktop", () => {
   test.use(DESKTOP);
 
-  test("the sidebar narrows the list to a host", async ({ app, page, tmux, box }) => {
+  test("the sidebar narrows the list to a host, also after a reload", async ({ app, page, tmux, box }) => {
     await Promise.all([box.shell("far"), tmux.shell("near")]);
     await app.open("/panes");
     await expect(app.list).toContainText("2 on 2 hosts");
     for (const [name, label] of Object.entries({ "box 1": "far", "This machine 1": "near" })) {
       await page.getByRole("navigation").getByRole("link", { name, exact: true }).click();
+      await expect(app.labels).toHaveText([label]);
+      await app.reload();
       await expect(app.labels).toHaveText([label]);
       await expect(page.locator(".nav-hosts [aria-current]")).toHaveAccessibleName(name);
     }

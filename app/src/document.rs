@@ -17,7 +17,7 @@ pub fn app(assets: &str, boot: Boot) -> String {
         );
     }
     document(assets, &head, || {
-        provide_context(RequestUrl::new(&boot.path));
+        provide_context(RequestUrl::new(&boot.address));
         view! { <App boot /> }.to_html()
     })
 }

@@ -1,5 +1,6 @@
 use axum::Extension;
 use axum::extract::State;
+use axum::http::uri::PathAndQuery;
 use axum::http::{HeaderMap, Uri};
 use axum::response::{Html, IntoResponse, Response};
 use perch_app::{Boot, document};
@@ -16,7 +17,7 @@ pub async fn app(
     match web.hub.overview().await {
         Ok(overview) => {
             let boot = Boot {
-                path: uri.path().to_owned(),
+                address: uri.path_and_query().map_or("/", PathAndQuery::as_str).to_owned(),
                 device,
                 overview,
                 build: assets::BUILD.to_owned(),
