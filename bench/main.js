@@ -8,9 +8,12 @@ import { line, record } from "./support/table.js";
 
 const NAMES = [
   "idle-panes",
+  "spinners",
   "many-panes",
   "hosts",
   "dialog",
+  "password",
+  "remote-dialog",
   "flood",
   "replay",
   "one-shot",

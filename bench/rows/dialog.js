@@ -1,14 +1,21 @@
-import { isLive, noteSightings, pairPhone, sighting, startBrowser } from "../support/browser.js";
-import { atMost, median, ms, percentile, range, size } from "../support/figures.js";
+import { atMost, size } from "../support/figures.js";
+import { DIALOG, openInbox, sleepBetween, summarize, timeDialogs } from "../support/inbox.js";
 import { Perch } from "../support/perch.js";
-import { sleep } from "../support/scratch.js";
-import { CLEAR, dialog } from "../support/tmux.js";
+import { spin } from "../support/spinner.js";
 
 const ROUNDS = size(40, 5);
 
 export const work = "A dialog appears, until its ask is in the browser";
-export const target = "p95 150 ms";
-export const method = `${ROUNDS} dialogs beside 50 idle panes, from the write to the terminal until the inbox's DOM has it, in Chromium on loopback.`;
+export const target = "p95 150 ms, also when it ends a spinner";
+export const method =
+  `${ROUNDS} dialogs after a pause of 0.2 to 0.4 s, and ${ROUNDS} that end 1.3 to 1.7 s of a 10 Hz spinner at a random ` +
+  "phase, beside 50 idle panes; from the write to the terminal until the inbox's DOM has it, in Chromium on loopback.";
+
+async function spinAWhile(pane) {
+  const stop = spin(pane);
+  await sleepBetween(1300, 1700);
+  stop();
+}
 
 export async function measure() {
   const perch = new Perch();
@@ -16,25 +23,12 @@ export async function measure() {
   const pane = await perch.tmux.puppet("work");
   await perch.serve();
   await perch.lists(51);
-  const { page } = await pairPhone(await startBrowser(), perch);
-  await page.addInitScript(noteSightings, { selector: "article:has(button.option)", pattern: "make t\\d+x" });
-  await page.goto("/");
-  await isLive(page);
-  await sleep(2000);
+  const inbox = await openInbox(perch, DIALOG);
 
-  const delays = [];
-  for (const round of range(ROUNDS)) {
-    const [subject, printed] = [`make t${round}x`, Date.now()];
-    pane.print(dialog(subject));
-    delays.push((await sighting(page, subject)) - printed);
-    pane.print(`${CLEAR}Done.\r\n`);
-    await page.waitForFunction(() => !document.querySelector("button.option"), null, { polling: 50 });
-    // Uneven, so that the rounds do not fall in step with a timer of Perch's.
-    await sleep(200 + Math.random() * 200);
-  }
-  const p95 = percentile(delays, 95);
+  const afterPause = summarize(await timeDialogs(inbox, pane, ROUNDS, () => sleepBetween(200, 400)));
+  const afterSpinner = summarize(await timeDialogs(inbox, pane, ROUNDS, () => spinAWhile(pane)));
   return {
-    measured: `p95 ${ms(p95)}; median ${ms(median(delays))}, worst ${ms(Math.max(...delays))}`,
-    checks: [atMost(p95, 150)],
+    measured: `${afterPause.text}; ending a spinner: ${afterSpinner.text}`,
+    checks: [atMost(afterPause.p95, 150), atMost(afterSpinner.p95, 150)],
   };
 }

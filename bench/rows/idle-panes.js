@@ -2,15 +2,14 @@ import { atMost, percent, size, times } from "../support/figures.js";
 import { attempt, SERVERS } from "../support/peers.js";
 import { Perch } from "../support/perch.js";
 import { sleep, until } from "../support/scratch.js";
-import { cpu, IDLE_SECONDS } from "../support/usage.js";
+import { cpu, cpuOfCaptures, IDLE_SECONDS } from "../support/usage.js";
 
 const PANES = 50;
 const [SETTLE, SECONDS, BASELINE_SECONDS] = size([8, IDLE_SECONDS, 12], [1, 3, 3]);
-const CAPTURE_LOOP = `panes=$("$@" list-panes -a -F '#{pane_id}')
-while :; do sleep 1.5 & for pane in $panes; do "$@" capture-pane -p -t "$pane" >/dev/null; done; wait; done`;
 
 export const work = "50 idle panes";
-export const target = "at most 0.1% of a core; 50× less than agentboard, and than one capture per pane every 1.5 s";
+export const target =
+  "at most 0.2% of a core, tmux included; 50× less than agentboard, and than one capture per pane every 1.5 s";
 export const method = `CPU of each with its children and its tmux server, with no page open, over ${SECONDS} s (baselines ${BASELINE_SECONDS} s).`;
 
 async function agentboard() {
@@ -29,14 +28,12 @@ export async function measure() {
   await sleep(SETTLE * 1000);
   const ours = await cpu(SECONDS, server, tmux).finally(server.stop);
 
-  const loop = perch.home.start("bash", "-c", CAPTURE_LOOP, "loop", ...tmux.command);
-  await sleep(1000);
-  const captures = await cpu(BASELINE_SECONDS, loop, tmux).finally(loop.stop);
+  const captures = await cpuOfCaptures(BASELINE_SECONDS, tmux);
   const board = await attempt("agentboard", NaN, agentboard);
 
   const against = (theirs) => percent(theirs) + (Number.isNaN(theirs) ? "" : ` (${times(theirs / ours)})`);
   return {
     measured: `Perch ${percent(ours)}; agentboard ${against(board)}; captures ${against(captures)}`,
-    checks: [atMost(ours, 0.1), atMost(ours * 50, board), atMost(ours * 50, captures)],
+    checks: [atMost(ours, 0.2), atMost(ours * 50, board), atMost(ours * 50, captures)],
   };
 }

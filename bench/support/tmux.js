@@ -4,6 +4,8 @@ import { defer, until } from "./scratch.js";
 
 export const CLEAR = "\x1b[H\x1b[J";
 const SHELL = ["env", "HISTFILE=/dev/null", "bash", "--norc", "--noprofile"];
+const CAPTURE_LOOP = `panes=$("$@" list-panes -a -F '#{pane_id}')
+while :; do sleep 1.5 & for pane in $panes; do "$@" capture-pane -p -t "$pane" >/dev/null; done; wait; done`;
 
 export const dialog = (subject) =>
   `${CLEAR}\x1b[?25l ${subject}\r\n\r\n Run it?\r\n ❯ 1. Yes\r\n   2. Yes, always\r\n   3. No\r\n\r\n enter to pick`;
@@ -29,9 +31,9 @@ export class Tmux {
   }
 
   /** A session of idle shells, one to a window. */
-  async shells(session, count) {
+  async shells(session, count, { columns = 100, rows = 30 } = {}) {
     const windows = range(count - 1).flatMap(() => [";", "new-window", "-d", "-t", `${session}:`, ...SHELL]);
-    const first = ["new-session", "-d", "-s", session, "-x", "100", "-y", "30", "-P", "-F", "#{pid}", ...SHELL];
+    const first = ["new-session", "-d", "-s", session, "-x", columns, "-y", rows, "-P", "-F", "#{pid}", ...SHELL];
     this.pid = Number(await this.run(...first, ...windows));
     return this;
   }
@@ -51,6 +53,11 @@ export class Tmux {
     const tty = fs.openSync(pane.tty, fs.constants.O_WRONLY | fs.constants.O_NOCTTY);
     defer(() => fs.closeSync(tty));
     return { ...pane, print: (text) => fs.writeFileSync(tty, text), keys: () => fs.readFileSync(keys, "utf8") };
+  }
+
+  /** Watches the plain way, with one `capture-pane` process for each pane every 1.5 s. */
+  startCaptureLoop() {
+    return this.#home.start("bash", "-c", CAPTURE_LOOP, "loop", ...this.command);
   }
 
   async stop() {

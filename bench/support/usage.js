@@ -43,16 +43,32 @@ function cpuSeconds({ trees, lone = [] }) {
 }
 
 /** The percentage of one core that goes to each group: its `trees`, with children living and dead, and `lone` processes. */
-export async function cpuOfEach(seconds, ...groups) {
+export async function cpuDuring(action, ...groups) {
   const look = (group) => ({ used: cpuSeconds(group), at: performance.now() / 1000 });
   const before = groups.map(look);
-  await sleep(seconds * 1000);
+  await action();
   return groups.map(look).map(({ used, at }, index) => (100 * (used - before[index].used)) / (at - before[index].at));
 }
+
+/** The same over a number of seconds. */
+export const cpuOfEach = (seconds, ...groups) => cpuDuring(() => sleep(seconds * 1000), ...groups);
 
 /** The same for one process with its children, and a tmux server if given. */
 export async function cpu(seconds, root, tmux) {
   return (await cpuOfEach(seconds, { trees: [root], lone: tmux ? [tmux] : [] }))[0];
+}
+
+/** The same for a tmux server alone. */
+export async function cpuOfTmux(seconds, tmux) {
+  const [load] = await cpuOfEach(seconds, { trees: [], lone: [tmux] });
+  return load;
+}
+
+/** The same for a loop that captures every pane, with the tmux server. */
+export async function cpuOfCaptures(seconds, tmux) {
+  const loop = tmux.startCaptureLoop();
+  await sleep(1000);
+  return cpu(seconds, loop, tmux).finally(loop.stop);
 }
 
 /** Megabytes of a process and its children. `Rss` counts a shared page in each of them, and `Pss` divides it. */
