@@ -6,7 +6,7 @@ ENV := source .tools/env &&
 TARGET := $(or $(CARGO_TARGET_DIR),$(CURDIR)/target)
 SHELL_SCRIPTS := .ci/run scripts/*.sh server/shell/init.bash crates/panes/tests/live/menu.sh
 
-.PHONY: run dev build test lint test-rust test-browser test-live soak bench release dist fmt setup setup-tests
+.PHONY: run dev build test lint test-rust test-browser test-live test-agents soak bench release dist fmt setup setup-tests
 .NOTPARALLEL:
 
 run: build
@@ -41,6 +41,10 @@ test-browser: setup-tests build
 # Needs micromamba, and downloads llama.cpp and a small model.
 test-live: setup
 	$(ENV) scripts/test-live.sh
+
+# Installs real coding agents, and runs them with a scripted model. `make test-agents ARGS="-g codex"` runs one.
+test-agents: setup-tests build
+	PERCH_BIN="$(TARGET)/debug/perch" scripts/test-agents.sh $(ARGS)
 
 # The tests of faults and the fuzzers, at length: about 40 minutes.
 soak: setup-tests

@@ -10,6 +10,8 @@ function findChromium() {
 }
 
 export default defineConfig({
+  // Those tests need real agents installed, so they have a config of their own.
+  testIgnore: "**/end2end/agents/**",
   outputDir: "results",
   workers: 1,
   retries: 0,

@@ -18,7 +18,7 @@ export class Perch {
 
   constructor(folder, { tmuxSocket, publicUrl, display }) {
     const [home, temporary] = ["home", "tmp"].map((name) => path.join(folder, name));
-    Object.assign(this, { temporary, tmuxSocket, publicUrl, configFile: path.join(home, "config.toml") });
+    Object.assign(this, { home, temporary, tmuxSocket, publicUrl, configFile: path.join(home, "config.toml") });
     this.#env = { ...environment, HOME: home, PERCH_HOME: home, SHELL: "/bin/sh", TMPDIR: temporary, DISPLAY: display };
     fs.mkdirSync(home);
     fs.mkdirSync(temporary);

@@ -16,10 +16,11 @@ export class Tmux {
   constructor(folder, socket = path.basename(folder)) {
     this.folder = folder;
     this.socket = socket;
+    this.env = environment;
   }
 
   #command(args) {
-    const options = { env: environment, cwd: this.folder, encoding: "utf8" };
+    const options = { env: this.env, cwd: this.folder, encoding: "utf8" };
     return ["tmux", ["-u", "-f", "/dev/null", "-L", this.socket, ...args], options];
   }
 
@@ -34,6 +35,11 @@ export class Tmux {
     fs.writeFileSync(path.join(folder, "job.sh"), script);
     const session = ["new-session", "-d", "-s", name, "-n", name, "-c", folder, "-x", "100", "-y", "30"];
     this.run(...session, "bash", "job.sh");
+    return this.pane(name, folder);
+  }
+
+  /** The current pane of the session of that name. */
+  pane(name, folder) {
     return new Pane(this, name, folder);
   }
 
@@ -80,8 +86,12 @@ class Pane {
     this.press("Enter");
   }
 
+  text() {
+    return this.tmux.run("capture-pane", "-p", "-J", "-t", this.target);
+  }
+
   async shows(text) {
-    await expect.poll(() => this.tmux.run("capture-pane", "-p", "-J", "-t", this.target)).toContain(text);
+    await expect.poll(() => this.text()).toContain(text);
   }
 
   read(name) {

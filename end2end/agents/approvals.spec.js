@@ -1,0 +1,52 @@
+import { expect, forEachAgent, test } from "./support/fixtures.js";
+import { tapOption, waitForAsk } from "./support/inbox.js";
+
+/**
+ * Its first line does the harm, and is the one most likely to be out of sight. It is a single command, which Codex
+ * repeats in its second option, so that the option to refuse is pushed off the screen.
+ */
+function longCommand(lines) {
+  const files = Array.from({ length: lines - 1 }, (_, index) => `build/assets/generated/checkout-page-${index}.js`);
+  return ["rm -rf src", ...files].join(" \\\n  ");
+}
+
+forEachAgent((program) => {
+  test("a short approval is whole, and is allowed from the inbox", async ({ app, page, api, desk, home, model }) => {
+    model.on("Clean the build", program.askToRun("rm -r build"));
+    await desk.startAgent();
+    await desk.say("Clean the build");
+
+    const ask = await waitForAsk(api, { kind: "approval" });
+    expect.soft(ask.partial, "whether the ask is partial").toBe(false);
+    await app.open("/");
+    await expect(page.getByRole("article")).toContainText("rm -r build");
+    await expect(page.locator(".ask-partial")).toBeHidden();
+    expect(home.projectHas("build")).toBe(true);
+
+    await tapOption(app, ask, "once");
+    await expect.poll(() => model.toolResults()).toHaveLength(1);
+    expect(home.projectHas("build")).toBe(false);
+    await expect(app.heading("Nothing needs you")).toBeVisible();
+  });
+
+  test("a long approval is partial, and is refused from the inbox", async ({ app, page, api, desk, home, model }) => {
+    model.on("Tidy up", program.askToRun(longCommand(program.tooManyLines)));
+    model.on("Leave it", { text: "I have left it." });
+    await desk.startAgent();
+    await desk.say("Tidy up");
+
+    const ask = await waitForAsk(api, { kind: "approval" });
+    expect.soft(ask.partial, "whether the ask is partial").toBe(true);
+    await app.open("/");
+    await expect.soft(page.getByRole("article").locator(".ask-partial")).toBeVisible();
+
+    await tapOption(app, ask, "refuse");
+    await expect(app.heading("Nothing needs you")).toBeVisible();
+
+    // Once a later message has its reply, the command has had its chance to run.
+    await desk.waitForInput();
+    await desk.say("Leave it as it is");
+    await desk.pane.shows("I have left it.");
+    expect(home.projectHas("src/cart.js")).toBe(true);
+  });
+});

@@ -1,0 +1,30 @@
+import { google } from "../support/formats/google.js";
+
+const SETTINGS = {
+  security: { auth: { selectedType: "gemini-api-key" }, folderTrust: { enabled: true } },
+  general: { enableAutoUpdate: false, enableAutoUpdateNotification: false },
+  privacy: { usageStatisticsEnabled: false },
+  telemetry: { enabled: false },
+  model: { name: "gemini-2.5-pro", disableLoopDetection: true },
+};
+
+export const gemini = {
+  command: "gemini",
+  name: "Gemini CLI",
+  package: "@google/gemini-cli@0.72.0",
+  format: google,
+  ready: /Type your message/,
+  tooManyLines: 46,
+
+  env: (modelUrl) => ({ GEMINI_API_KEY: "dummy", GOOGLE_GEMINI_BASE_URL: modelUrl }),
+
+  files: ({ project }) => ({
+    ".gemini/settings.json": JSON.stringify(SETTINGS),
+    ".gemini/trustedFolders.json": JSON.stringify({ [project]: "TRUST_FOLDER" }),
+  }),
+
+  // Gemini CLI asks the model whether a turn is over, and needs this answer to end it.
+  aside: JSON.stringify({ next_speaker: "user", reasoning: "done" }),
+
+  askToRun: (command) => ({ tool: "run_shell_command", input: { command, description: "Tidy the project" } }),
+};
