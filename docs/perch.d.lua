@@ -546,6 +546,7 @@ perch.panes = {}
 ---@field kind "approval"|"choice"|"question"|"secret"|"picker"
 ---@field prompt string
 ---@field subject? string The command, diff or plan.
+---@field partial boolean The subject or the options seem to go on out of sight.
 ---@field options perch.Option[]
 ---@field selected? integer The option under the cursor, from 0.
 ---@field takes_text boolean
@@ -572,6 +573,7 @@ perch.panes = {}
 ---@field host? string Its name under `[hosts]`.
 ---@field lost? boolean Its host cannot be reached.
 ---@field label string
+---@field program string An id of the process in the foreground, for `perch.panes.send`.
 ---@field tool string An agent's name, `shell` or `other`.
 ---@field tool_name string
 ---@field tool_mark string
@@ -612,8 +614,9 @@ function perch.panes.history(pane) end
 ---Types the text and Enter, without asking the user.
 ---@param pane string
 ---@param text string
+---@param program? string A card's `program`. If another has the pane by then, this raises an error.
 ---@return perch.Delivery
-function perch.panes.send(pane, text) end
+function perch.panes.send(pane, text, program) end
 
 ---Waits until it rests or asks something.
 ---@param pane string

@@ -3,7 +3,8 @@ local ROUTINE = { ["make test"] = true, ["make lint"] = true }
 
 perch.on("ask", function(ask)
   -- Compare the whole command: a pattern would also let `make test && make deploy` through.
-  if ask.card and ask.kind == "approval" and ROUTINE[ask.subject] then
+  -- A partial ask may show only the end of a longer one.
+  if ask.card and ask.kind == "approval" and not ask.partial and ROUTINE[ask.subject] then
     for number, option in ipairs(ask.options) do
       if option.effect == "once" then
         perch.panes.answer(ask.id, number)
