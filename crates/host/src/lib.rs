@@ -14,8 +14,8 @@ use futures::future::BoxFuture;
 use perch_protocol::{Problem, ProblemCode};
 
 pub use group::Group;
-pub use local::LocalHost;
-pub use process::{Blocked, ProcessFacts, Tty};
+pub use local::{LocalHost, TerminalEvent, Terminals, WatchId};
+pub use process::{Blocked, PaneProcess, ProcessFacts, Tty};
 pub use run::{Output, Run, end_with_perch};
 pub use ssh::SshHost;
 
@@ -72,17 +72,17 @@ pub trait Host: Send + Sync {
 
     fn machine(&self) -> Machine;
 
-    /// How many programs from [`Self::command`] may run at once.
-    fn lasting_commands(&self) -> usize;
-
     /// Prepares a program that goes on running. Lines that are not its own may come before its output.
     fn command(&self, argv: &[String]) -> Result<tokio::process::Command, HostError>;
 
     /// Runs a program to its end. Its arguments reach it as they are.
     fn run(&self, run: Run) -> BoxFuture<'_, Result<Output, HostError>>;
 
-    /// As much as can be learnt about the pane whose first process is `pid`.
-    fn process_facts(&self, pid: u32, tty: String) -> BoxFuture<'_, ProcessFacts>;
+    /// As much as can be learnt about each of these panes, in their order.
+    fn process_facts(&self, panes: Vec<PaneProcess>) -> BoxFuture<'_, Vec<ProcessFacts>>;
+
+    /// A way to hear of output on this machine's terminals, if it has one.
+    fn terminals(&self) -> Option<Terminals>;
 
     /// Writes a file for a pane's program to read, and returns its path. `name` gives the extension.
     fn stage(&self, name: &str, bytes: Vec<u8>) -> BoxFuture<'_, io::Result<String>>;

@@ -1,7 +1,16 @@
 //! What the system knows about the processes in a pane.
 
+/// A pane's first process, and its terminal.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PaneProcess {
+    pub pid: u32,
+    pub tty: String,
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct ProcessFacts {
+    /// The process group of the job in the foreground.
+    pub group: Option<u32>,
     /// The command line of the job in the foreground.
     pub foreground: Vec<String>,
     /// The command lines of its ancestors within the pane, and of the rest of its process group.

@@ -14,18 +14,26 @@ struct Process {
     argv: Vec<String>,
 }
 
-/// `listing` has the columns pid, ppid, pgid, tpgid and args.
-pub(crate) fn from_listing(listing: &str, pane_pid: u32) -> Option<ProcessFacts> {
-    let all: Vec<Process> = listing.lines().filter_map(parse).collect();
-    let by_pid = |pid: u32| all.iter().find(|process| process.pid == pid);
-    let group = by_pid(pane_pid)?.foreground?;
-    let mut members: Vec<&Process> = all.iter().filter(|process| process.group == group).take(MAX_PROCESSES).collect();
-    members.sort_by_key(|process| process.pid != group);
-    let (leader, others) = members.split_first()?;
-    let up = |process: &&Process| by_pid(process.parent).filter(|_| process.pid != pane_pid && process.parent > 1);
-    let ancestors: Vec<&Process> = std::iter::successors(Some(*leader), up).skip(1).take(MAX_PROCESSES).collect();
-    let relatives = ancestors.iter().rev().chain(others).map(|process| process.argv.clone()).collect();
-    Some(ProcessFacts { foreground: leader.argv.clone(), relatives, ..ProcessFacts::default() })
+pub(crate) struct Listing(Vec<Process>);
+
+impl Listing {
+    /// The lines have the columns pid, ppid, pgid, tpgid and args.
+    pub fn parse<'a>(lines: impl Iterator<Item = &'a str>) -> Self {
+        Self(lines.filter_map(parse).collect())
+    }
+
+    pub fn facts(&self, pane_pid: u32) -> Option<ProcessFacts> {
+        let by_pid = |pid: u32| self.0.iter().find(|process| process.pid == pid);
+        let group = by_pid(pane_pid)?.foreground?;
+        let mut members: Vec<&Process> =
+            self.0.iter().filter(|process| process.group == group).take(MAX_PROCESSES).collect();
+        members.sort_by_key(|process| process.pid != group);
+        let (leader, others) = members.split_first()?;
+        let up = |process: &&Process| by_pid(process.parent).filter(|_| process.pid != pane_pid && process.parent > 1);
+        let ancestors: Vec<&Process> = std::iter::successors(Some(*leader), up).skip(1).take(MAX_PROCESSES).collect();
+        let relatives = ancestors.iter().rev().chain(others).map(|process| process.argv.clone()).collect();
+        Some(ProcessFacts { group: Some(group), foreground: leader.argv.clone(), relatives, ..ProcessFacts::default() })
+    }
 }
 
 fn parse(line: &str) -> Option<Process> {
@@ -42,11 +50,12 @@ mod tests {
     #[test]
     fn the_job_in_the_foreground_is_found_with_its_relatives() {
         let listing = "  1 0 1 -1 init\n 10 9 10 30 -zsh\n 31 30 30 30 rg x\n 30 10 30 30 node /bin/claude\n 40 10 40 30 sleep 9\n";
-        let facts = from_listing(listing, 10).unwrap();
+        let listing = Listing::parse(listing.lines());
+        let facts = listing.facts(10).unwrap();
         assert_eq!(
             (facts.foreground.join(" "), facts.relatives.concat().join(" ")),
             ("node /bin/claude".into(), "-zsh rg x".into())
         );
-        assert_eq!(from_listing(listing, 1), None);
+        assert_eq!(listing.facts(1), None);
     }
 }

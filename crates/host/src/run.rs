@@ -11,7 +11,9 @@ use tokio::time::timeout;
 
 use crate::{Group, HostError};
 
-const MAX_OUTPUT_BYTES: usize = 16 << 20;
+pub(crate) const MAX_OUTPUT_BYTES: usize = 16 << 20;
+/// With this status, `sh` and `env` say that a program is missing.
+pub(crate) const NOT_FOUND: i32 = 127;
 const MAX_ERROR_BYTES: u64 = 16 << 10;
 /// For a program to tidy up in, once it has been told to end.
 const GRACE: Duration = Duration::from_millis(200);
@@ -21,9 +23,17 @@ pub struct Run {
     /// What to call it in a message.
     pub(crate) program: String,
     pub(crate) argv: Vec<String>,
-    input: Vec<u8>,
+    pub(crate) input: Vec<u8>,
     pub(crate) deadline: Duration,
-    pub(crate) is_urgent: bool,
+    pub(crate) lane: Lane,
+}
+
+/// On another machine, programs wait only for others of their own lane.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Lane {
+    Ordinary,
+    Urgent,
+    Brief,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -49,7 +59,13 @@ impl Output {
 impl Run {
     pub fn new(argv: impl IntoIterator<Item = impl Into<String>>, deadline: Duration) -> Self {
         let argv: Vec<String> = argv.into_iter().map(Into::into).collect();
-        Self { program: argv.first().cloned().unwrap_or_default(), argv, input: Vec::new(), deadline, is_urgent: false }
+        Self {
+            program: argv.first().cloned().unwrap_or_default(),
+            argv,
+            input: Vec::new(),
+            deadline,
+            lane: Lane::Ordinary,
+        }
     }
 
     /// A script for `sh`. Being static, it cannot hold outside text: that comes as `$1` and so on.
@@ -73,7 +89,12 @@ impl Run {
 
     /// It never waits behind programs that are not.
     pub fn urgent(self) -> Self {
-        Self { is_urgent: true, ..self }
+        Self { lane: Lane::Urgent, ..self }
+    }
+
+    /// It ends within moments, and its input and output are text. On another machine that makes it much cheaper.
+    pub fn brief(self) -> Self {
+        Self { lane: Lane::Brief, ..self }
     }
 
     /// `place` says where it runs, for a message.
@@ -112,8 +133,7 @@ impl Run {
         };
         let output = output.map_err(failed)?;
         group.release();
-        // So say `sh` and `env`.
-        if output.status == Some(127) { Err(missing()) } else { Ok(output) }
+        if output.status == Some(NOT_FOUND) { Err(missing()) } else { Ok(output) }
     }
 }
 

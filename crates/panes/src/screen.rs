@@ -1,10 +1,12 @@
 //! A captured screen as styled cells.
 
+use std::collections::VecDeque;
+
 use perch_protocol::{Colour, ScreenView, Span, Style};
 use unicode_width::UnicodeWidthChar;
 use vte::{Params, Parser, Perform};
 
-const MAX_LINES: usize = 5000;
+pub(crate) const MAX_LINES: usize = 5000;
 const MAX_COLUMNS: usize = 2000;
 const TAB_STOP: usize = 8;
 
@@ -47,12 +49,15 @@ pub struct Screen {
 impl Screen {
     /// Reads the output of `capture-pane -e`, or plain text. Escapes other than styles are dropped.
     pub fn parse(capture: &str) -> Self {
-        let mut painter = Painter::default();
-        Parser::new().advance(&mut painter, capture.trim_start_matches('\u{feff}').as_bytes());
-        if !painter.line.is_empty() {
-            painter.execute(b'\n');
+        let mut pen = Pen::default();
+        let mut lines = VecDeque::new();
+        for line in lines_of(capture) {
+            if lines.len() == MAX_LINES {
+                lines.pop_front();
+            }
+            lines.push_back(pen.paint(line));
         }
-        Self { lines: painter.lines.into() }
+        Self { lines: lines.into() }
     }
 
     /// Without styles, trailing spaces or trailing blank lines.
@@ -93,12 +98,29 @@ fn spans(line: &[Cell]) -> Vec<Span> {
     spans
 }
 
-#[derive(Default)]
-struct Painter {
-    lines: std::collections::VecDeque<Vec<Cell>>,
-    line: Vec<Cell>,
+pub(crate) fn lines_of(capture: &str) -> impl Iterator<Item = &str> {
+    capture.trim_start_matches('\u{feff}').split_terminator('\n')
+}
+
+/// What one line of a capture leaves in force for the next.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Pen {
     style: Style,
     line_drawing: bool,
+}
+
+impl Pen {
+    pub fn paint(&mut self, line: &str) -> Vec<Cell> {
+        let mut painter = Painter { line: Vec::new(), pen: *self, returned: false };
+        Parser::new().advance(&mut painter, line.as_bytes());
+        *self = painter.pen;
+        painter.line
+    }
+}
+
+struct Painter {
+    line: Vec<Cell>,
+    pen: Pen,
     returned: bool,
 }
 
@@ -115,30 +137,24 @@ impl Perform for Painter {
             self.line.clear();
         }
         if self.line.len() < MAX_COLUMNS && !ch.is_control() {
-            let ch = if self.line_drawing { line_drawing(ch) } else { ch };
-            self.line.push(Cell { ch, col: self.column(), style: self.style });
+            let ch = if self.pen.line_drawing { line_drawing(ch) } else { ch };
+            self.line.push(Cell { ch, col: self.column(), style: self.pen.style });
         }
     }
 
     fn execute(&mut self, byte: u8) {
         match byte {
-            b'\n' => {
-                if self.lines.len() == MAX_LINES {
-                    self.lines.pop_front();
-                }
-                self.lines.push_back(std::mem::take(&mut self.line));
-            }
             b'\r' => self.returned = true,
             b'\t' => (self.column() % TAB_STOP..TAB_STOP).for_each(|_| self.print(' ')),
-            0x0e => self.line_drawing = true,
-            0x0f => self.line_drawing = false,
+            0x0e => self.pen.line_drawing = true,
+            0x0f => self.pen.line_drawing = false,
             _ => {}
         }
     }
 
     fn csi_dispatch(&mut self, params: &Params, intermediates: &[u8], _: bool, action: char) {
         if action == 'm' && intermediates.is_empty() {
-            restyle(&mut self.style, params);
+            restyle(&mut self.pen.style, params);
         }
     }
 }

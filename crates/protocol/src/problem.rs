@@ -23,6 +23,8 @@ pub enum ProblemCode {
     Dialog,
     /// The text would have been glued to a draft. Nothing was typed.
     Draft,
+    /// Another program has the pane than the one that the sender saw. Nothing was typed.
+    OtherProgram,
     /// Something was typed, but Perch stopped short of the last key.
     Incomplete,
     Conflict,
@@ -42,7 +44,7 @@ impl ProblemCode {
             Self::Forbidden => 403,
             Self::NotFound => 404,
             Self::MethodNotAllowed => 405,
-            Self::Stale | Self::Dialog | Self::Draft | Self::Incomplete | Self::Conflict => 409,
+            Self::Stale | Self::Dialog | Self::Draft | Self::OtherProgram | Self::Incomplete | Self::Conflict => 409,
             Self::TooLarge => 413,
             Self::TooManyRequests => 429,
             Self::Internal => 500,

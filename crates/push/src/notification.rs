@@ -12,6 +12,7 @@ const MAX_PAYLOAD_BYTES: usize = 3000;
 /// About what an expanded notification shows. Nobody may approve what they cannot read.
 const MAX_BODY_CHARS: usize = 400;
 const MAX_BODY_LINES: usize = 8;
+const PARTIAL: &str = "Only part of this is in view.";
 const MAX_LISTED: usize = 5;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -75,14 +76,23 @@ impl Notification {
             _ => return Self::plain(&wait.source, text_of(wait)),
         };
         let subject = ask.subject.as_deref().filter(|_| ask.kind != AskKind::Secret).unwrap_or_default();
-        let lines: Vec<&str> = [ask.prompt.as_str()]
+        let lines: Vec<&str> = ask
+            .partial
+            .then_some(PARTIAL)
             .into_iter()
+            .chain([ask.prompt.as_str()])
             .chain(subject.lines().map(str::trim))
             .filter(|line| !line.is_empty())
             .collect();
         let plain = Self::plain(&format!("{} needs you", wait.source), &lines.join("\n"));
         let is_whole = plain.body == lines.join("\n") && lines.len() <= MAX_BODY_LINES;
-        let actions = if is_whole || ask.kind == AskKind::Question { actions(ask) } else { Vec::new() };
+        let actions = match ask.kind {
+            // Any reply to a question might approve something, so only a refusal is offered.
+            _ if ask.partial => refusal(ask).into_iter().collect(),
+            AskKind::Question => actions(ask),
+            _ if is_whole => actions(ask),
+            _ => Vec::new(),
+        };
         Self { path: format!("/inbox/{}", ask.id), ask: Some(ask.id.clone()), actions, ..plain }
     }
 
@@ -138,10 +148,16 @@ fn actions(ask: &Ask) -> Vec<Action> {
             .map(|once| [once].into_iter().chain(first(Effect::Refuse)).collect())
             .unwrap_or_default(),
     };
-    indexes
-        .into_iter()
-        .map(|index| Action { name: index.to_string(), title: clip(&ask.options[index].label, 40) })
-        .collect()
+    indexes.into_iter().map(|index| action(ask, index)).collect()
+}
+
+fn refusal(ask: &Ask) -> Option<Action> {
+    let index = ask.options.iter().position(|option| option.effect == Effect::Refuse)?;
+    (ask.kind == AskKind::Approval).then(|| action(ask, index))
+}
+
+fn action(ask: &Ask, index: usize) -> Action {
+    Action { name: index.to_string(), title: clip(&ask.options[index].label, 40) }
 }
 
 #[cfg(test)]
@@ -160,6 +176,7 @@ mod tests {
             kind,
             prompt: "Run it?".into(),
             subject: Some(subject.into()),
+            partial: false,
             options,
             selected: None,
             takes_text: effects.is_empty(),
@@ -198,6 +215,21 @@ mod tests {
         assert!(
             offered(&wait(AskKind::Approval, &[Once, Refuse], &format!("ls {}; rm -rf ~", "a".repeat(400)))).is_empty()
         );
+    }
+
+    #[test]
+    fn a_partial_ask_says_so_first_and_has_no_button_that_approves() {
+        for (kind, effects, expected) in [
+            (AskKind::Approval, &[Effect::Once, Effect::Refuse][..], &["1"][..]),
+            (AskKind::Choice, &[Effect::Unknown, Effect::Unknown], &[]),
+            (AskKind::Question, &[], &[]),
+        ] {
+            let mut wait = wait(kind, effects, "echo 46");
+            let Topic::Ask(ask) = &mut wait.topic else { unreachable!() };
+            ask.partial = true;
+            assert_eq!(offered(&wait), expected, "{kind:?}");
+            assert_eq!(Notification::of(&[&wait], false).body, format!("{PARTIAL}\nRun it?\necho 46"));
+        }
     }
 
     #[test]

@@ -1,6 +1,10 @@
 //! The machine that Perch runs on.
 
 mod clipboard;
+#[cfg(target_os = "linux")]
+mod inotify;
+#[cfg(not(target_os = "linux"))]
+mod no_inotify;
 #[cfg(any(test, not(target_os = "linux")))]
 mod no_procfs;
 #[cfg(target_os = "linux")]
@@ -15,15 +19,31 @@ use futures::future::BoxFuture;
 use rustix::fs::{Mode, OFlags};
 use rustix::termios::{LocalModes, tcgetattr};
 
+#[cfg(target_os = "linux")]
+pub use self::inotify::Terminals;
+#[cfg(not(target_os = "linux"))]
+pub use self::no_inotify::Terminals;
 #[cfg(not(target_os = "linux"))]
 use self::no_procfs as system;
 #[cfg(target_os = "linux")]
 use self::procfs as system;
 use crate::run::child;
-use crate::{Host, HostError, Machine, Output, ProcessFacts, Run, Tty};
+use crate::{Host, HostError, Machine, Output, PaneProcess, ProcessFacts, Run, Tty};
 
 /// Reading `/proc` blocks while a process is stuck in the kernel.
 const FACTS_DEADLINE: Duration = Duration::from_secs(2);
+
+/// Names one terminal that [`Terminals`] watches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct WatchId(i32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TerminalEvent {
+    /// A program has written to this terminal.
+    Output(WatchId),
+    /// Some terminal on the machine was opened or closed, or events were lost.
+    Changed,
+}
 
 pub struct LocalHost;
 
@@ -43,10 +63,6 @@ impl Host for LocalHost {
         Machine { home, is_linux: cfg!(target_os = "linux") }
     }
 
-    fn lasting_commands(&self) -> usize {
-        usize::MAX
-    }
-
     fn command(&self, argv: &[String]) -> Result<tokio::process::Command, HostError> {
         let mut command = child(argv.first().map_or("", String::as_str));
         command.args(argv.iter().skip(1));
@@ -57,15 +73,22 @@ impl Host for LocalHost {
         Box::pin(async move { run.by(self.command(&run.argv)?, "on this machine").await })
     }
 
-    fn process_facts(&self, pid: u32, tty: String) -> BoxFuture<'_, ProcessFacts> {
-        let read = tokio::task::spawn_blocking(move || ProcessFacts {
-            tty: tty_modes(Path::new(&tty)),
-            exit_status: system::zombie_exit_status(pid),
-            ..system::foreground(pid).unwrap_or_default()
+    fn process_facts(&self, panes: Vec<PaneProcess>) -> BoxFuture<'_, Vec<ProcessFacts>> {
+        let unknown = vec![ProcessFacts::default(); panes.len()];
+        let read = tokio::task::spawn_blocking(move || {
+            let with_modes = |(facts, pane): (ProcessFacts, &PaneProcess)| ProcessFacts {
+                tty: tty_modes(Path::new(&pane.tty)),
+                ..facts
+            };
+            system::facts(&panes).into_iter().zip(&panes).map(with_modes).collect()
         });
         Box::pin(async {
-            tokio::time::timeout(FACTS_DEADLINE, read).await.ok().and_then(Result::ok).unwrap_or_default()
+            tokio::time::timeout(FACTS_DEADLINE, read).await.ok().and_then(Result::ok).unwrap_or(unknown)
         })
+    }
+
+    fn terminals(&self) -> Option<Terminals> {
+        Terminals::open()
     }
 
     fn stage(&self, name: &str, bytes: Vec<u8>) -> BoxFuture<'_, io::Result<String>> {

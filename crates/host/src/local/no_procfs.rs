@@ -2,16 +2,16 @@
 
 use std::process::{Command, Stdio};
 
-use crate::{ProcessFacts, ps};
+use crate::ps::Listing;
+use crate::{PaneProcess, ProcessFacts};
 
-pub(super) fn foreground(pane_pid: u32) -> Option<ProcessFacts> {
-    let listing =
-        Command::new("ps").args(["-axww", "-o", "pid=,ppid=,pgid=,tpgid=,args="]).stdin(Stdio::null()).output().ok()?;
-    ps::from_listing(&String::from_utf8_lossy(&listing.stdout), pane_pid)
-}
-
-pub(super) fn zombie_exit_status(_: u32) -> Option<i32> {
-    None
+/// One `ps` serves all the panes.
+pub(super) fn facts(panes: &[PaneProcess]) -> Vec<ProcessFacts> {
+    let mut ps = Command::new("ps");
+    ps.args(["-axww", "-o", "pid=,ppid=,pgid=,tpgid=,args="]).stdin(Stdio::null());
+    let printed = ps.output().map(|output| output.stdout).unwrap_or_default();
+    let listing = Listing::parse(String::from_utf8_lossy(&printed).lines());
+    panes.iter().map(|pane| listing.facts(pane.pid).unwrap_or_default()).collect()
 }
 
 #[cfg(test)]
@@ -20,6 +20,6 @@ mod tests {
 
     #[test]
     fn nothing_is_known_of_a_process_that_does_not_exist() {
-        assert_eq!((foreground(u32::MAX), zombie_exit_status(1)), (None, None));
+        assert_eq!(facts(&[PaneProcess { pid: u32::MAX, tty: String::new() }]), [ProcessFacts::default()]);
     }
 }

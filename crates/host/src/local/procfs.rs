@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::io::Read;
 
-use crate::{Blocked, ProcessFacts};
+use crate::{Blocked, PaneProcess, ProcessFacts};
 
 const MAX_PROCESSES: usize = 24;
 const MAX_COMMAND_BYTES: u64 = 2048;
@@ -16,7 +16,15 @@ struct Stat {
     foreground: Option<u32>,
 }
 
-pub(super) fn foreground(pane_pid: u32) -> Option<ProcessFacts> {
+pub(super) fn facts(panes: &[PaneProcess]) -> Vec<ProcessFacts> {
+    let of_pane = |pane: &PaneProcess| ProcessFacts {
+        exit_status: zombie_exit_status(pane.pid),
+        ..foreground(pane.pid).unwrap_or_default()
+    };
+    panes.iter().map(of_pane).collect()
+}
+
+fn foreground(pane_pid: u32) -> Option<ProcessFacts> {
     let group = stat(pane_pid)?.foreground?;
     let up = |pid: &u32| Some(stat(*pid)?.parent).filter(|parent| *pid != pane_pid && *parent > 1);
     let ancestors: Vec<u32> = std::iter::successors(Some(group), up).skip(1).take(MAX_PROCESSES).collect();
@@ -33,6 +41,7 @@ pub(super) fn foreground(pane_pid: u32) -> Option<ProcessFacts> {
     }
     let (leader, others) = members.split_first()?;
     Some(ProcessFacts {
+        group: Some(group),
         foreground: argv(*leader),
         relatives: ancestors.iter().rev().chain(others).copied().map(argv).collect(),
         blocked: members.iter().copied().map(blocked).max().unwrap_or_default(),
@@ -41,7 +50,7 @@ pub(super) fn foreground(pane_pid: u32) -> Option<ProcessFacts> {
 }
 
 /// tmux 3.3 sometimes misses the signal that a pane's process has ended, and leaves it a zombie.
-pub(super) fn zombie_exit_status(pid: u32) -> Option<i32> {
+fn zombie_exit_status(pid: u32) -> Option<i32> {
     let fields = stat_fields(pid).filter(|fields| fields.starts_with("Z "))?;
     let wait_status: i32 = fields.split_whitespace().nth(49)?.parse().ok()?;
     // The low byte is a signal. Zero is also what the kernel shows to those who may not know.

@@ -12,13 +12,13 @@ use tokio::sync::Mutex;
 use tokio::time::timeout;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::{probe, words};
-use crate::run::{child, message_from};
+use super::{brief, probe, words};
+use crate::run::{MAX_OUTPUT_BYTES, child, message_from};
 use crate::{HostError, Machine, end_with_perch, nonce};
 
 const CONNECT_DEADLINE: Duration = Duration::from_secs(20);
 const ANSWER_DEADLINE: Duration = Duration::from_secs(5);
-const MAX_ANSWER_BYTES: u64 = 1 << 20;
+const MAX_ANSWER_BYTES: u64 = MAX_OUTPUT_BYTES as u64;
 /// These outrank the user's config. All else, with keys and the checks on hosts, is the user's own.
 const OPTIONS: [&str; 10] = [
     "BatchMode=yes",
@@ -73,7 +73,7 @@ impl Link {
             said
         });
 
-        let greeting = format!("exec 2>/dev/null\n{}\nuname; echo \"$HOME\"", probe::FUNCTION);
+        let greeting = format!("exec 2>/dev/null\n{}\n{}\nuname; echo \"$HOME\"", probe::FUNCTION, brief::FUNCTION);
         let said = match timeout(CONNECT_DEADLINE, shell.ask(&greeting)).await {
             Ok(Some(answer)) => {
                 let (system, home) = answer.trim_end().split_once('\n').unwrap_or_default();

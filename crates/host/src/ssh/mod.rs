@@ -1,5 +1,6 @@
 //! Another machine, through the system's OpenSSH. One connection carries everything, and nothing is installed there.
 
+mod brief;
 mod link;
 mod probe;
 mod words;
@@ -15,18 +16,17 @@ use tokio::process::Command;
 use tokio::sync::Semaphore;
 
 use self::link::Link;
-use crate::{Host, HostError, Machine, Output, ProcessFacts, Run, staged_name};
+use crate::run::{Lane, NOT_FOUND};
+use crate::{Host, HostError, Machine, Output, PaneProcess, ProcessFacts, Run, Terminals, staged_name};
 
-/// sshd allows ten sessions on a connection unless told otherwise. The link itself is the tenth.
-const LASTING_SESSIONS: usize = 5;
-const URGENT_SESSIONS: usize = 2;
-const OTHER_SESSIONS: usize = 2;
+/// sshd allows ten sessions on a connection unless told otherwise. The link itself takes one, and so does the
+/// watcher's lasting command, whose last session may still be ending when it starts again.
+const URGENT_SESSIONS: usize = 3;
+const OTHER_SESSIONS: usize = 3;
 /// The status with which `ssh` reports a failure of its own.
 const SSH_FAILED: i32 = 255;
 const STAGE_DEADLINE: Duration = Duration::from_secs(300);
 
-/// A control client that cannot be rid of its output never ends, and keeps its tmux from ending.
-const DRAINED: &str = r#""$@" | { cat; exec cat >/dev/null; }"#;
 /// Anybody can have made this name first, or a link by it.
 const STAGE: &str = r#"
 umask 077; folder=${TMPDIR:-/tmp}; folder=${folder%/}/perch-$(id -u); mkdir -p "$folder" || exit
@@ -67,8 +67,12 @@ impl SshHost {
     }
 
     async fn run_there(&self, run: Run) -> Result<Output, HostError> {
-        // A queue of looks, as at start-up, is no sign that the host has stopped answering.
-        let sessions = if run.is_urgent { &self.urgent_sessions } else { &self.other_sessions };
+        let sessions = match run.lane {
+            Lane::Brief => return self.run_in_link(run).await,
+            Lane::Urgent => &self.urgent_sessions,
+            Lane::Ordinary => &self.other_sessions,
+        };
+        // A queue is no sign that the host has stopped answering, so the wait has a deadline of its own.
         let turn = tokio::time::timeout(4 * run.deadline, sessions.acquire());
         let _turn = turn.await.map_err(|_| HostError::Busy(self.name.clone()))?;
         let session = self.link()?.session(&self.arguments, &run.argv);
@@ -78,6 +82,19 @@ impl SshHost {
             _ => return Err(self.lost()),
         }
         Ok(output)
+    }
+
+    async fn run_in_link(&self, run: Run) -> Result<Output, HostError> {
+        let link = self.link()?;
+        let request = brief::Request::new(&run);
+        match link.ask(&request.script).await.and_then(|answer| request.output(&answer)) {
+            Some(output) if output.status == Some(NOT_FOUND) => {
+                Err(HostError::NotInstalled { program: run.program, place: format!("on {}", self.name) })
+            }
+            Some(output) => Ok(output),
+            None if link.is_open() => Err(HostError::Timeout { program: run.program, seconds: run.deadline.as_secs() }),
+            None => Err(self.lost()),
+        }
     }
 
     async fn chore(&self, run: Run) -> io::Result<String> {
@@ -112,23 +129,26 @@ impl Host for SshHost {
         self.link.lock().as_ref().map(|link| link.machine.clone()).unwrap_or_default()
     }
 
-    fn lasting_commands(&self) -> usize {
-        LASTING_SESSIONS
-    }
-
     fn command(&self, argv: &[String]) -> Result<Command, HostError> {
-        let drained = ["sh", "-c", DRAINED, "sh"].map(str::to_owned);
-        Ok(self.link()?.session(&self.arguments, &[&drained, argv].concat()))
+        Ok(self.link()?.session(&self.arguments, argv))
     }
 
     fn run(&self, run: Run) -> BoxFuture<'_, Result<Output, HostError>> {
         self.run_there(run).boxed()
     }
 
-    fn process_facts(&self, pid: u32, tty: String) -> BoxFuture<'_, ProcessFacts> {
-        async move { Some(probe::read(&self.link().ok()?.ask(&probe::request(&tty)?).await?, pid)) }
-            .map(Option::unwrap_or_default)
-            .boxed()
+    fn process_facts(&self, panes: Vec<PaneProcess>) -> BoxFuture<'_, Vec<ProcessFacts>> {
+        Box::pin(async move {
+            let answer = match self.link() {
+                Ok(link) => link.ask(&probe::request(&panes)).await,
+                Err(_) => None,
+            };
+            probe::read(&answer.unwrap_or_default(), &panes)
+        })
+    }
+
+    fn terminals(&self) -> Option<Terminals> {
+        None
     }
 
     fn stage(&self, name: &str, bytes: Vec<u8>) -> BoxFuture<'_, io::Result<String>> {

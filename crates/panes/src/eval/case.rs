@@ -61,6 +61,7 @@ pub struct Expect {
     pub question_contains: Option<String>,
     pub options: Option<Vec<String>>,
     pub selected: Option<usize>,
+    pub partial: Option<bool>,
     pub tasks: Option<Vec<String>>,
     pub mode: Option<String>,
 }
@@ -142,6 +143,7 @@ impl Case {
             cursor,
             scrolled: 0,
             process: ProcessFacts {
+                group: None,
                 foreground: meta.foreground_argv.unwrap_or_default(),
                 relatives: Vec::new(),
                 blocked: Blocked::from_wait_channel(&meta.foreground_wchan.unwrap_or_default()),

@@ -8,7 +8,7 @@ use perch_protocol::{Card, PaneState, Usage};
 use super::{Case, Expect, Outcome};
 use crate::shape::marks::squeezed;
 
-pub const FIELDS: [&str; 8] = ["state", "tool", "kind", "question", "options", "selected", "tasks", "mode"];
+pub const FIELDS: [&str; 9] = ["state", "tool", "kind", "question", "options", "selected", "partial", "tasks", "mode"];
 const STATES: [PaneState; 3] = [PaneState::Waiting, PaneState::Running, PaneState::Idle];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -86,7 +86,7 @@ impl fmt::Display for Tally {
 }
 
 /// For each of [`FIELDS`]: `None` without a label, else what is wrong, if anything.
-fn compare(expect: &Expect, card: &Card) -> [Option<Option<String>>; 8] {
+fn compare(expect: &Expect, card: &Card) -> [Option<Option<String>>; 9] {
     fn field<L: fmt::Debug, G: fmt::Debug>(
         label: Option<&L>,
         got: G,
@@ -110,6 +110,7 @@ fn compare(expect: &Expect, card: &Card) -> [Option<Option<String>>; 8] {
             in_order,
         ),
         field(expect.selected.as_ref(), ask.and_then(|ask| ask.selected), |label, got| Some(*label) == *got),
+        field(expect.partial.as_ref(), ask.map(|ask| ask.partial), |label, got| Some(*label) == *got),
         field(expect.tasks.as_ref(), card.details.tasks.iter().map(|task| task.text.as_str()).collect(), in_order),
         field(expect.mode.as_ref(), card.details.mode.as_ref().map_or("", |mode| &mode.word), |label, got| {
             got.eq_ignore_ascii_case(label)

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use perch_protocol::{PaneState, ReadBy};
+use perch_protocol::{AskKind, Effect, PaneState, ReadBy};
 use proptest::prelude::*;
 use proptest::test_runner::{Config as PropConfig, RngSeed};
 use serde_json::json;
@@ -55,6 +55,44 @@ fn shape_holds_its_score() {
         include_str!("../../screens/known-misreads.txt").lines().filter(|line| !line.starts_with('#')).collect();
     assert_eq!(misreads(&score), known, "{score}");
     assert!(score.total("state").of > 200 && score.traps.right == score.traps.of, "{score}");
+}
+
+#[test]
+fn no_dialog_is_called_partial_unless_it_is_labelled_so() {
+    let is_unexpected = |case: &Case| {
+        let ask = track(case, Access::Off).0.card().ask;
+        ask.is_some_and(|ask| ask.partial) && case.expect.as_ref().unwrap().partial != Some(true)
+    };
+    let names: Vec<String> =
+        cases().into_iter().filter(|(_, case)| is_unexpected(case)).map(|(name, _)| name).collect();
+    assert_eq!(names, [""; 0]);
+}
+
+#[test]
+fn a_subject_that_touches_the_top_is_partial_even_without_a_mark() {
+    for (name, mut case) in cases().into_iter().filter(|(name, _)| name.starts_with("claude/long-command")) {
+        case.screen = case.screen.replace("more lines", "");
+        case.screen = case.screen.replace('↑', "");
+        let ask = track(&case, Access::Off).0.card().ask.unwrap();
+        assert!(ask.partial && ask.subject.unwrap().contains("echo step 42"), "{name}");
+    }
+}
+
+#[test]
+fn every_partial_approval_can_be_refused() {
+    for (name, case) in cases() {
+        let ask = track(&case, Access::Off).0.card().ask.filter(|ask| ask.partial && ask.kind == AskKind::Approval);
+        assert!(ask.is_none_or(|ask| ask.options.iter().any(|option| option.effect == Effect::Refuse)), "{name}");
+    }
+}
+
+#[test]
+fn ticking_a_box_in_a_form_of_two_questions_leaves_the_question_the_same() {
+    let fingerprint = |wanted: &str| {
+        let (_, case) = cases().into_iter().find(|(name, _)| name == wanted).unwrap();
+        track(&case, Access::Off).0.dialog().unwrap().fingerprint
+    };
+    assert_eq!(fingerprint("claude/form-80.json"), fingerprint("claude/form-ticked-80.json"));
 }
 
 #[test]

@@ -63,7 +63,8 @@ fn at(page: &Page, index: usize, input: Option<&Input>) -> Option<Dialog> {
             Dialog { selected, ..Dialog::new(Layout::Row, heading.prompt, heading.subject, choices) }
         }
     };
-    Some(Dialog { certain: hinted || is_framed, ..dialog }.seal(&page.rows[..heading.top], 0))
+    let (above, own) = page.rows.split_at(heading.top);
+    Some(Dialog { certain: hinted || is_framed, ..dialog }.weigh_wholeness(own, heading.is_cut).seal(above, 0))
 }
 
 /// Whether the row holds a dialog's own answers, which makes what stands above it the subject.

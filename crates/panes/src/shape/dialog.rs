@@ -20,6 +20,8 @@ pub struct Dialog {
     pub layout: Layout,
     /// Whether it says that more options lie below those shown.
     pub scrolls: bool,
+    /// Whether there is a sign that its subject or its options go on out of sight.
+    pub partial: bool,
     /// Text that stands in its field already.
     pub typed: String,
     /// Whether more than layout speaks for it: key hints, or the terminal's own state.
@@ -48,6 +50,9 @@ pub enum Layout {
 }
 
 impl Choice {
+    /// The key of an option that is not in the list, and is chosen by pressing Escape.
+    pub const ESCAPE: &str = "Escape";
+
     pub fn new(label: String, note: Option<String>, key: Option<String>) -> Self {
         let effect = effect(&label, note.as_deref());
         Self { option: AskOption { label, effect, note, checked: None }, key }
@@ -66,7 +71,7 @@ impl Dialog {
         } else if !ticks
             && (has(&[Effect::Once])
                 && (asks || choices.len() <= 3 || layout != Layout::Line || choices[0].option.effect == Effect::Once)
-                || asks && has(&[Effect::Standing]))
+                || asks && (has(&[Effect::Standing]) || choices.len() == 1 && has(&[Effect::Refuse])))
         {
             AskKind::Approval
         } else if asks || ticks || layout == Layout::Line || choices.len() == 2 && choices[0].key.is_some() {
@@ -83,6 +88,7 @@ impl Dialog {
             selected: None,
             layout,
             scrolls: false,
+            partial: false,
             typed: String::new(),
             certain: false,
             fingerprint: 0,
@@ -97,7 +103,12 @@ impl Dialog {
             text.chars().filter(|ch| ch.is_alphanumeric()).collect()
         };
         let context = above.iter().rev().filter(|row| row.is_text() && !is_progress(row)).take(CONTEXT_ROWS);
-        let parts = [squeezed(&self.prompt), squeezed(self.subject.as_deref().unwrap_or_default()), place.to_string()]
+        let mut subject = squeezed(self.subject.as_deref().unwrap_or_default());
+        if self.has_boxes() {
+            // A form ticks off its question's tab as soon as one box is ticked.
+            subject.retain(|ch| !"✔✓☐☑☒□■◻◼".contains(ch));
+        }
+        let parts = [squeezed(&self.prompt), subject, place.to_string()]
             .into_iter()
             .chain(self.choices.iter().map(|choice| timeless(&choice.option.label)))
             .chain(context.map(|row| timeless(&row.text)));

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::Page;
 use super::marks::{is_dialog_hint, is_progress, prompt_end};
+use super::partial::screen_is_full;
 use super::rows::{Row, Rule, verbatim};
 use crate::pattern;
 
@@ -12,11 +13,13 @@ pub(super) struct Heading {
     pub subject: String,
     /// The dialog's first row.
     pub top: usize,
+    /// Whether the subject may have begun above the screen.
+    pub is_cut: bool,
 }
 
 /// `below` is the first row of the options, which start at column `col`.
 pub(super) fn find(page: &Page, below: usize, col: usize) -> Heading {
-    let rows = &page.rows;
+    let rows = page.rows;
     let (frame_top, framed) = frame_top(rows, below, col);
     let paragraph_top = |from| if framed { frame_top } else { after_last_gap(rows, frame_top..from) };
     let last_text = (frame_top..below).rfind(|index| rows[*index].is_text());
@@ -35,6 +38,7 @@ pub(super) fn find(page: &Page, below: usize, col: usize) -> Heading {
             prompt: title.unwrap_or_else(|| "Choose an option".to_owned()),
             subject: String::new(),
             top: frame_top,
+            is_cut: frame_top == 0 && !framed && screen_is_full(page),
         };
     };
 
@@ -58,8 +62,18 @@ pub(super) fn find(page: &Page, below: usize, col: usize) -> Heading {
     let before = without_progress(rows, top..first);
     let parts: Vec<&str> =
         [before.as_str(), rest, after.as_str()].into_iter().filter(|part| !part.is_empty()).collect();
-    let subject = if parts.is_empty() && framed { fenced_above(rows, top) } else { parts.join("\n") };
-    Heading { prompt, subject, top }
+    let fenced = if parts.is_empty() && framed { fenced_above(rows, top) } else { None };
+    let subject_top = fenced.as_ref().map_or(top, |block| block.start);
+    // A question or a title in the first row is the dialog's start. Other text there may be the middle of its subject.
+    let starts_with_subject = fenced.is_some() || !before.is_empty() || !prompt.contains('?') && !rows[first].is_bold();
+    let has_top_edge = match rows[subject_top].rule {
+        Some(Rule::Dashed) => fenced.is_some(),
+        Some(Rule::Solid | Rule::BoxTop) => rows[subject_top].border.is_none(),
+        _ => false,
+    };
+    let is_cut = subject_top == 0 && starts_with_subject && !has_top_edge && screen_is_full(page);
+    let subject = fenced.map_or_else(|| parts.join("\n"), |block| verbatim(rows, block));
+    Heading { prompt, subject, top, is_cut }
 }
 
 /// Where the dialog can start at the most, and whether a rule or a box's top marks that row.
@@ -92,7 +106,8 @@ fn frame_top(rows: &[Row], below: usize, col: usize) -> (usize, bool) {
         }
         has_text |= row.is_text() && row.text.chars().count() > 1;
     }
-    (0, false)
+    // A fence that is still open was opened above the screen, so all up to there is the dialog's.
+    (0, fenced)
 }
 
 /// A shell's prompt and the command typed at it. A bare `$` is how dialogs quote a command.
@@ -144,12 +159,10 @@ fn without_progress(rows: &[Row], range: Range<usize>) -> String {
 }
 
 /// A block between dashed rules just above the dialog, such as a plan to approve.
-fn fenced_above(rows: &[Row], top: usize) -> String {
+fn fenced_above(rows: &[Row], top: usize) -> Option<Range<usize>> {
     let is_fence = |row: &Row| row.rule == Some(Rule::Dashed);
-    let Some(end) = rows[..top].iter().rposition(|row| !row.is_blank()).filter(|end| is_fence(&rows[*end])) else {
-        return String::new();
-    };
-    verbatim(rows, rows[..end].iter().rposition(is_fence).unwrap_or(0)..end)
+    let end = rows[..top].iter().rposition(|row| !row.is_blank()).filter(|end| is_fence(&rows[*end]))?;
+    Some(rows[..end].iter().rposition(is_fence).unwrap_or(0)..end)
 }
 
 fn rule_title(row: &Row) -> String {

@@ -24,7 +24,7 @@ pub(super) struct Input {
 impl Input {
     /// An input line between two rules, or in a box, near the bottom.
     pub fn framed(page: &Page) -> Option<Self> {
-        let rows = &page.rows;
+        let rows = page.rows;
         let rules: Vec<usize> = (0..rows.len()).filter(|index| rows[*index].rule.is_some()).collect();
         rules
             .windows(2)
@@ -35,7 +35,7 @@ impl Input {
     }
 
     fn between(page: &Page, top: usize, bottom: usize) -> Option<Self> {
-        let rows = &page.rows;
+        let rows = page.rows;
         let inner = &rows[top + 1..bottom];
         let footer = rows[bottom + 1..].iter().filter(|row| !row.is_blank());
         let matched = matches!(
@@ -92,7 +92,7 @@ impl Input {
 
     /// Rows with a bar to their left and an edge under them, with the cursor among them.
     fn barred(page: &Page) -> Option<Self> {
-        let (rows, cursor) = (&page.rows, page.facts.visible_cursor()?);
+        let (rows, cursor) = (page.rows, page.facts.visible_cursor()?);
         rows.get(cursor.row).filter(|row| row.right_border.is_none())?.border?;
         let top = rows[..cursor.row].iter().rposition(|row| row.border.is_none()).map_or(0, |above| above + 1);
         let bottom = (cursor.row..rows.len()).find(|row| rows[*row].border.is_none())?;

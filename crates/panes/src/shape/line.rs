@@ -7,6 +7,7 @@ use super::dialog::{Choice, Dialog, Layout};
 use super::heading::is_typed_command;
 use super::list::List;
 use super::marks::{is_hint, prompt_end, squeezed};
+use super::partial::screen_is_full;
 use super::rows::verbatim;
 use super::words::WORDS;
 use crate::program::Kind;
@@ -92,13 +93,19 @@ pub(super) fn find(page: &Page) -> Option<Dialog> {
 
     let above = page.rows[..line.top].iter().rev().take(MAX_SUBJECT_ROWS);
     let top = line.top - above.take_while(|row| row.is_text() && !is_typed_command(row)).count();
+    let goes_on_above = match top.checked_sub(1) {
+        Some(previous) => page.rows[previous].is_text() && !is_typed_command(&page.rows[previous]),
+        None => line.top > 0 && page.rows[0].text.contains(char::is_alphanumeric) && screen_is_full(page),
+    };
     // The rest of a command that wrapped is not what the question is about.
     let top = (top..line.top)
         .find(|index| *index == 0 || page.rows[index - 1].end() + 1 < page.width || page.rows[index - 1].rule.is_some())
         .unwrap_or(line.top);
-    let subject = Some(verbatim(&page.rows, top..line.top)).filter(|subject| !subject.is_empty());
+    let subject = Some(verbatim(page.rows, top..line.top)).filter(|subject| !subject.is_empty());
     let certain = reading || !dialog.choices.is_empty() || dialog.kind == AskKind::Secret;
-    Some(Dialog { subject, certain, ..dialog }.seal(&page.rows[..top], facts.scrolled + line.top))
+    let (above, own) = page.rows.split_at(top);
+    let dialog = Dialog { subject, certain, ..dialog }.weigh_wholeness(own, goes_on_above);
+    Some(dialog.seal(above, facts.scrolled + line.top))
 }
 
 /// Splits `text` before the part of it that echoes the end of `own`.

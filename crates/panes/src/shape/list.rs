@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use super::Page;
-use super::dialog::Choice;
+use super::item::Item;
 use super::marks::{is_dialog_hint, picked_out};
+use super::partial::says_more;
 use super::rows::Row;
 use super::words::WORDS;
-use crate::pattern;
 use crate::screen::Cell;
 
 /// Rows of description that may stand between two numbered items.
@@ -18,75 +18,14 @@ pub(super) struct List {
     pub rows: Range<usize>,
 }
 
-#[derive(Clone)]
-pub(super) struct Item {
-    pub row: usize,
-    pub pointer: bool,
-    pub key: Option<String>,
-    pub tick: Option<Tick>,
-    /// The column after the pointer.
-    pub start: usize,
-    pub label_cell: Cell,
-    label: String,
-    note: String,
-    note_col: Option<usize>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Tick {
-    pub on: bool,
-    pub round: bool,
-    col: usize,
+/// The row as an entry of a list.
+fn item_at(rows: &[Row], index: usize) -> Option<Item> {
+    let row = rows.get(index).filter(|row| row.is_text())?;
+    let item = row.item.get_or_init(|| Item::read(row)).clone()?;
+    Some(Item { row: index, ..item })
 }
 
 impl Item {
-    fn parse(rows: &[Row], index: usize) -> Option<Self> {
-        let row = rows.get(index).filter(|row| row.is_text())?;
-        let parts = pattern!(
-            r"(?x)^
-            (?<pointer> [❯›▶►▸→➜➤»]\ * | [>▌]\ + | ●\ + )?
-            (?<start>
-                (?: (?<number> [0-9]{1,2}) [.):]\ + | (?<letter> [a-z]) \)\ + | [(\[] (?<enclosed> [0-9]{1,2}|[a-wyzA-WYZ]) [)\]]\ + )?
-                (?: (?<tick> \[[\ xX✔✓*•]\] | \([\ *•xX]\) | [◉◯○●◻◼☐☑☒□■⬡⬢] ) \ + )?
-                (?: [✓✔]\ + )?
-                (?<label> [^\ ❯›▶►▸→➜➤»>▌●] .* )
-            )$"
-        )
-        .captures(&row.text)?;
-        let (start, label) = (parts.name("start")?, parts.name("label")?);
-        let key = ["number", "letter", "enclosed"].iter().find_map(|name| parts.name(name));
-        let tick = parts.name("tick").and_then(|tick| {
-            let on = tick.as_str().contains(|ch| "xX✔✓*•◉●◼☑☒■⬢".contains(ch));
-            Some(Tick {
-                on,
-                round: tick.as_str().starts_with(['(', '◉', '◯', '○', '●']),
-                col: row.cell_at(tick.start())?.col,
-            })
-        });
-        // A second column is a description, unless the first is only a date or a size.
-        let columns =
-            label.as_str().split_once("  ").filter(|(left, _)| key.is_some() || !left.starts_with(char::is_numeric));
-        let (text, note) = columns.map_or((label.as_str(), ""), |(text, note)| (text, note.trim_start()));
-        // A dot points at a numbered item. Before a bare label it is a radio button, or only a bullet.
-        let is_dot = row.text.starts_with('●') && key.is_none() && tick.is_none();
-        let tick = tick.or(is_dot.then(|| Tick { on: true, round: true, col: row.indent() }));
-        Some(Self {
-            row: index,
-            pointer: parts.name("pointer").is_some() && !is_dot,
-            key: key.map(|key| key.as_str().to_owned()),
-            tick,
-            start: row.cell_at(start.start())?.col,
-            label_cell: *row.cell_at(label.start())?,
-            label: perch_protocol::one_line(text),
-            note: note.to_owned(),
-            note_col: row.cell_at(row.text.len() - note.len()).map(|cell| cell.col),
-        })
-    }
-
-    fn number(&self) -> Option<u8> {
-        self.key.as_deref()?.parse().ok()
-    }
-
     /// Adds a further row to the label, if it wrapped, or else to the description.
     fn extend(&mut self, page: &Page, index: usize) {
         let (previous, row) = (&page.rows[index - 1], &page.rows[index]);
@@ -95,24 +34,18 @@ impl Item {
         let target = if wrapped { &mut self.label } else { &mut self.note };
         *target = format!("{target} {}", row.text).trim_start().to_owned();
     }
-
-    pub fn into_choice(self, boxes: bool) -> Choice {
-        let mut choice = Choice::new(self.label, Some(self.note).filter(|note| !note.is_empty()), self.key);
-        choice.option.checked = self.tick.filter(|_| boxes).map(|tick| tick.on);
-        choice
-    }
 }
 
 impl List {
     /// The last run of items with keys, such as `1.` or `(q)`, that ends above row `end`.
     pub fn keyed(page: &Page, end: usize) -> Option<Self> {
-        let rows = &page.rows;
-        let keyed = |index| Item::parse(rows, index).filter(|item| item.key.is_some());
+        let rows = page.rows;
+        let keyed = |index| item_at(rows, index).filter(|item| item.key.is_some());
         let last = (0..end).rev().find_map(keyed)?;
         let mut run = vec![last.clone()];
         for index in (0..last.row).rev() {
             let next = &run[run.len() - 1];
-            let item = Item::parse(rows, index);
+            let item = item_at(rows, index);
             let follows = |item: &Item| item.number().zip(next.number()).is_none_or(|(this, next)| this + 1 == next);
             match item {
                 _ if next.row - index > MAX_ITEM_ROWS => break,
@@ -130,7 +63,7 @@ impl List {
         let first = run[run.len() - 1].row;
         let mut list = Self { items: Vec::new(), rows: first..first };
         for (index, row) in rows.iter().enumerate().take(end).skip(first) {
-            let plain = Item::parse(rows, index).filter(|_| !is_aside(row, &last));
+            let plain = item_at(rows, index).filter(|_| !is_aside(row, &last));
             // In a box of numbered items, a dot points at an unnumbered one too.
             let is_dotted = row.border.is_some() && row.text.starts_with('●');
             let plain = plain.map(|item| if is_dotted { Item { pointer: true, tick: None, ..item } } else { item });
@@ -161,7 +94,7 @@ impl List {
 
     /// The items aligned with the last row above `end` that has a pointer or a filled radio button.
     pub fn pointed(page: &Page, end: usize) -> Option<Self> {
-        let items = || (0..end).rev().filter_map(|index| Item::parse(&page.rows, index));
+        let items = || (0..end).rev().filter_map(|index| item_at(page.rows, index));
         let is_radio = |item: &Item| item.tick.is_some_and(|tick| tick.round && tick.on);
         let candidates = items().filter(|item| item.pointer).take(2).chain(items().filter(is_radio).take(1));
         let lists =
@@ -171,14 +104,29 @@ impl List {
 
     /// A last step with nothing to choose from, such as a pointer at "Submit" in a box.
     pub fn lone(page: &Page, end: usize) -> Option<Self> {
-        let item = (0..end).rev().filter_map(|index| Item::parse(&page.rows, index)).find(|item| item.pointer)?;
+        let item = (0..end).rev().filter_map(|index| item_at(page.rows, index)).find(|item| item.pointer)?;
         let is_button = page.rows[item.row].border.is_some() && WORDS.submit.starts(&item.label);
         is_button.then(|| Self { rows: item.row..item.row + 1, items: vec![item] })
     }
 
+    /// A numbered menu that has scrolled so far that only the entry under its pointer is in view.
+    pub fn scrolled(page: &Page, end: usize) -> Option<Self> {
+        let mut item = (0..end).rev().filter_map(|index| item_at(page.rows, index)).find(|item| item.pointer)?;
+        item.number()?;
+        let first = item.row;
+        let label_col = item.label_cell.col;
+        let wrapped =
+            page.rows[first + 1..end].iter().take_while(|row| row.is_text() && row.indent() >= label_col).count();
+        (first + 1..=first + wrapped).for_each(|index| item.extend(page, index));
+        let rows = first..first + 1 + wrapped;
+        let next = page.rows[rows.end..end].iter().find(|row| row.is_text())?;
+        let is_marked = page.rows[..first].iter().rev().take(2).any(|row| says_more(&row.text));
+        (is_dialog_hint(&next.text) && (is_marked || item.number() > Some(1))).then(|| Self { items: vec![item], rows })
+    }
+
     /// The last aligned rows above `end` of which one is picked out by colour.
     pub fn coloured(page: &Page, end: usize) -> Option<Self> {
-        let items = (end.saturating_sub(40)..end).rev().filter_map(|index| Item::parse(&page.rows, index));
+        let items = (end.saturating_sub(40)..end).rev().filter_map(|index| item_at(page.rows, index));
         let mut lists =
             items.filter(|item| is_entry(&page.rows[item.row])).filter_map(|item| Self::around(page, &item));
         lists.find(|list| list.picked_out(page).is_some())
@@ -194,7 +142,7 @@ impl List {
     fn around(page: &Page, anchor: &Item) -> Option<Self> {
         let col = anchor.label_cell.col;
         let member = |index: usize| {
-            Item::parse(&page.rows, index).filter(|item| item.label_cell.col >= col && is_entry(&page.rows[index]))
+            item_at(page.rows, index).filter(|item| item.label_cell.col >= col && is_entry(&page.rows[index]))
         };
         let mut members: Vec<Item> = (0..anchor.row).rev().map_while(member).collect();
         members.reverse();
@@ -222,11 +170,10 @@ impl List {
 
     /// One item a paragraph, each with its notes.
     fn spaced_around(page: &Page, anchor: &Item) -> Option<Self> {
-        let rows = &page.rows;
+        let rows = page.rows;
         let col = anchor.label_cell.col;
         let paragraph = |start: usize| -> Option<(Item, usize)> {
-            let mut item =
-                Item::parse(rows, start).filter(|item| item.label_cell.col == col && is_entry(&rows[start]))?;
+            let mut item = item_at(rows, start).filter(|item| item.label_cell.col == col && is_entry(&rows[start]))?;
             // Only one entry is marked, so another mark starts a title or a message.
             (start == anchor.row || !item.pointer && !rows[start].text.starts_with('●')).then_some(())?;
             let end = (start + 1..rows.len()).find(|index| !rows[*index].is_text()).unwrap_or(rows.len());

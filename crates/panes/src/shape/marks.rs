@@ -56,6 +56,10 @@ pub(crate) fn duration(text: &str) -> Option<&str> {
 
 /// A line that stands only while work goes on, such as `✻ Thinking… (4s)`.
 pub(crate) fn is_progress(row: &Row) -> bool {
+    *row.is_progress.get_or_init(|| reads_as_progress(row))
+}
+
+fn reads_as_progress(row: &Row) -> bool {
     let mut chars = row.text.chars();
     let (Some(glyph), Some(' ')) = (chars.next(), chars.next()) else { return false };
     let rest = chars.as_str();

@@ -6,6 +6,7 @@ use super::dialog::{Dialog, Layout};
 use super::input::Input;
 use super::list::List;
 use super::marks::{after_input_glyph, is_dialog_hint, is_hint, is_progress};
+use super::partial::is_scroll_mark;
 use super::rows::{Row, Rule};
 use super::words::WORDS;
 use super::{Page, buttons, heading};
@@ -17,13 +18,15 @@ const MAX_FOOTER_ROWS: usize = 6;
 
 pub(super) fn find(page: &Page, input: Option<&Input>) -> Option<Dialog> {
     let end = page.rows.len();
-    let by_shape = [List::keyed(page, end), List::pointed(page, end), List::lone(page, end)].into_iter().flatten();
+    let by_shape = [List::keyed(page, end), List::pointed(page, end), List::lone(page, end), List::scrolled(page, end)]
+        .into_iter()
+        .flatten();
     let mut lists = by_shape.chain(std::iter::once_with(|| List::coloured(page, end)).flatten());
     lists.find_map(|list| live(page, list, input))
 }
 
 fn live(page: &Page, list: List, input: Option<&Input>) -> Option<Dialog> {
-    let rows = &page.rows;
+    let rows = page.rows;
     let pointers: Vec<usize> = (0..list.items.len()).filter(|index| list.items[*index].pointer).collect();
     let ticks: Vec<_> = list.items.iter().filter_map(|item| item.tick).collect();
     let radio = pointers.is_empty() && !ticks.is_empty() && ticks.iter().all(|tick| tick.round);
@@ -72,12 +75,17 @@ fn live(page: &Page, list: List, input: Option<&Input>) -> Option<Dialog> {
         return None;
     }
 
-    let (above, list_end) = (&rows[..heading.top], list.rows.end);
+    let (above, own) = rows.split_at(heading.top);
+    let list_end = list.rows.end;
+    let beside_list = &rows[list.rows.start.saturating_sub(1)..rows.len().min(list_end + 1)];
+    let starts_late = list.items[0].number().is_some_and(|number| number > 1);
+    let is_cut = heading.is_cut || starts_late || beside_list.iter().any(is_scroll_mark);
     let choices = list.items.into_iter().map(|item| item.into_choice(!radio && ticks.len() >= 2)).collect();
     let dialog = Dialog::new(Layout::Column { editing }, heading.prompt, heading.subject, choices);
     let kind = if dialog.kind == AskKind::Picker && asks { AskKind::Choice } else { dialog.kind };
     let scrolls = rows.get(list_end).is_some_and(|row| row.text.starts_with(['▼', '↓']));
-    Some(Dialog { kind, selected, scrolls, certain: hinted || keyed && marked.is_some(), ..dialog }.seal(above, 0))
+    let certain = hinted || keyed && marked.is_some();
+    Some(Dialog { kind, selected, scrolls, certain, ..dialog }.weigh_wholeness(own, is_cut).seal(above, 0))
 }
 
 /// Key hints for a list whose entries cannot be made out. It still must not be typed into.
@@ -92,7 +100,7 @@ pub(super) fn unreadable(page: &Page, input: Option<&Input>) -> Option<Dialog> {
     let is_drawn = page.program.kind != Kind::Shell && !page.facts.line_mode();
     let dialog = Dialog::new(Layout::Column { editing: false }, "A menu is open".to_owned(), String::new(), Vec::new());
     (is_drawn && confirms && hints.contains(['↑', '↓']) && !is_completing)
-        .then(|| Dialog { kind: AskKind::Picker, ..dialog }.seal(&[], 0))
+        .then(|| Dialog { kind: AskKind::Picker, partial: true, ..dialog }.seal(&[], 0))
 }
 
 pub(super) struct Footer {

@@ -6,12 +6,15 @@ mod buttons;
 mod dialog;
 mod heading;
 mod input;
+mod item;
 mod line;
 mod list;
 pub(crate) mod marks;
 mod menu;
 mod overlay;
+pub(crate) mod partial;
 mod rows;
+mod sheet;
 mod status;
 mod step;
 mod transcript;
@@ -22,12 +25,13 @@ use perch_protocol::{Details, PaneState};
 pub use self::dialog::{Choice, Dialog, Layout};
 use self::input::Input;
 use self::rows::Row;
+pub use self::sheet::Sheet;
 use crate::program::{Kind, Program};
-use crate::{Blocked, Facts, Screen, digest};
+use crate::{Blocked, Facts, digest};
 
 /// One look at a pane.
 pub struct Sight<'a> {
-    pub screen: &'a Screen,
+    pub sheet: &'a Sheet,
     pub facts: &'a Facts,
     /// Whether the screen has been changing of late.
     pub moving: bool,
@@ -57,7 +61,7 @@ pub struct Shape {
 }
 
 struct Page<'a> {
-    rows: Vec<Row>,
+    rows: &'a [Row],
     width: usize,
     facts: &'a Facts,
     program: Program,
@@ -67,7 +71,7 @@ struct Page<'a> {
 
 pub fn read(sight: &Sight) -> Shape {
     let facts = sight.facts;
-    let rows = Row::all(sight.screen);
+    let rows = &sight.sheet.rows;
     let width = facts.cols.unwrap_or_else(|| rows.iter().map(Row::end).max().unwrap_or(0).max(40));
     let page =
         Page { rows, width, facts, program: Program::identify(facts), moving: sight.moving, own_text: sight.own_text };
@@ -77,8 +81,10 @@ pub fn read(sight: &Sight) -> Shape {
     let boxed = (!facts.dead && !facts.line_mode() && !at_shell && page.program.kind != Kind::Viewer)
         .then(|| Input::framed(&page))
         .flatten();
-    let window = overlay::rows(sight.screen).filter(|_| facts.alternate_screen || facts.cursor.is_none());
-    let in_window = window.and_then(|rows| find_dialog(&Page { rows, program: page.program.clone(), ..page }, None));
+    let may_have_window = facts.alternate_screen || facts.cursor.is_none();
+    let window = may_have_window.then(|| overlay::rows(&sight.sheet.screen)).flatten();
+    let in_window =
+        window.and_then(|rows| find_dialog(&Page { rows: &rows, program: page.program.clone(), ..page }, None));
     let dialog = in_window.filter(|dialog| dialog.certain).or_else(|| find_dialog(&page, boxed.as_ref()));
     let input = boxed.or_else(|| Input::bare(&page).filter(|_| takes_commands(&page))).filter(|_| dialog.is_none());
 
@@ -105,7 +111,7 @@ pub fn read(sight: &Sight) -> Shape {
     let mut details = Details::default();
     if is_agent {
         details = status::details(progress, if dialog.is_some() { &[] } else { footer });
-        details.tasks = if dialog.is_some() { Vec::new() } else { transcript::tasks(&page.rows) };
+        details.tasks = if dialog.is_some() { Vec::new() } else { transcript::tasks(page.rows) };
         details.last_message = transcript::last_message(&page, body_end).filter(|_| dialog.is_none());
     }
     let body =

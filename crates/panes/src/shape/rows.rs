@@ -1,7 +1,9 @@
 //! A screen's rows with the boxes around them taken off.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
+use super::item::Item;
 use crate::Screen;
 use crate::screen::{Cell, text_of};
 
@@ -29,6 +31,9 @@ pub(crate) struct Row {
     pub right_border: Option<usize>,
     /// Whether a lone reversed cell stands in for the terminal's cursor.
     pub caret: bool,
+    /// These are worked out on first use, and kept for as long as the row stays on the screen.
+    pub is_progress: OnceLock<bool>,
+    pub item: OnceLock<Option<Item>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,7 +51,7 @@ impl Row {
         screen.lines.iter().map(|line| Self::new(line)).collect()
     }
 
-    fn new(line: &[Cell]) -> Self {
+    pub fn new(line: &[Cell]) -> Self {
         let mut cells = trim(line);
         let mut border = None;
         let piped = cells.len() > 2 && cells[0].ch == '|' && cells[cells.len() - 1].ch == '|';
@@ -72,7 +77,16 @@ impl Row {
             }
         }
         let caret = line.iter().filter(|cell| cell.style.reverse).count() == 1;
-        Self { cells: cells.to_vec(), text: text_of(cells), whole, rule, border, right_border, caret }
+        Self {
+            cells: cells.to_vec(),
+            text: text_of(cells),
+            whole,
+            rule,
+            border,
+            right_border,
+            caret,
+            ..Self::default()
+        }
     }
 
     pub fn is_blank(&self) -> bool {

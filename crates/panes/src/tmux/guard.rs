@@ -27,7 +27,7 @@ impl Tmux {
     ) -> TmuxCommand<'static> {
         let dead = if liveness == Liveness::Alive { "#{pane_dead}" } else { "0" };
         let same = format!("#{{==:#{{pid}}#{{pane_id}}/{dead},{}{}/0}}", pane.server_pid, pane.tmux_pane);
-        let in_time = format!("#{{e|<=:{CLOCK},{}}}", self.now() + LIFETIME_SECS);
+        let in_time = format!("#{{e|<=:#{{{CLOCK}}},{}}}", self.now() + LIFETIME_SECS);
         let say = |word: String| DisplayMessage::new().print().message(word).build();
         let commands: Vec<_> = commands.into_iter().chain([say(DONE.to_owned())]).collect();
         let condition = format!("#{{&&:{same},{in_time}}}");

@@ -9,10 +9,22 @@ use super::guard::{Liveness, was_done};
 use super::{PaneInfo, Tmux, TmuxError};
 use crate::nonce;
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Pasting {
+    /// Byte for byte, between paste brackets if the program has asked for them.
+    AsText,
+    /// As if each character were pressed, and Enter for each line break.
+    AsKeys,
+}
+
 impl Tmux {
-    /// Delivers `text` byte for byte, between paste brackets if the program has asked for them.
-    pub(crate) async fn paste(&self, pane: &PaneInfo, text: &str) -> Result<(), TmuxError> {
-        self.by_buffer(pane, text, PasteBuffer::new().bracket_codes().no_replacement().build()).await
+    pub(crate) async fn paste(&self, pane: &PaneInfo, text: &str, pasting: Pasting) -> Result<(), TmuxError> {
+        match pasting {
+            Pasting::AsText => {
+                self.by_buffer(pane, text, PasteBuffer::new().bracket_codes().no_replacement().build()).await
+            }
+            Pasting::AsKeys => self.by_buffer(pane, &text.replace("\r\n", "\n"), PasteBuffer::new().build()).await,
+        }
     }
 
     pub(crate) async fn press(&self, pane: &PaneInfo, key: Key) -> Result<(), TmuxError> {
@@ -42,7 +54,7 @@ impl Tmux {
     /// The path goes by the environment, so that the shell never reads it as words.
     pub(crate) async fn open_editor(&self, editor: &str, path: &str) -> Result<(), TmuxError> {
         let window = NewWindow::new().window_name("perch-draft").environment(format!("PERCH_DRAFT={path}"));
-        self.spawn(&[window.shell_command(format!("{editor} \"$PERCH_DRAFT\"")).build()], &[]).await.map(drop)
+        self.run(&[window.shell_command(format!("{editor} \"$PERCH_DRAFT\"")).build()]).await.map(drop)
     }
 
     async fn by_buffer(&self, pane: &PaneInfo, text: &str, mut paste: TmuxCommand<'_>) -> Result<(), TmuxError> {
@@ -50,7 +62,7 @@ impl Tmux {
         paste.push_option("-b", buffer.clone()).push_option("-t", pane.tmux_pane.clone());
         let load = LoadBuffer::new().buffer_name(&buffer).path("-").build();
         let delete = || DeleteBuffer::new().buffer_name(&buffer).build();
-        let reply = self.spawn(&[load, self.typing(pane, paste), delete()], text.as_bytes()).await;
+        let reply = self.run_with_input(&[load, self.typing(pane, paste), delete()], text.as_bytes()).await;
         if reply.is_err() {
             // It may hold a secret. If it was never made, there is nothing to delete.
             let _ = self.run(&[delete()]).await;

@@ -1,28 +1,44 @@
 //! Opens, renames, restarts and closes windows.
 
-use std::time::Duration;
-
-use futures::future::join_all;
 use perch_protocol::PaneId;
 use tmux_interface::{KillPane, NewSession, NewWindow, RenameWindow, RespawnPane, SetOption, TmuxCommand};
-use tokio::sync::MutexGuard;
 
-use super::control::{Client, Sender};
+use super::fields::Format;
 use super::guard::{Liveness, was_done};
-use super::{PaneInfo, Tmux, TmuxError, within_deadline};
+use super::query::ID_FIELDS;
+use super::{PaneInfo, Tmux, TmuxError};
 
 /// The option that marks a name which the user has chosen.
 pub(super) const NAMED: &str = "@perch_named";
-/// Of a session that nobody has attached to yet.
+/// The option that holds a pane's [`Starting`].
+pub(super) const STARTING: &str = "@perch_starting";
+/// The size of a session that nobody has attached to yet.
 const SIZE: (usize, usize) = (120, 40);
-const WHILE_ATTACHING: Duration = Duration::from_millis(10);
 
-/// Runs in the new pane. The folder comes as an argument, since tmux would expand formats in that of `-c`. A program
-/// that fails stays on show. An interactive shell starts it, so that it has what the user's own start would give it.
-const START: &str = r#"
-PATH=$2; tmux set-option -p -t "$TMUX_PANE" remain-on-exit failed; cd -- "$1" || exit
-[ -n "$3" ] || exec "${SHELL:-sh}" -l
-exec "${SHELL:-sh}" -i -c "$3""#;
+/// Runs in the new pane, with the folder, the PATH and the command as its arguments.
+const START: &str = include_str!("start.sh");
+/// What a person would type to put a start right. The values are in the environment, so no shell reads them as words.
+pub(crate) const TYPED_CD: &str = r#" cd "$PERCH_FOLDER""#;
+pub(crate) const TYPED_COMMAND: &str = r#" cd "$PERCH_FOLDER" && eval "$PERCH_COMMAND""#;
+
+/// What the user's start-up files may yet undo.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Starting {
+    /// A shell is to stand in this folder.
+    ShellIn(String),
+    /// The launcher's command has not begun.
+    Command,
+}
+
+impl Starting {
+    pub(super) fn parse(option: &str) -> Option<Self> {
+        match option {
+            "" => None,
+            "command" => Some(Self::Command),
+            folder => Some(Self::ShellIn(folder.to_owned())),
+        }
+    }
+}
 
 pub struct Window {
     pub session: String,
@@ -41,28 +57,42 @@ pub struct Window {
 impl Tmux {
     /// Starts the session, and the server too, if need be. What people see in tmux stays as it is.
     pub(crate) async fn open_window(&self, window: &Window) -> Result<PaneId, TmuxError> {
-        let _calm = self.hold_attaching().await?;
+        let format = Format::new(ID_FIELDS);
         let command = window.command.as_deref().unwrap_or_default();
         let finish = |mut new: TmuxCommand<'static>| {
-            new.push_option("-F", self.id_format()).push_option("-n", literal(&window.name));
+            new.push_option("-F", format.text()).push_option("-n", literal(&window.name));
             for word in ["sh", "-c", START, "sh", &window.cwd, &window.path, command] {
                 new.push_param(word.to_owned());
             }
-            [new]
+            new
         };
-        let in_session = NewWindow::new().detached().print().target_window(format!("={}:", window.session));
-        let reply = match self.spawn(&finish(in_session.build()), &[]).await {
-            Err(TmuxError::NoServer | TmuxError::PaneGone) => {
+        let session = format!("={}:", window.session);
+        let in_session = NewWindow::new().detached().print().target_window(session.clone());
+        let reply = match self.run(&[finish(in_session.build())]).await {
+            Err(missing @ (TmuxError::NoServer | TmuxError::PaneGone)) => {
                 let new = NewSession::new().detached().print().session_name(literal(&window.session));
-                self.spawn_starting_server(&finish(new.width(SIZE.0).height(SIZE.1).build()), &window.withheld).await?
+                // The user's config may end whatever nobody is attached to, and nobody is attached to this.
+                let keep_session = SetOption::new().target_pane(session).option("destroy-unattached").value("off");
+                let mut commands = vec![finish(new.width(SIZE.0).height(SIZE.1).build()), keep_session.build()];
+                if matches!(missing, TmuxError::NoServer) {
+                    commands.push(SetOption::new().server().option("exit-unattached").value("off").build());
+                }
+                self.run_starting_server(&commands, &window.withheld).await?
             }
             other => other?,
         };
-        let (id, tmux_pane) = self.read_id(&reply).ok_or(TmuxError::PaneGone)?;
+        let record = format.records(&reply).next().ok_or(TmuxError::PaneGone)?;
+        let id = self.pane_id(&record).ok_or(TmuxError::PaneGone)?;
         if window.is_named {
-            self.run(&[mark_named(&tmux_pane)]).await?;
+            self.run(&[mark_named(&record.get("pane_id"))]).await?;
         }
         Ok(id)
+    }
+
+    /// Takes away the pane's [`Starting`].
+    pub(crate) async fn mark_started(&self, pane: &PaneInfo) -> Result<(), TmuxError> {
+        let unset = SetOption::new().pane().unset().target_pane(pane.tmux_pane.clone()).option(STARTING).build();
+        was_done(&self.run(&[self.guarded(pane, Liveness::Any, [unset])]).await?)
     }
 
     pub(crate) async fn rename(&self, pane: &PaneInfo, name: &str) -> Result<(), TmuxError> {
@@ -77,53 +107,17 @@ impl Tmux {
         if !pane.cwd.is_empty() {
             respawn.push_option("-c", literal(&pane.cwd));
         }
-        // tmux crashes if it still keeps output of the old program for a control client.
-        let _calm = self.hold_attaching().await?;
-        let listeners = self.listeners_of(pane).await?;
-        let mut reply = set_flow(&listeners, pane, ["pause", "off"]).await;
-        if reply.is_ok() {
-            reply = self.run(&[self.guarded(pane, Liveness::Any, [respawn])]).await.and_then(|reply| was_done(&reply));
-        }
-        // A client that fails here is replaced.
-        let _ = set_flow(&listeners, pane, ["on", "continue"]).await;
-        reply
-    }
-
-    async fn listeners_of(&self, pane: &PaneInfo) -> Result<Vec<Sender>, TmuxError> {
-        let rows = self.list().await?;
-        let clients = self.clients.lock();
-        let of_sessions = rows.iter().filter(|row| row.id == pane.id).filter_map(|row| clients.get(&row.session));
-        Ok(of_sessions.filter(|client| client.is_ready()).map(Client::sender).collect())
+        was_done(&self.run(&[self.guarded(pane, Liveness::Any, [respawn])]).await?)
     }
 
     pub(crate) async fn close(&self, pane: &PaneInfo) -> Result<(), TmuxError> {
-        let _calm = self.hold_attaching().await?;
         let kill = KillPane::new().target_pane(pane.tmux_pane.clone()).build();
-        // Not through a control client, which may end with the pane's session, and so may the server.
-        match self.spawn(&[self.guarded(pane, Liveness::Any, [kill])], &[]).await {
+        match self.run(&[self.guarded(pane, Liveness::Any, [kill])]).await {
+            // The server ends with its last pane.
             Err(TmuxError::NoServer) => Ok(()),
             reply => was_done(&reply?),
         }
     }
-
-    /// A session must not come or go while a control client connects: see `CALM` in the sweep.
-    async fn hold_attaching(&self) -> Result<MutexGuard<'_, ()>, TmuxError> {
-        within_deadline(async {
-            let calm = self.changing_sessions.lock().await;
-            while self.clients.lock().values().any(|client| !client.is_ready() && !client.has_ended()) {
-                tokio::time::sleep(WHILE_ATTACHING).await;
-            }
-            Ok(calm)
-        })
-        .await
-    }
-}
-
-/// `pause` drops what is kept for a client. `off` holds even when the pause after a flood ends.
-async fn set_flow(listeners: &[Sender], pane: &PaneInfo, states: [&str; 2]) -> Result<(), TmuxError> {
-    let script = format!("refresh-client{}", states.map(|state| format!(" -A '{}:{state}'", pane.tmux_pane)).concat());
-    let replies = join_all(listeners.iter().map(|listener| within_deadline(listener.request(script.clone())))).await;
-    replies.into_iter().try_for_each(|reply| reply.map(drop))
 }
 
 fn mark_named(tmux_pane: &str) -> TmuxCommand<'static> {

@@ -1,5 +1,6 @@
 //! All that Perch believes about one pane. Pure: looks, readings and times go in, a card comes out.
 
+mod agent;
 pub(crate) mod card;
 mod command;
 mod motion;
@@ -9,25 +10,22 @@ mod story;
 mod tests;
 mod verdict;
 
-use std::time::Duration;
-
 use perch_protocol::{ActivityKind, AskId, AskKind, Details, Note, PaneState, Rest, Timestamp};
 use serde::{Deserialize, Serialize};
 
+use self::agent::LastAgent;
 use self::command::Commands;
 use self::motion::Motion;
 use self::occurrence::{Occurrence, Occurrences};
 pub(crate) use self::story::Burst;
 use self::story::Story;
 use self::verdict::{ModelView, Verdict};
-use crate::Screen;
 use crate::program::{Kind, Program};
 use crate::reader::{self, Access, Pace, Quotable, ReadError, Reading};
-use crate::shape::{self, Dialog, Shape, Sight};
+use crate::shape::{self, Dialog, Shape, Sheet, Sight};
 use crate::tmux::Look;
+use crate::{Blocked, Screen, digest};
 
-/// How long an agent keeps its name when nothing shows whether it is still there.
-const AGENT_BRIDGE: Duration = Duration::from_secs(8);
 /// A shell's command is worth a place in the inbox if it ran this long.
 const LONG_COMMAND_SECS: u64 = 60;
 const OWN_TEXT_BYTES: usize = 4096;
@@ -43,6 +41,7 @@ pub(crate) struct Saved {
 
 pub(crate) struct Tracker {
     look: Look,
+    sheet: Sheet,
     shape: Shape,
     verdict: Verdict,
     since: Timestamp,
@@ -51,8 +50,7 @@ pub(crate) struct Tracker {
     occurrences: Occurrences,
     commands: Commands,
     story: Story,
-    /// The agent that was last seen here, its command line, and when.
-    agent: Option<(Program, Vec<String>, Timestamp)>,
+    agent: LastAgent,
     request: Option<String>,
     details: Details,
     own_text: String,
@@ -86,6 +84,7 @@ impl Tracker {
     pub fn new(salt: String, saved: Saved, notes: &[Note]) -> Self {
         Self {
             look: Look::default(),
+            sheet: Sheet::default(),
             shape: Shape::default(),
             verdict: Verdict::default(),
             since: Timestamp::default(),
@@ -94,7 +93,7 @@ impl Tracker {
             occurrences: Occurrences::new(salt, saved.ask),
             commands: Commands::default(),
             story: Story::resume(notes),
-            agent: None,
+            agent: LastAgent::default(),
             request: None,
             details: Details::default(),
             own_text: String::new(),
@@ -145,16 +144,20 @@ impl Tracker {
             self.unseen = None;
         }
         self.pace.observe(shape.meaning, shape.state, now);
+        // A parsed screen is large, and only worth keeping for a pane that will soon be read again.
+        if shape.state != PaneState::Running {
+            self.sheet = Sheet::default();
+        }
         (self.look, self.shape, self.access) = (look, shape, access);
         self.conclude(now);
     }
 
     fn read_shape(&mut self, look: &Look, now: Timestamp) -> Shape {
-        let screen = Screen::parse(&look.capture);
+        self.sheet.update(&look.capture);
         let was_moving = self.motion.is_moving(now);
-        let sight = |moving| Sight { screen: &screen, facts: &look.facts, moving, own_text: &self.own_text };
+        let sight = |moving| Sight { sheet: &self.sheet, facts: &look.facts, moving, own_text: &self.own_text };
         let mut shape = shape::read(&sight(was_moving));
-        let program = bridge_agent(&mut self.agent, &shape, look, now);
+        let program = self.agent.observe(&shape, look, now);
         shape.program = program.clone();
         self.motion.observe(Some(&self.shape).filter(|_| self.looked), &shape, now);
         if self.motion.is_moving(now) == was_moving {
@@ -197,7 +200,7 @@ impl Tracker {
             Access::OverBudget { until } => Some(until),
             _ => None,
         };
-        let bridge = self.agent.as_ref().map(|(_, _, seen)| *seen + AGENT_BRIDGE);
+        let bridge = self.agent.next_change();
         [self.motion.ends_at(), self.occurrences.next_change(), self.story.turn_ends_at(), budget, bridge]
             .into_iter()
             .flatten()
@@ -269,6 +272,27 @@ impl Tracker {
         &self.shape
     }
 
+    /// Names the process in the foreground. Each run of a program has another.
+    pub fn program_id(&self) -> String {
+        let facts = &self.look.facts;
+        // After an `exec` the group is the same, and only the name tells.
+        let process = Program::identify(facts);
+        // Behind a relay such as ssh, only the screen tells an agent from the shell that started it.
+        let behind = if process.kind == Kind::Relay { self.shape.program.tool() } else { "" };
+        let group = facts.process.group.unwrap_or_default().to_string();
+        format!("{:016x}", digest([self.look.info.id.as_str(), &group, &process.name, behind]))
+    }
+
+    /// Whether the program has come as far as reading what is typed.
+    pub fn takes_input(&self) -> bool {
+        let process = &self.look.facts.process;
+        match self.shape.program.kind {
+            _ if self.look.capture.trim().is_empty() => false,
+            Kind::Agent => self.shape.has_input || self.dialog().is_some(),
+            _ => process.tty.is_some_and(|tty| !tty.line_mode) || process.blocked == Blocked::ReadingTerminal,
+        }
+    }
+
     /// The dialog that the card shows, by shape or by the model, even while it is being answered.
     pub fn dialog(&self) -> Option<&Dialog> {
         self.verdict.dialog.as_ref()
@@ -303,28 +327,4 @@ impl Tracker {
     pub fn set_muted(&mut self, muted: bool) {
         self.muted = muted;
     }
-}
-
-/// Keeps an agent's name while its process is the same, or briefly while processes cannot be seen.
-fn bridge_agent(
-    agent: &mut Option<(Program, Vec<String>, Timestamp)>,
-    shape: &Shape,
-    look: &Look,
-    now: Timestamp,
-) -> Program {
-    let argv = &look.facts.process.foreground;
-    if shape.program.kind == Kind::Agent {
-        *agent = Some((shape.program.clone(), argv.clone(), now));
-        return shape.program.clone();
-    }
-    let cannot_tell = argv.is_empty() || shape.program.kind == Kind::Relay;
-    agent.take_if(|(_, known, seen)| {
-        let lives = if cannot_tell {
-            now.since(*seen) < AGENT_BRIDGE || shape.dialog.is_some()
-        } else {
-            known == argv && shape.program.kind != Kind::Shell
-        };
-        look.facts.dead || !lives
-    });
-    agent.as_ref().map_or(&shape.program, |(program, ..)| program).clone()
 }

@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use perch_protocol::{Card, Effect, NoteBody, ReadBy, WaitingOn};
 use serde_json::{Value, json};
 
@@ -273,9 +275,21 @@ fn an_agent_keeps_its_name_for_eight_seconds_where_processes_cannot_be_seen() {
     };
     let mut pane = Pane::new();
     assert_eq!(pane.sees(blind("aider")).tool, "aider");
+    assert_eq!(pane.tracker.next_change(pane.now), None);
+    assert_eq!(pane.after(60_000).sees(blind("bash")).tool, "aider");
     assert_eq!(pane.after(7900).sees(blind("bash")).tool, "aider");
     assert_eq!(pane.after(100).sees(blind("bash")).tool, "shell");
 
     pane.sees(running("aider", "output"));
     assert_eq!(pane.sees(shell("")).tool, "shell");
+}
+
+#[test]
+fn behind_a_relay_an_agent_and_the_shell_that_it_leaves_are_two_programs() {
+    let behind_ssh = |capture: &str| running("ssh build", capture);
+    let mut pane = Pane::new();
+    let at_work = pane.sees(behind_ssh(&agent("Hello").capture));
+    assert_eq!(pane.sees(behind_ssh("redrawing")).program, at_work.program);
+    let ended = pane.sees(behind_ssh("Goodbye\ndev@build:~$ "));
+    assert!(at_work.is_agent() && !ended.is_agent() && ended.program != at_work.program);
 }

@@ -4,6 +4,7 @@ use perch_protocol::{AskKind, AskOption, Effect, PaneState, Timestamp, WaitingOn
 
 use crate::program::Kind;
 use crate::reader::{Question, Quotable, ReadState, Reading, letters};
+use crate::shape::partial::says_more;
 use crate::shape::words::effect;
 use crate::shape::{Choice, Dialog, Layout, Shape};
 use crate::{Facts, digest};
@@ -118,6 +119,8 @@ fn from_question(question: &Question, shape: &Shape) -> Dialog {
         selected: question.selected.filter(|_| !options.is_empty()),
         layout,
         scrolls: false,
+        partial: shape.dialog.as_ref().is_some_and(|dialog| dialog.partial)
+            || !shape.has_input && says_more(&shape.text),
         typed: String::new(),
         certain: false,
         fingerprint: if shape.has_input {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use perch_protocol::{Answer, AskId, AskKind, Delivery, Key, Timestamp};
+use perch_protocol::{Answer, AskId, AskKind, Delivery, Effect, Key, Timestamp};
 
 use super::Message;
 use super::pane::Pane;
@@ -10,6 +10,7 @@ use super::typist::ECHO;
 use crate::PaneError;
 use crate::shape::words::WORDS;
 use crate::shape::{Choice, Dialog, Layout};
+use crate::tmux::Pasting;
 use crate::tracker::Tracker;
 
 const CLOSING: Duration = Duration::from_secs(2);
@@ -28,6 +29,7 @@ enum Plan {
     /// Types an option's key at a prompt.
     Key(String),
     Choose(usize),
+    Escape,
     Tick(Vec<usize>),
 }
 
@@ -50,6 +52,7 @@ impl Pane {
                 Plan::Text(text) => self.fill_in(&dialog, &text).await,
                 Plan::Key(key) => self.type_key(&dialog, &key).await,
                 Plan::Choose(index) => self.choose(&dialog, index).await,
+                Plan::Escape => self.close_with(&dialog, Key::Escape).await,
                 Plan::Tick(wanted) => self.tick(&dialog, &wanted).await,
             }
         }
@@ -91,10 +94,15 @@ impl Pane {
         if chosen.iter().any(|index| *index >= dialog.choices.len()) {
             return bad("There is no such option. Indexes start at 0.");
         }
+        let is_standing = |index: &usize| dialog.choices[*index].option.effect == Effect::Standing;
+        if dialog.partial && dialog.kind == AskKind::Approval && chosen.iter().any(is_standing) {
+            return Err(PaneError::Partial);
+        }
         let is_box = |index: &usize| dialog.choices[*index].option.checked.is_some();
         match chosen[..] {
             _ if dialog.has_boxes() && !at_prompt && chosen.iter().all(is_box) => Ok(Plan::Tick(chosen)),
             [index] => match &dialog.choices[index].key {
+                Some(key) if key == Choice::ESCAPE => Ok(Plan::Escape),
                 Some(key) if at_prompt => Ok(Plan::Key(key.clone())),
                 _ if at_prompt => bad("This option stands for text. Answer with the text itself."),
                 None if self.tracker.shape().dialog.as_ref().is_none_or(|seen| seen.selected.is_none()) => {
@@ -221,7 +229,7 @@ impl Pane {
             } else if !before.hides_input() {
                 self.echoed_secret = Some(text.to_owned());
             }
-            self.paste(text).await?;
+            self.paste(text, Pasting::AsText).await?;
         }
         let facts = &self.tracker.look().facts;
         let same_reader =
@@ -250,7 +258,11 @@ impl Pane {
     }
 
     async fn confirm(&mut self, dialog: &Dialog) -> Result<Delivery, PaneError> {
-        self.press(Key::Enter).await?;
+        self.close_with(dialog, Key::Enter).await
+    }
+
+    async fn close_with(&mut self, dialog: &Dialog, key: Key) -> Result<Delivery, PaneError> {
+        self.press(key).await?;
         Ok(if self.has_gone(dialog, CLOSING).await { Delivery::Confirmed } else { Delivery::Sent })
     }
 

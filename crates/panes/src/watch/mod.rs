@@ -2,9 +2,17 @@
 
 mod answer;
 mod board;
+mod hearing;
+mod keys;
+mod lookout;
+mod message;
+mod own_draft;
 mod pane;
+mod rhythm;
 mod schedule;
+mod send;
 mod server;
+mod start;
 mod sweep;
 mod typist;
 
@@ -15,6 +23,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use perch_config::{Config, HostSettings, Places};
 use perch_host::{Host, HostError};
+use perch_protocol::limits::SCROLLBACK_LINES;
 use perch_protocol::{
     Answer, AskId, Card, Delivery, HostInfo, Key, PaneId, ReaderUsage, ScreenView, Timestamp, TmuxStatus,
 };
@@ -23,19 +32,22 @@ use tokio::sync::{oneshot, watch};
 use tokio::time::Instant;
 
 pub use self::board::Board;
+pub use self::message::{Message, Recipient};
 use self::pane::{Handle, Request};
 use self::server::{Common, Server, Shared};
+use crate::program::{Kind, Program};
 use crate::reader::{Caller, Reader};
 use crate::tmux::Look;
 use crate::{PaneError, Refinement, Screen, Tmux, TmuxError, Window};
 
-const SCROLLBACK_LINES: usize = 2000;
 const SWEEP_DEADLINE: Duration = Duration::from_secs(30);
 const CARD_SECONDS: usize = 30;
 const READY_DEADLINE: Duration = Duration::from_secs(6);
 
 /// Something to do to a pane.
 pub enum Action {
+    /// Brings the card and the screen up to date, and nothing more.
+    Look,
     Send(Message),
     /// Presses keys, provided the open ask is still `ask`.
     Keys {
@@ -49,6 +61,7 @@ pub enum Action {
     /// Presses Ctrl-V, with the same care as for a message.
     PasteClipboard {
         add_to_draft: bool,
+        recipient: Recipient,
     },
     Mute(bool),
     MarkSeen,
@@ -58,30 +71,6 @@ pub enum Action {
     Close,
     /// Holds for as long as the card would otherwise read like this one.
     Refine(Box<(Card, Refinement)>),
-}
-
-#[derive(Clone, Default)]
-pub struct Message {
-    pub text: String,
-    pub submit: bool,
-    /// The sender has seen that a draft stands there, and wants the text added to it.
-    pub add_to_draft: bool,
-    /// The sender has seen this ask, and wants the text typed even so.
-    pub despite_ask: Option<AskId>,
-    pub recipient: Recipient,
-}
-
-/// Who must be in the pane, at the look just before typing.
-#[derive(Clone, Copy, Default)]
-pub enum Recipient {
-    #[default]
-    Any,
-    Agent,
-    /// These must also have finished starting.
-    NewAgent,
-    NewShell,
-    /// Anything but a shell.
-    NewProgram,
 }
 
 /// Wakes when a pane's screen or its stored notes change.
@@ -100,7 +89,7 @@ impl Snapshot {
     }
 }
 
-/// Stops watching, and detaches from tmux, when dropped.
+/// Stops watching when dropped.
 pub struct Panes {
     common: Common,
     own: Server,
@@ -128,20 +117,16 @@ impl Panes {
     }
 
     /// For a process that ends without dropping this.
-    pub async fn detach(&self) {
+    pub fn stop(&self) {
         self.own.stop();
         self.hosts.lock().values().for_each(Server::stop);
-        for server in self.servers() {
-            server.tmux.detach().await;
-            server.tmux.host().disconnect();
-        }
     }
 
     /// Applies the reader's settings, and `[hosts]`.
     pub fn configure(&self, config: &Config) {
         self.common.reader.configure(config);
         self.follow_hosts(config);
-        self.servers().iter().for_each(|server| server.wake_all());
+        self.servers().iter().for_each(|server| server.nudge_all());
     }
 
     fn follow_hosts(&self, config: &Config) {
@@ -257,7 +242,33 @@ impl Panes {
     }
 
     pub fn feed(&self, pane: &PaneId) -> Result<PaneFeed, PaneError> {
-        self.with_handle(pane, |handle| PaneFeed { screen: handle.look.clone(), notes: handle.notes.clone() })
+        self.with_handle(pane, |handle| {
+            // The pane is looked at more often while it has a feed.
+            let feed = PaneFeed { screen: handle.look.clone(), notes: handle.notes.clone() };
+            handle.signals.nudge.notify_one();
+            feed
+        })
+    }
+
+    /// Whether the pane is known to have closed. Its card may also be missing because its host has yet to answer.
+    pub fn has_closed(&self, pane: &PaneId) -> bool {
+        let Ok(server) = self.server_of(pane) else { return true };
+        let is_listed = matches!(server.status(), TmuxStatus::Watching | TmuxStatus::NotRunning { .. });
+        is_listed && self.with_handle(pane, |_| ()).is_err()
+    }
+
+    /// Whom a message is for that is held now, for the card's `program`. Only a plain command, such as a build, is
+    /// expected to give way to its shell first.
+    pub fn recipient_at_rest(&self, pane: &PaneId, program: String) -> Result<Recipient, PaneError> {
+        let facts = &self.last_look(pane)?.facts;
+        let is_plain_command = facts.line_mode() && Program::identify(facts).kind == Kind::Other;
+        let is_current =
+            self.common.board.borrow().cards.get(pane).is_some_and(|card| card.program == program && !card.is_agent());
+        Ok(if is_plain_command && is_current {
+            Recipient::ProgramOrShell(program)
+        } else {
+            Recipient::Program(program)
+        })
     }
 
     pub async fn scrollback(&self, pane: &PaneId) -> Result<ScreenView, PaneError> {
@@ -267,6 +278,13 @@ impl Panes {
         }
         let server = self.reachable_server_of(pane)?;
         Ok(Screen::parse(&server.tmux.scrollback(&look.info.tmux_pane, SCROLLBACK_LINES).await?).view(None))
+    }
+
+    /// The screen and the lines above it, as they are at one moment.
+    pub async fn screen_with_scrollback(&self, pane: &PaneId) -> Result<ScreenView, PaneError> {
+        let look = self.last_look(pane)?;
+        let server = self.reachable_server_of(pane)?;
+        Ok(Screen::parse(&server.tmux.screen_with_scrollback(&look.info.tmux_pane, SCROLLBACK_LINES).await?).view(None))
     }
 
     /// Whether the user keeps this pane from every model.

@@ -9,11 +9,12 @@ use tokio::sync::{Notify, mpsc, oneshot, watch};
 use tokio::time::{Instant, sleep_until};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::schedule::Schedule;
+use super::own_draft::OwnDraft;
+use super::schedule::{Audience, Schedule};
 use super::server::Shared;
 use super::{Action, Snapshot};
 use crate::reader::{self, Call, ReadError, Reading, Summary};
-use crate::tmux::Listed;
+use crate::tmux::{Listed, Look};
 use crate::tracker::{Burst, ReadTicket, Saved, Tracker, Want};
 use crate::{PaneError, TmuxError, nonce};
 
@@ -24,9 +25,18 @@ const REQUEST_LIFETIME: Duration = Duration::from_secs(10);
 const SHORTEST_MASKED: usize = 4;
 const NOTES_TO_RESUME_FROM: u32 = 60;
 
+/// How a pane's task learns that a look may be needed.
+#[derive(Default)]
+pub(super) struct Signals {
+    /// The pane has printed just now.
+    pub output: Notify,
+    /// Something about the pane may have changed of late.
+    pub nudge: Notify,
+}
+
 pub(super) struct Handle {
     pub id: PaneId,
-    pub wake: Arc<Notify>,
+    pub signals: Arc<Signals>,
     pub requests: mpsc::Sender<Request>,
     pub look: watch::Receiver<Snapshot>,
     pub notes: watch::Receiver<()>,
@@ -42,9 +52,8 @@ pub(super) struct Request {
 pub(super) struct Pane {
     pub shared: Arc<Shared>,
     pub tracker: Tracker,
-    pub wake: Arc<Notify>,
-    /// The draft as it stood after Perch last typed without submitting.
-    pub own_draft: Option<String>,
+    pub signals: Arc<Signals>,
+    pub own_draft: OwnDraft,
     /// A secret that the pane may show as it was typed. Every look masks it, until it has gone.
     pub echoed_secret: Option<String>,
     id: PaneId,
@@ -64,21 +73,21 @@ impl Handle {
     pub fn spawn(shared: Arc<Shared>, row: &Listed) -> Self {
         let (requests, receiver) = mpsc::channel(WAITING_REQUESTS);
         let pane = Pane {
+            schedule: Schedule::new(shared.started),
             shared,
             tracker: Tracker::new(nonce(), Saved::default(), &[]),
-            wake: Arc::default(),
-            own_draft: None,
+            signals: Arc::default(),
+            own_draft: OwnDraft::default(),
             echoed_secret: None,
             id: row.id.clone(),
             tmux_pane: row.tmux_pane.clone(),
-            schedule: Schedule::default(),
             saved: Saved::default(),
             look: watch::Sender::default(),
             notes: watch::Sender::default(),
         };
         Self {
             id: row.id.clone(),
-            wake: pane.wake.clone(),
+            signals: pane.signals.clone(),
             requests,
             look: pane.look.subscribe(),
             notes: pane.notes.subscribe(),
@@ -101,8 +110,8 @@ impl Pane {
         loop {
             let (instant, now) = (Instant::now(), Timestamp::now());
             let to_instant = |at: Timestamp| instant + at.since(now);
-            let look_at =
-                self.schedule.due(instant).into_iter().chain(self.tracker.next_change(now).map(to_instant)).min();
+            let changes_at = self.tracker.next_change(now).map(to_instant);
+            let look_at = self.schedule.due(self.audience()).into_iter().chain(changes_at).min();
             let want = self.tracker.wants().filter(|_| call.is_none());
             tokio::select! {
                 Some(request) = requests.recv() => {
@@ -110,11 +119,9 @@ impl Pane {
                     self.publish().await;
                     let _ = request.reply.send(result);
                 }
-                () = self.wake.notified(), if !self.schedule.has_output() => self.schedule.output_in_turn(Instant::now(), &self.shared.turns),
-                Some(()) = OptionFuture::from(look_at.map(sleep_until)) => {
-                    // A pane that has gone, or a tmux that fails, is the sweep's to report.
-                    let _ = self.look().await;
-                }
+                () = self.signals.output.notified() => self.schedule.output(Instant::now()),
+                () = self.signals.nudge.notified() => self.schedule.nudge(Instant::now()),
+                Some(()) = OptionFuture::from(look_at.map(sleep_until)) => self.look_with_others().await,
                 Some(()) = OptionFuture::from(want.map(|(at, _)| sleep_until(to_instant(at)))) => {
                     // The pane may have been excluded, or have begun to ask for a secret, in silence.
                     if self.look().await.is_err() {
@@ -141,11 +148,15 @@ impl Pane {
 
     async fn act(&mut self, action: Action) -> Result<Delivery, PaneError> {
         self.look().await?;
+        self.finish_start().await?;
         match action {
+            Action::Look => {}
             Action::Send(message) => return self.send(message).await,
             Action::Keys { keys, ask } => return self.keys(&keys, ask.as_ref()).await,
             Action::Answer { ask, answer } => return self.answer(&ask, answer).await,
-            Action::PasteClipboard { add_to_draft } => return self.paste_clipboard(add_to_draft).await,
+            Action::PasteClipboard { add_to_draft, recipient } => {
+                return self.paste_clipboard(add_to_draft, &recipient).await;
+            }
             Action::Mute(muted) => self.tracker.set_muted(muted),
             Action::Refine(refined) => self.tracker.refine(&refined.0, refined.1),
             Action::MarkSeen => self.tracker.mark_seen(),
@@ -156,7 +167,8 @@ impl Pane {
             }
             Action::Restart => {
                 self.shared.tmux.restart(&self.tracker.look().info).await?;
-                self.wake.notify_one();
+                self.expect_output();
+                self.shared.sweep_now.notify_one();
             }
             Action::Close => {
                 self.shared.tmux.close(&self.tracker.look().info).await?;
@@ -166,9 +178,29 @@ impl Pane {
         Ok(Delivery::Confirmed)
     }
 
+    /// The handle keeps one receiver, from which each feed is cloned.
+    fn audience(&self) -> Audience {
+        if self.look.receiver_count() > 1 { Audience::Somebody } else { Audience::Nobody }
+    }
+
+    /// A look on the schedule, which shares its call to tmux with other panes' looks.
+    async fn look_with_others(&mut self) {
+        self.schedule.looked(Instant::now());
+        let Some(look) = self.shared.lookout.look(&self.tmux_pane).await else { return };
+        if look.info.id != self.id {
+            // A new server has reused the pane's number.
+            return self.shared.sweep_now.notify_one();
+        }
+        self.take_in(look).await;
+        if let Err(error) = self.finish_start().await {
+            tracing::warn!("pane {}: {error}", self.tmux_pane);
+        }
+    }
+
+    /// A look of its own, which a key may follow.
     pub async fn look(&mut self) -> Result<(), PaneError> {
         self.schedule.looked(Instant::now());
-        let mut look = match self.shared.tmux.look(&self.tmux_pane).await {
+        let look = match self.shared.tmux.look(&self.tmux_pane).await {
             Ok(look) if look.info.id == self.id => look,
             Ok(_) | Err(TmuxError::PaneGone | TmuxError::NoServer) => {
                 self.shared.sweep_now.notify_one();
@@ -181,6 +213,11 @@ impl Pane {
                 return Err(error.into());
             }
         };
+        self.take_in(look).await;
+        Ok(())
+    }
+
+    async fn take_in(&mut self, mut look: Look) {
         // tmux forgets a dead pane's folder, and its changes are still there to review.
         if look.info.cwd.is_empty() {
             let before = &self.tracker.look().info;
@@ -199,13 +236,11 @@ impl Pane {
         let access = self.shared.reader.access(&look, now);
         self.tracker.observe(look, access, now);
         self.publish().await;
-        Ok(())
     }
 
-    /// A look that earns the same follow-up looks as output does.
-    pub async fn look_after_output(&mut self) -> Result<(), PaneError> {
-        self.schedule.output(Instant::now());
-        self.look().await
+    /// Earns the same looks as output does.
+    pub fn expect_output(&mut self) {
+        self.schedule.expect_output(Instant::now());
     }
 
     /// Stores what must outlive a restart.

@@ -1,109 +1,167 @@
-//! Decides when to look at a pane that has printed something.
+//! Decides when to look at a pane.
 
 use std::time::Duration;
 
-use parking_lot::Mutex;
 use tokio::time::Instant;
+
+use super::rhythm::Rhythm;
 
 /// Lets a program finish drawing its frame.
 const SETTLE: Duration = Duration::from_millis(15);
-const BETWEEN_LOOKS: Duration = Duration::from_millis(100);
+const BETWEEN_LOOKS: Duration = Duration::from_millis(50);
+/// A pane that prints steadily is looked at this often while somebody has its terminal in view.
+const WHILE_WATCHED: Duration = Duration::from_millis(100);
+/// Otherwise it is looked at once in each round. All panes of a server share the rounds, and so one call to tmux.
+const ROUND: Duration = Duration::from_secs(1);
 /// A program may start, or begin to read, just after its last output.
-const FOLLOW_UPS: [Duration; 2] = [Duration::from_millis(200), Duration::from_millis(1000)];
+const AFTER_OUTPUT: &[Duration] = &[Duration::from_millis(200), Duration::from_millis(1000)];
+const AFTER_NUDGE: &[Duration] = &[Duration::from_millis(1000)];
 
-/// Panes that print without a pause take turns, this far apart, so that many cost no more than five.
-const TURN: Duration = Duration::from_millis(20);
-const LONGEST_WAIT: Duration = Duration::from_millis(500);
-
-/// The next free turn on one tmux server.
-#[derive(Default)]
-pub(super) struct Turns(Mutex<Option<Instant>>);
-
-impl Turns {
-    fn take(&self, earliest: Instant, latest: Instant) -> Instant {
-        let mut next = self.0.lock();
-        let turn = next.unwrap_or(earliest).clamp(earliest, latest);
-        *next = (*next).max(Some(turn + TURN));
-        turn
-    }
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Audience {
+    Nobody,
+    Somebody,
 }
 
-#[derive(Default)]
 pub(super) struct Schedule {
-    looked_at: Option<Instant>,
-    /// The first output since the last look.
-    output_at: Option<Instant>,
-    turn: Option<Instant>,
-    follow_ups_done: usize,
+    first_round: Instant,
+    rhythm: Rhythm,
+    looked_at: Instant,
+    /// The best reason for a look that has come up since the last one.
+    reason: Option<Reason>,
+    follow_ups: &'static [Duration],
+}
+
+#[derive(Clone, Copy)]
+enum Reason {
+    /// The pane is new to Perch.
+    Unseen,
+    /// Something may have changed, at a time that is not known.
+    Nudge,
+    /// Output that keeps to the pane's rhythm.
+    Routine,
+    /// Other output, which began at this time.
+    News(Instant),
 }
 
 impl Schedule {
+    pub fn new(first_round: Instant) -> Self {
+        Self {
+            first_round,
+            rhythm: Rhythm::default(),
+            looked_at: first_round,
+            reason: Some(Reason::Unseen),
+            follow_ups: &[],
+        }
+    }
+
     pub fn output(&mut self, now: Instant) {
-        self.output_at.get_or_insert(now);
+        let is_routine = self.rhythm.hear(now);
+        match self.reason {
+            None if is_routine => self.reason = Some(Reason::Routine),
+            None | Some(Reason::Routine) if !is_routine => self.reason = Some(Reason::News(now)),
+            _ => {}
+        }
     }
 
-    /// Output after a pause, as when a dialog opens in a quiet pane, waits for no turn.
-    pub fn output_in_turn(&mut self, now: Instant, turns: &Turns) {
-        self.output(now);
-        let lately = self.looked_at.filter(|looked| now < *looked + BETWEEN_LOOKS);
-        self.turn = lately.map(|looked| turns.take(looked + BETWEEN_LOOKS, looked + LONGEST_WAIT));
+    /// A steady pane is always among those that tmux reports, so for it a nudge is nothing new.
+    pub fn nudge(&mut self, now: Instant) {
+        let is_steady = self.rhythm.breaks_at().is_some_and(|end| now < end);
+        if matches!(self.reason, None | Some(Reason::Unseen)) {
+            self.reason = Some(if is_steady { Reason::Routine } else { Reason::Nudge });
+        }
     }
 
-    pub fn has_output(&self) -> bool {
-        self.output_at.is_some()
+    /// For when Perch has typed: the program's reaction may not be heard.
+    pub fn expect_output(&mut self, now: Instant) {
+        self.reason = Some(Reason::News(now));
     }
 
     pub fn looked(&mut self, now: Instant) {
-        let was_prompted = self.output_at.take().is_some() || self.looked_at.is_none();
-        self.follow_ups_done = if was_prompted { 0 } else { self.follow_ups_done + 1 };
-        (self.looked_at, self.turn) = (Some(now), None);
+        self.follow_ups = match self.reason.take() {
+            Some(Reason::Routine | Reason::News(_)) => AFTER_OUTPUT,
+            Some(Reason::Nudge) => AFTER_NUDGE,
+            Some(Reason::Unseen) => &[],
+            None => self.follow_ups.get(1..).unwrap_or_default(),
+        };
+        self.looked_at = now;
     }
 
-    pub fn due(&self, now: Instant) -> Option<Instant> {
-        match (self.looked_at, self.output_at) {
-            (None, _) => Some(now),
-            (Some(looked), Some(output)) => Some((output + SETTLE).max(self.turn.unwrap_or(looked + BETWEEN_LOOKS))),
-            (Some(looked), None) => FOLLOW_UPS.get(self.follow_ups_done).map(|pause| looked + *pause),
+    pub fn due(&self, audience: Audience) -> Option<Instant> {
+        let looked = self.looked_at;
+        let silence = self.rhythm.breaks_at();
+        match self.reason {
+            Some(Reason::Unseen | Reason::Nudge) => Some(looked),
+            Some(Reason::News(at)) => Some((at + SETTLE).max(looked + BETWEEN_LOOKS)),
+            Some(Reason::Routine) if audience == Audience::Somebody => Some(looked + WHILE_WATCHED),
+            Some(Reason::Routine) => Some(self.next_round().min(silence.unwrap_or(looked + BETWEEN_LOOKS))),
+            // A pane that is only between two frames needs no follow-up.
+            None => self.follow_ups.first().map(|pause| (looked + *pause).max(silence.unwrap_or(looked))),
         }
+    }
+
+    fn next_round(&self) -> Instant {
+        let rounds_done = (self.looked_at - self.first_round).as_millis() / ROUND.as_millis();
+        self.first_round + ROUND * u32::try_from(rounds_done + 1).unwrap_or(u32::MAX)
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use std::ops::Range;
-
     use super::*;
 
-    /// The milliseconds at which each pane is looked at, if all print during `printing`.
-    fn looks(panes: usize, printing: Range<u64>) -> Vec<Vec<u64>> {
-        let (start, turns) = (Instant::now(), Turns::default());
-        let mut all: Vec<(Schedule, Vec<u64>)> = (0..panes).map(|_| Default::default()).collect();
-        for ms in 0..10_000 {
+    /// The milliseconds at which a pane is looked at, after its first look, if it prints at these.
+    fn looks(audience: Audience, outputs: impl IntoIterator<Item = u64>) -> Vec<u64> {
+        let outputs: Vec<u64> = outputs.into_iter().collect();
+        let start = Instant::now();
+        let mut schedule = Schedule::new(start);
+        let mut looks = Vec::new();
+        for ms in 0..12_000 {
             let now = start + Duration::from_millis(ms);
-            for (schedule, looks) in &mut all {
-                if printing.contains(&ms) && !schedule.has_output() {
-                    schedule.output_in_turn(now, &turns);
-                }
-                if schedule.due(now).is_some_and(|due| due <= now) {
-                    schedule.looked(now);
-                    looks.push(ms);
-                }
+            if outputs.contains(&ms) {
+                schedule.output(now);
+            }
+            if schedule.due(audience).is_some_and(|due| due <= now) {
+                schedule.looked(now);
+                looks.push(ms);
             }
         }
-        all.into_iter().map(|(_, looks)| looks).collect()
+        looks.split_off(1)
+    }
+
+    fn from(first: u64, looks: Vec<u64>) -> Vec<u64> {
+        looks.into_iter().filter(|ms| *ms >= first).collect()
     }
 
     #[test]
-    fn many_busy_panes_take_turns_and_none_waits_long() {
-        for (panes, pause) in [(4, 100), (10, 200), (100, 500)] {
-            for own in looks(panes, 5000..10_000) {
-                assert_eq!((own[3], own[own.len() - 1] - own[own.len() - 2]), (5015, pause));
-            }
-        }
+    fn output_after_a_pause_is_looked_at_at_once_and_then_looks_stop() {
+        assert_eq!(looks(Audience::Nobody, [5000]), [5015, 5215, 6215]);
     }
 
     #[test]
-    fn looks_follow_output_at_a_capped_rate_and_then_stop() {
-        assert_eq!(looks(1, 5000..5250)[0], [0, 200, 1200, 5015, 5115, 5215, 5315, 5515, 6515]);
+    fn a_spinner_is_looked_at_once_a_round_and_as_soon_as_it_misses_a_frame() {
+        let spinner = (1010..=5510).step_by(100);
+        assert_eq!(from(2000, looks(Audience::Nobody, spinner)), [2000, 3000, 4000, 5000, 5630, 5830, 6830]);
+    }
+
+    #[test]
+    fn output_between_a_spinners_frames_is_looked_at_at_once() {
+        let spinner = (1010..=7510).step_by(100).chain([5550]);
+        assert_eq!(from(5001, looks(Audience::Nobody, spinner))[0], 5565);
+    }
+
+    #[test]
+    fn a_flood_and_a_slow_clock_are_steady_too() {
+        assert_eq!(from(2000, looks(Audience::Nobody, (1000..4500).step_by(10)))[..4], [2000, 3000, 4000, 4560]);
+        assert_eq!(
+            from(7000, looks(Audience::Nobody, (1100..12_000).step_by(500))),
+            [7000, 8000, 9000, 10_000, 11_000]
+        );
+    }
+
+    #[test]
+    fn a_terminal_in_view_is_looked_at_for_every_frame() {
+        let looks = looks(Audience::Somebody, (1010..=5510).step_by(100));
+        assert_eq!(looks.iter().filter(|ms| (3000..5000).contains(*ms)).count(), 20);
     }
 }

@@ -11,8 +11,9 @@ use tokio::sync::{Notify, watch};
 use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::hearing::{self, Hearing};
+use super::lookout::{self, Lookout};
 use super::pane::Handle;
-use super::schedule::Turns;
 use super::{Board, sweep};
 use crate::Tmux;
 use crate::reader::Reader;
@@ -34,8 +35,11 @@ pub(super) struct Shared {
     pub panes: Mutex<HashMap<String, Handle>>,
     pub sweep_now: Notify,
     pub swept: Notify,
-    pub turns: Turns,
-    /// Set while the sweep rests because all is heard.
+    pub lookout: Lookout,
+    /// Only on this machine, where its kernel can, and unless the user has chosen `poll`.
+    pub hearing: Option<Hearing>,
+    pub started: Instant,
+    /// Set while the sweep rests and follows the pulse.
     pub swept_at: Mutex<Option<Instant>>,
 }
 
@@ -43,12 +47,13 @@ pub(super) struct Shared {
 pub(super) struct Server {
     pub settings: HostSettings,
     pub shared: Arc<Shared>,
-    sweeper: AbortOnDropHandle<()>,
+    tasks: [AbortOnDropHandle<()>; 3],
 }
 
 impl Server {
     pub fn start(common: Common, tmux: Tmux, settings: HostSettings, poll: bool) -> Self {
         let Common { store, reader, board } = common;
+        let hearing = if poll { None } else { tmux.host().terminals().map(Hearing::new) };
         let shared = Arc::new(Shared {
             tmux,
             store,
@@ -57,15 +62,22 @@ impl Server {
             panes: Mutex::default(),
             sweep_now: Notify::new(),
             swept: Notify::new(),
-            turns: Turns::default(),
+            lookout: Lookout::default(),
+            hearing,
+            started: Instant::now(),
             swept_at: Mutex::default(),
         });
-        let sweeper = AbortOnDropHandle::new(tokio::spawn(sweep::run(shared.clone(), poll)));
-        Self { settings, shared, sweeper }
+        let tasks = [
+            tokio::spawn(sweep::run(shared.clone())),
+            tokio::spawn(lookout::run(shared.clone())),
+            tokio::spawn(hearing::run(shared.clone())),
+        ];
+        Self { settings, shared, tasks: tasks.map(AbortOnDropHandle::new) }
     }
 
     pub fn stop(&self) {
-        self.sweeper.abort();
+        self.tasks.iter().for_each(AbortOnDropHandle::abort);
+        self.shared.tmux.host().disconnect();
     }
 }
 
@@ -76,8 +88,8 @@ impl Drop for Server {
 }
 
 impl Shared {
-    pub fn wake_all(&self) {
-        self.panes.lock().values().for_each(|handle| handle.wake.notify_one());
+    pub fn nudge_all(&self) {
+        self.panes.lock().values().for_each(|handle| handle.signals.nudge.notify_one());
     }
 
     pub fn owns(&self, card: &Card) -> bool {
@@ -104,7 +116,7 @@ impl Shared {
             true
         });
         if recovered {
-            self.wake_all();
+            self.nudge_all();
         }
     }
 }

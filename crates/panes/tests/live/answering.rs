@@ -1,5 +1,5 @@
 use perch_panes::{Action, Message, PaneError};
-use perch_protocol::{Answer, Ask, AskKind, Delivery, Key};
+use perch_protocol::{Answer, Ask, AskKind, Delivery, Effect, Key};
 
 use crate::Watch;
 
@@ -147,4 +147,25 @@ async fn prompts_take_a_letter_a_line_or_a_secret() {
         assert!(matches!(watch.answer(&ask, answer).await, Err(PaneError::Stale)), "{prompt}");
     }
     assert_eq!(watch.tmux.file("got", 1).await, "y|n|n|y|Who? Me: yes|hunter2|green\n");
+}
+
+#[tokio::test]
+async fn a_partial_ask_can_be_refused_though_that_option_is_out_of_sight_and_grants_nothing_for_good() {
+    let watch = Watch::new().await;
+    let script = r"seq -f ' echo %g' 60; printf '\e[?25l\n Run it?\n ❯ 1. Yes\n   2. Yes, always\n esc to cancel'
+        stty raw -echo; head -c 1 >got; printf '\e[H\e[J'; exec cat >>got";
+    let pane = watch.tmux.session("job", script);
+    let ask = watch.ask(&pane, "Run it?").await;
+    assert!(ask.partial && ask.options[2].effect == Effect::Refuse, "{ask:?}");
+    assert!(matches!(watch.answer(&ask, Answer::Options(vec![1])).await, Err(PaneError::Partial)));
+    assert_eq!(watch.answer(&ask, Answer::Options(vec![2])).await.unwrap(), Delivery::Confirmed);
+    assert_eq!(watch.recorded(&pane, "got").await, "\x1b");
+}
+
+#[tokio::test]
+async fn a_short_dialog_in_the_first_row_is_whole_and_a_prompt_under_a_screenful_is_not() {
+    let watch = Watch::new().await;
+    assert!(!watch.ask_about(&watch.menu("digit").await, "make first").await.partial);
+    let pane = watch.tmux.session("job", "seq -f 'remove file%g' 60; read -p 'Go on? [y/N] '");
+    assert!(watch.ask(&pane, "Go on?").await.partial);
 }

@@ -14,7 +14,7 @@ use perch_testkit::{PrivateTmux, soon};
 use tempfile::TempDir;
 
 struct Watch {
-    // Before `tmux`, so that it detaches first.
+    // This stands before `tmux`, so that it stops first.
     panes: Panes,
     store: Store,
     tmux: PrivateTmux,

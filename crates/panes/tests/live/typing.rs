@@ -1,5 +1,5 @@
 use futures::FutureExt;
-use perch_panes::{Action, Message, PaneError};
+use perch_panes::{Action, Message, PaneError, Recipient};
 use perch_protocol::{AskId, Delivery, Key};
 
 use crate::Watch;
@@ -142,4 +142,72 @@ async fn a_message_is_glued_to_a_draft_only_on_request() {
         .unwrap();
     watch.send(&pane, " > got", true).await.unwrap();
     assert_eq!(watch.tmux.file("got", 1).await, "desk-phone\n");
+}
+
+impl Watch {
+    async fn agent(&self, style: &str) -> String {
+        let pane = self.tmux.session(style, &format!("set -- {style}\n{}", include_str!("agent.sh")));
+        self.card(&pane, |card| card.is_agent()).await;
+        pane
+    }
+}
+
+#[tokio::test]
+async fn a_message_reaches_an_agent_as_written_whatever_it_ends_in() {
+    let watch = Watch::new().await;
+    let pane = watch.agent("plain").await;
+    let messages = ["look at @src/cart.js", r"it is in C:\tmp\", "plain words"];
+    for message in messages {
+        assert_eq!(watch.send(&pane, message, true).await.unwrap(), Delivery::Confirmed, "{message}");
+    }
+    assert_eq!(watch.tmux.file("got", 1).await, messages.join("\n") + "\n");
+}
+
+#[tokio::test]
+async fn a_message_is_confirmed_only_once_it_has_left_the_input() {
+    let watch = Watch::new().await;
+    let (slow, deaf) = (watch.agent("slow").await, watch.agent("deaf").await);
+    let (to_slow, to_deaf) = tokio::join!(watch.send(&slow, "first prompt", true), watch.send(&deaf, "hello", true));
+    assert_eq!(to_slow.unwrap(), Delivery::Confirmed);
+    assert!(matches!(to_deaf, Err(PaneError::Incomplete(_))));
+    assert_eq!(watch.tmux.file("got", 1).await, "first prompt\n");
+}
+
+#[tokio::test]
+async fn the_kernels_echo_confirms_nothing() {
+    let watch = Watch::new().await;
+    let pane = watch.tmux.session("job", "echo ready; exec sleep 600");
+    watch.card(&pane, |card| card.headline == "sleep 600").await;
+    assert_eq!(watch.send(&pane, "anybody there", true).await.unwrap(), Delivery::Sent);
+}
+
+#[tokio::test]
+async fn a_message_for_an_agent_that_has_ended_does_not_run_in_its_shell() {
+    let watch = Watch::new().await;
+    std::fs::write(watch.tmux.folder().join("agent.sh"), include_str!("agent.sh")).unwrap();
+    // The first shell gives the agent a process group of its own. The second takes the agent's group and id over.
+    let in_shell = watch.tmux.shell("work").await;
+    watch.tmux.type_line(&in_shell, "bash agent.sh plain");
+    let script = "(exec -a claude bash agent.sh plain); PS1='test$ ' exec bash --norc";
+    for pane in [in_shell, watch.tmux.session("wrapped", script)] {
+        watch.tmux.shows(&pane, "ready").await;
+        let seen = watch.card(&pane, |card| card.is_agent()).await.program;
+        let send = |text: &str| {
+            let recipient = Recipient::Program(seen.clone());
+            watch.act(&pane, Action::Send(Message { text: text.into(), submit: true, recipient, ..Message::default() }))
+        };
+        send("/exit").await.unwrap();
+        watch.card(&pane, |card| card.tool == "shell").await;
+        assert!(matches!(send("touch up the README").await, Err(PaneError::OtherProgram(name)) if name == "bash"));
+        assert!(!watch.tmux.screen(&pane).contains("touch"));
+    }
+}
+
+#[tokio::test]
+async fn a_full_screen_program_that_is_no_agent_gets_keys_and_no_paste() {
+    let watch = Watch::new().await;
+    let pane = watch.tmux.session("editor", r"stty raw -echo; printf '\e[?1049h\e[?2004hsome text\r\n'; exec cat >got");
+    watch.tmux.shows(&pane, "some text").await;
+    watch.send(&pane, ":w\n:q!", true).await.unwrap();
+    assert_eq!(watch.recorded(&pane, "got").await, ":w\r:q!\r");
 }

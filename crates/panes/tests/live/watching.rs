@@ -1,4 +1,4 @@
-use perch_protocol::{NoteBody, PaneState, TmuxStatus};
+use perch_protocol::{Card, NoteBody, PaneState, TmuxStatus};
 use perch_testkit::{PrivateTmux, eventually};
 
 use crate::Watch;
@@ -20,7 +20,6 @@ async fn cards_follow_panes_in_every_session() {
     let watch = Watch::new().await;
     let first = watch.tmux.shell("first").await;
     follows_a_shell(&watch).await;
-    eventually("two clients", async || (watch.tmux.run(&["list-clients"]).lines().count() == 2).then_some(())).await;
     watch.tmux.type_line(&first, "read -p 'Heard? '");
     watch.ask(&first, "Heard?").await;
     watch.tmux.run(&["kill-pane", "-t", &first]);
@@ -28,7 +27,7 @@ async fn cards_follow_panes_in_every_session() {
 }
 
 #[tokio::test]
-async fn polling_attaches_nothing() {
+async fn a_timer_alone_follows_a_shell_too() {
     let tmux = PrivateTmux::new();
     tmux.shell("first").await;
     tmux.run(&["set-hook", "-g", "client-attached", "set -g @attached yes"]);
@@ -77,23 +76,93 @@ async fn the_users_tmux_stays_as_it_was() {
         .map(|args| tmux.run(args))
     };
     let before = state(&tmux);
-    let Watch { panes, tmux, .. } = {
-        let watch = Watch::start(tmux, "").await;
-        eventually("a client", async || (!watch.tmux.run(&["list-clients"]).is_empty()).then_some(())).await;
-        watch.send(&pane, "echo hi", true).await.unwrap();
-        watch
-    };
-    assert_eq!(state(&tmux), before);
-    drop(panes);
-    eventually("no client", async || tmux.run(&["list-clients"]).is_empty().then_some(())).await;
-    assert_eq!(state(&tmux), before);
+    let watch = Watch::start(tmux, "").await;
+    watch.send(&pane, "echo hi", true).await.unwrap();
+    assert_eq!(state(&watch.tmux), before);
+}
+
+#[tokio::test]
+async fn watching_attaches_to_nothing_so_hooks_bells_and_the_choice_of_session_are_as_without_it() {
+    let tmux = PrivateTmux::new();
+    let pane = tmux.shell("older").await;
+    tmux.shell("newer").await;
+    for hook in ["client-attached", "client-detached", "client-session-changed", "client-focus-in", "pane-focus-in"] {
+        tmux.run(&["set-hook", "-g", hook, "set -g @fired yes"]);
+    }
+    let sessions = ["list-sessions", "-F", "#{session_attached} #{session_activity} #{session_last_attached}"];
+    let before = tmux.run(&sessions);
+    let watch = Watch::start(tmux, "").await;
+    watch.card(&pane, |_| true).await;
+    watch.tmux.type_line(&pane, r"printf '\a'; read -p 'Rung? '");
+    watch.ask(&pane, "Rung?").await;
+    assert_eq!(watch.tmux.run(&["display", "-p", "-t", &pane, "#{window_bell_flag}"]), "1");
+    assert_eq!(watch.tmux.run(&sessions), before);
+    assert_eq!(watch.tmux.run(&["list-clients", ";", "show", "-gqv", "@fired"]), "");
+}
+
+#[tokio::test]
+async fn tmux_survives_a_sessions_last_two_windows_closing_together_and_ends_with_its_last_session() {
+    let watch = Watch::new().await;
+    let kept = watch.tmux.shell("kept").await;
+    watch.tmux.shell("dev").await;
+    watch.tmux.run(&["new-window", "-t", "dev:", "cat"]);
+    watch.board("three cards", |board| board.cards.len() == 3).await;
+    follows_a_shell(&watch).await;
+    watch.tmux.run(&["kill-window", "-t", "dev:1", ";", "kill-window", "-t", "dev:0"]);
+    watch.board("two cards", |board| board.cards.len() == 2).await;
+    assert!(watch.tmux.screen(&kept).contains("test$"));
+
+    watch.tmux.run(&["kill-session", "-t", "kept", ";", "kill-session", "-t", "work"]);
+    watch.tmux.has_ended().await;
+}
+
+#[tokio::test]
+async fn a_prompt_written_through_dev_tty_and_a_respawned_pane_are_noticed() {
+    let watch = Watch::new().await;
+    let script = "mkfifo go; echo ready; read <go; stty -echo; printf 'Password: ' >/dev/tty; read";
+    let pane = watch.tmux.session("job", script);
+    watch.card(&pane, |_| true).await;
+    watch.tmux.shows(&pane, "ready").await;
+    std::fs::write(watch.tmux.folder().join("go"), "\n").unwrap();
+    watch.ask(&pane, "Password").await;
+
+    watch.tmux.run(&["respawn-pane", "-k", "-t", &pane, "bash -c \"read -p 'First? '; read -p 'Second? '\""]);
+    watch.ask(&pane, "First?").await;
+    watch.tmux.type_line(&pane, "yes");
+    watch.ask(&pane, "Second?").await;
+}
+
+#[tokio::test]
+async fn more_panes_than_fit_one_call_all_get_their_own_screens() {
+    let tmux = PrivateTmux::new();
+    tmux.shell("many").await;
+    for index in 0..60 {
+        tmux.run(&["new-window", "-t", "many:", &format!("bash -c \"read -p 'Is this %{}? '\"", index + 1)]);
+    }
+    let watch = Watch::start(tmux, "").await;
+    let asks_about_itself =
+        |card: &Card| card.ask.as_ref().is_some_and(|ask| ask.prompt == format!("Is this {}?", card.tmux_pane));
+    watch.board("60 asks", |board| board.cards.values().filter(|card| asks_about_itself(card)).count() == 60).await;
+}
+
+#[tokio::test]
+async fn the_scrollback_of_a_running_build_has_no_gap() {
+    let watch = Watch::new().await;
+    let pane = watch.tmux.session("build", "exec seq 1e15");
+    let id = watch.card(&pane, |_| true).await.id;
+    let rows =
+        async || Some(watch.panes.screen_with_scrollback(&id).await.unwrap().rows).filter(|rows| rows.len() > 500);
+    let rows = eventually("500 lines", rows).await;
+    // The last line may be half written.
+    let numbers: Vec<u64> = rows[..rows.len() - 1].iter().map(|row| row[0].text.parse().unwrap()).collect();
+    assert!(numbers.windows(2).all(|pair| pair[1] == pair[0] + 1));
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn tmux_survives_a_burst_of_sessions() {
     let watch = Watch::new().await;
     let kept = watch.tmux.shell("kept").await;
-    eventually("a client", async || (!watch.tmux.run(&["list-clients"]).is_empty()).then_some(())).await;
+    watch.card(&kept, |_| true).await;
     for _ in 0..10 {
         let panes: Vec<String> = (0..15).map(|index| watch.tmux.session(&format!("s{index}"), "exec cat")).collect();
         panes.iter().for_each(|pane| _ = watch.tmux.run(&["kill-pane", "-t", pane]));
@@ -105,7 +174,7 @@ async fn tmux_survives_a_burst_of_sessions() {
 async fn a_flood_runs_to_its_end_while_other_cards_stay_live() {
     let watch = Watch::new().await;
     let flood = watch.tmux.shell("flood").await;
-    eventually("a client", async || (!watch.tmux.run(&["list-clients"]).is_empty()).then_some(())).await;
+    watch.card(&flood, |_| true).await;
     watch.tmux.type_line(&flood, "until [ -e stop ]; do seq 20000; done; read -p 'Done? '");
     follows_a_shell(&watch).await;
     std::fs::write(watch.tmux.folder().join("stop"), "").unwrap();
@@ -127,10 +196,11 @@ async fn odd_names_and_a_screen_that_imitates_tmux_stay_text() {
     let watch = Watch::new().await;
     let pane = watch
         .tmux
-        .session("odd", "mkdir $'a\\nb' && cd $'a\\nb'; echo '%end 1 1 1'; echo %exit; read -p 'Still here? '");
-    watch.tmux.run(&["rename-window", "-t", &pane, "日本 <b>'\"; x"]);
+        .session("odd", "mkdir $'$a\\nb' && cd $'$a\\nb'; echo '%end 1 1 1'; echo %exit; read -p 'Still here? '");
+    watch.tmux.run(&["rename-window", "-t", &pane, "日本 <b>'\"; $x"]);
     let card = watch.card(&pane, |card| card.ask.is_some() && card.label != "odd").await;
-    assert_eq!((card.label.as_str(), card.cwd.rsplit('/').next()), ("日本 <b>'\"; x", Some("a b")));
+    assert_eq!((card.label.as_str(), card.folder.rsplit('/').next()), ("日本 <b>'\"; $x", Some("$a b")));
+    assert_eq!(card.cwd.rsplit('/').next(), Some("$a\nb"));
 }
 
 #[tokio::test]
