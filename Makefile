@@ -4,7 +4,7 @@ SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 ENV := source .tools/env &&
 TARGET := $(or $(CARGO_TARGET_DIR),$(CURDIR)/target)
-SHELL_SCRIPTS := .ci/run scripts/*.sh server/shell/init.bash crates/panes/tests/live/menu.sh
+SHELL_SCRIPTS := .ci/run scripts/*.sh server/shell/init.bash crates/panes/src/tmux/start.sh crates/panes/tests/live/*.sh
 
 .PHONY: run dev build test lint test-rust test-browser test-live test-agents soak bench release dist fmt setup setup-tests
 .NOTPARALLEL:
@@ -46,7 +46,7 @@ test-live: setup
 test-agents: setup-tests build
 	PERCH_BIN="$(TARGET)/debug/perch" scripts/test-agents.sh $(ARGS)
 
-# The tests of faults and the fuzzers, at length: about 40 minutes.
+# The tests of faults and the fuzzers, at length: about 50 minutes.
 soak: setup-tests
 	$(ENV) PERCH_SOAK=1 cargo test --workspace --locked -- --nocapture faults:: fuzzed
 

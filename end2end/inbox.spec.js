@@ -109,3 +109,37 @@ test.describe("without JavaScript", () => {
     await expect(page.getByText("That question is no longer open.")).toBeVisible();
   });
 });
+
+test("a reply that was begun for one question is not offered to the next", async ({ app, page, tmux }) => {
+  const pane = tmux.start("tidy", "read -p 'Branch to keep? '; read -p 'Branch to delete? '");
+  await app.open("/");
+  const reply = page.getByRole("textbox", { name: "Your answer" });
+  await reply.fill("main");
+  await app.reload();
+  await expect(reply).toHaveValue("main");
+  pane.enter("main");
+  await expect(app.heading("Branch to delete?")).toBeVisible();
+  await expect(reply).toHaveValue("");
+});
+
+test("a partial ask says so first, and offers no standing grant", async ({ app, tmux }) => {
+  const menu = String.raw`\e[?25l\n Run it?\n ❯ 1. Yes\n   2. Yes, always\n esc to cancel`;
+  const script = String.raw`seq -f ' echo %g' 60; printf '${menu}'; stty raw -echo; head -c 1 >got; clear; sleep 600`;
+  const pane = tmux.start("deploy", script);
+  await app.open("/");
+  const ask = app.ask("deploy");
+  await expect(ask.locator(".ask-partial, .ask-prompt").first()).toContainText("Only part of this is in view");
+  await expect(ask.locator("button.option")).toHaveText([/Yes$/, /Refuse$/]);
+  await ask.getByRole("button", { name: "Refuse" }).tap();
+  await pane.wrote("got", "\x1b");
+});
+
+test("many notices are dismissed together, once that is confirmed", async ({ app, page, perch }) => {
+  for (const number of [1, 2, 3, 4, 5, 6]) await perch.notify(`Notice ${number}`);
+  await app.open("/");
+  await app.button("Dismiss all").tap();
+  await perch.notify("A late one");
+  await expect(page.getByText("A late one")).toBeVisible();
+  await app.button("Yes, dismiss all").tap();
+  await expect(page.locator(".rows .last-message")).toHaveText(["A late one"]);
+});

@@ -29,3 +29,14 @@ test("direct keys go to the pane in order, until Shift+Esc", async ({ app, page,
   await expect(app.button("Direct keys")).toHaveAttribute("aria-pressed", "false");
   await pane.wrote("got", "ls -a;\x1b[A\x03\t\r");
 });
+
+test("the scrollback of a running build has no gap, and says that it stands still", async ({ app, tmux }) => {
+  tmux.start("build", "for line in $(seq 100000); do echo $line; sleep 0.01; done");
+  await app.openPane("build");
+  const numbers = async () => (await app.screen.locator("span").allTextContents()).map(Number).filter(Boolean);
+  await expect.poll(async () => (await numbers())[0]).toBeGreaterThan(20);
+  await app.button("Scrollback").click();
+  await expect(app.screen).toContainText("As it was at");
+  const shown = await numbers();
+  expect(shown).toEqual(shown.map((_, index) => index + 1));
+});

@@ -175,3 +175,13 @@ test.describe("with a mouse", () => {
     await expect(line("What one sends is in view")).toBeInViewport();
   });
 });
+
+test("a long approval is shown whole, with its buttons after its last line", async ({ chat }) => {
+  const heredoc = Array.from({ length: 60 }, (_, index) => `line ${index}`).join("\n");
+  (await chat.start("Tidy up")).use(["shell", { command: `cat <<END\n${heredoc}\nEND\nrm -rf src` }]);
+  const subject = chat.approval.locator(".subject");
+  await expect(subject).toContainText("rm -rf src");
+  expect(await subject.evaluate((box) => box.scrollHeight - box.clientHeight)).toBe(0);
+  await chat.button("Allow", chat.approval).scrollIntoViewIfNeeded();
+  await expect(subject.getByText("rm -rf src")).toBeInViewport();
+});

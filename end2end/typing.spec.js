@@ -79,3 +79,59 @@ test("text joins a draft at the desk only on request, and is audited", async ({ 
   await app.open("/settings/audit");
   await expect(page.locator(".audit-row").first()).toHaveText(/work.*Confirmed.*phone > got.*Test phone/s);
 });
+
+test("a send whose reply was lost is typed once, also after another page and a reload", async ({
+  app,
+  page,
+  tmux,
+  errors,
+}) => {
+  errors.allow(/ERR_FAILED .*panes\/send/);
+  const pane = await tmux.shell("work");
+  await app.openPane("work");
+  const loseTheReply = async (route) => {
+    await route.fetch();
+    await route.abort();
+  };
+  await page.route("**/panes/send", loseTheReply, { times: 1 });
+  await app.send("echo once >> got");
+  await expect(app.alert).toContainText("it is typed only once");
+
+  await app.open("/");
+  await app.openPane("work");
+  await app.button("Send", app.bar).tap();
+  await expect(app.bar).toContainText("Confirmed");
+  await app.send("echo end >> got");
+  await pane.wrote("got", "once\nend\n");
+});
+
+test("a draft that was begun for an agent does not run in the shell that it leaves", async ({ app, tmux, errors }) => {
+  errors.allow(/status of 409 .*panes\/send/);
+  const pane = await tmux.shell("work");
+  pane.enter("(exec -a claude cat)");
+  await app.openPane("work");
+  await expect(app.page.getByRole("img", { name: "Claude Code" }).last()).toBeVisible();
+  await app.draft.fill("echo up the README > got");
+  pane.press("C-c");
+  await expect(app.page.getByRole("img", { name: "Claude Code" })).toHaveCount(0);
+  await app.reload();
+
+  await app.button("Send", app.bar).tap();
+  await expect(app.alert).toContainText("no longer has the pane: bash does");
+  await expect(app.draft).toHaveValue("echo up the README > got");
+  expect(pane.read("got")).toBe("");
+  await app.button("Send it to bash").tap();
+  await pane.wrote("got", "up the README\n");
+});
+
+test("a message waits for the file that is still on its way", async ({ app, page, tmux }) => {
+  const pane = await tmux.recorder("work");
+  await app.openPane("work");
+  const upload = new Promise((resolve) => page.route("**/panes/attach?*", resolve));
+  const file = { name: "notes.txt", mimeType: "text/plain", buffer: Buffer.from("notes") };
+  await app.bar.locator("input[type=file]").setInputFiles(file);
+  await app.send("read this");
+  await expect(app.bar).toContainText("Goes after the upload");
+  await (await upload).continue();
+  await expect.poll(() => pane.read("got")).toMatch(/^\S+\.txt read this\r$/);
+});

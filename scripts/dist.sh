@@ -8,6 +8,6 @@ name=perch-$("$binary" --version | cut -d' ' -f2)-$(uname -s | tr '[:upper:]' '[
 stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
 mkdir -p dist "$stage/$name"
-cp -R "$binary" README.md LICENSE-APACHE LICENSE-MIT docs "$stage/$name"
+cp -R "$binary" README.md CHANGELOG.md LICENSE-APACHE LICENSE-MIT docs "$stage/$name"
 tar -C "$stage" -czf "dist/$name.tar.gz" "$name"
 echo "dist/$name.tar.gz"

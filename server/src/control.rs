@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use perch_config::Places;
-use perch_hub::Hub;
+use perch_hub::{Hub, Question, SeenAgents};
 use perch_protocol::{Problem, ProblemCode, limits};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -17,20 +17,25 @@ use tokio::net::{UnixListener, UnixStream};
 use crate::error::Error;
 
 const REQUEST_DEADLINE: Duration = Duration::from_secs(10);
+const WHILE_RESTARTING: Duration = Duration::from_millis(250);
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Request {
-    Ask {
-        prompt: String,
-        options: Vec<String>,
-    },
+    Ask(Question),
     Notify {
         text: String,
     },
-    Errand(perch_mcp::Errand),
+    Errand(perch_mcp::Errand, SeenAgents),
     /// This process has changed a chat.
     ChatsChanged,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Reply {
+    pub text: String,
+    /// What the sender of an errand has seen by now.
+    pub seen: SeenAgents,
 }
 
 fn path(places: &Places) -> PathBuf {
@@ -66,28 +71,53 @@ async fn serve(hub: Hub, mut stream: BufReader<UnixStream>) -> io::Result<()> {
     write_line(&mut stream, &reply).await
 }
 
-async fn perform(hub: &Hub, request: io::Result<Request>) -> Result<String, Problem> {
+async fn perform(hub: &Hub, request: io::Result<Request>) -> Result<Reply, Problem> {
     let unknown = |error| format!("The running Perch did not understand that: {error}. Restart it.");
+    let mut reply = Reply::default();
     match request.map_err(|error| ProblemCode::BadRequest.because(unknown(error)))? {
-        Request::Ask { prompt, options } => hub.ask(prompt, options).await,
-        Request::Notify { text } => hub.notify(&text).await.map(|()| String::new()),
-        Request::Errand(errand) => hub.run_errand(errand).await,
-        Request::ChatsChanged => {
-            hub.chats().announce_any_change();
-            Ok(String::new())
+        Request::Ask(question) => reply.text = hub.ask(question).await?,
+        Request::Notify { text } => hub.notify(&text).await?,
+        Request::Errand(errand, seen) => {
+            reply.seen = seen;
+            reply.text = hub.run_errand(errand, &mut reply.seen).await?;
         }
+        Request::ChatsChanged => hub.chats().announce_any_change(),
+    }
+    Ok(reply)
+}
+
+pub async fn call(places: &Places, request: &Request) -> Result<Reply, Error> {
+    let reply = exchange(connect(places).await?, request).await;
+    Ok(reply.map_err(|_| Error::Failed("Perch stopped before it answered.".to_owned()))??)
+}
+
+/// Waits for the answer through any restart of the server, and puts the question again after each.
+pub async fn ask(places: &Places, question: Question) -> Result<String, Error> {
+    let request = Request::Ask(question);
+    let mut stream = connect(places).await?;
+    loop {
+        if let Ok(reply) = exchange(stream, &request).await {
+            return Ok(reply?.text);
+        }
+        stream = loop {
+            tokio::time::sleep(WHILE_RESTARTING).await;
+            if let Ok(stream) = connect(places).await {
+                break stream;
+            }
+        };
     }
 }
 
-pub async fn call(places: &Places, request: &Request) -> Result<String, Error> {
+async fn connect(places: &Places) -> Result<UnixStream, Error> {
     let not_serving =
         |_| Error::Failed(format!("Perch is not serving from {}. Start it with `perch serve`.", places.data.display()));
-    let mut stream = BufReader::new(UnixStream::connect(path(places)).await.map_err(not_serving)?);
-    let exchange = async {
-        write_line(&mut stream, request).await?;
-        read_line::<Result<String, Problem>>(&mut stream).await
-    };
-    Ok(exchange.await.map_err(|_| Error::Failed("Perch stopped before it answered.".to_owned()))??)
+    UnixStream::connect(path(places)).await.map_err(not_serving)
+}
+
+async fn exchange(stream: UnixStream, request: &Request) -> io::Result<Result<Reply, Problem>> {
+    let mut stream = BufReader::new(stream);
+    write_line(&mut stream, request).await?;
+    read_line(&mut stream).await
 }
 
 async fn read_line<T: DeserializeOwned>(stream: &mut BufReader<UnixStream>) -> io::Result<T> {

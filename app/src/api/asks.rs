@@ -16,6 +16,7 @@ pub async fn answer(ask: AskId, options: Option<Vec<usize>>, text: Option<String
 }
 
 #[server(prefix = "/api/v1", endpoint = "notices/dismiss", input = Json)]
-pub async fn dismiss_notice(id: i64) -> Result<(), ApiError> {
-    Ok(super::caller()?.hub.dismiss_notice(id).await?)
+pub async fn dismiss_notice(id: i64, #[server(default)] and_earlier: bool) -> Result<(), ApiError> {
+    let hub = super::caller()?.hub;
+    Ok(if and_earlier { hub.dismiss_notices_up_to(id).await } else { hub.dismiss_notice(id).await }?)
 }

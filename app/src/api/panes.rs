@@ -9,18 +9,20 @@ pub async fn list() -> Result<Vec<Card>, ApiError> {
     Ok(super::caller()?.hub.cards().await)
 }
 
+#[allow(clippy::too_many_arguments, reason = "the arguments are the fields of the endpoint's body")]
 #[server(name = SendText, prefix = "/api/v1", endpoint = "panes/send", input = Json)]
 pub async fn send(
     pane: PaneId,
     text: String,
     submit: bool,
     client_id: Option<String>,
+    program: Option<String>,
     #[server(default)] add_to_draft: bool,
     despite_ask: Option<AskId>,
     #[server(default)] hold: bool,
 ) -> Result<Receipt, ApiError> {
     let caller = super::caller()?;
-    let send = perch_hub::SendText { pane, text, submit, client_id, add_to_draft, despite_ask, hold };
+    let send = perch_hub::SendText { pane, text, submit, client_id, program, add_to_draft, despite_ask, hold };
     Ok(caller.hub.send_text(&caller.device, send).await?)
 }
 
@@ -46,8 +48,9 @@ pub async fn seen(pane: PaneId, #[server(default)] opened: bool) -> Result<(), A
 }
 
 #[server(prefix = "/api/v1", endpoint = "panes/scrollback", input = Json)]
-pub async fn scrollback(pane: PaneId) -> Result<ScreenView, ApiError> {
-    Ok(super::caller()?.hub.scrollback(&pane).await?)
+pub async fn scrollback(pane: PaneId, #[server(default)] with_screen: bool) -> Result<ScreenView, ApiError> {
+    let hub = super::caller()?.hub;
+    Ok(if with_screen { hub.screen_with_scrollback(&pane).await } else { hub.scrollback(&pane).await }?)
 }
 
 #[server(prefix = "/api/v1", endpoint = "panes/save_case", input = Json)]

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use perch_protocol::{Attached, Card, ProblemCode, limits};
-use web_sys::FileList;
+use web_sys::{File, FileList};
 
+use super::send::Sender;
 use crate::device;
 use crate::ui::problem;
 
@@ -22,15 +23,16 @@ enum Status {
 #[derive(Clone, Copy)]
 pub struct Attacher {
     card: Memo<Option<Arc<Card>>>,
+    sender: Sender,
     status: RwSignal<Status>,
 }
 
 impl Attacher {
-    pub fn new(card: Memo<Option<Arc<Card>>>) -> Self {
-        let (pane, status) =
-            (Memo::new(move |_| card.read().as_ref().map(|card| card.id.clone())), RwSignal::<Status>::default());
+    pub fn new(card: Memo<Option<Arc<Card>>>, sender: Sender) -> Self {
+        let pane = Memo::new(move |_| card.read().as_ref().map(|card| card.id.clone()));
+        let status = RwSignal::<Status>::default();
         Effect::watch(move || pane.get(), move |_, _, _| status.set(Status::Quiet), false);
-        Self { card, status }
+        Self { card, sender, status }
     }
 
     /// Returns whether there were any files.
@@ -38,33 +40,37 @@ impl Attacher {
         let files: Vec<_> =
             files.iter().flat_map(|files| (0..files.length()).filter_map(|index| files.get(index))).collect();
         let Some(card) = self.card.get_untracked().filter(|_| !files.is_empty()) else { return false };
-        let set = move |status| _ = self.status.try_set(status);
+        self.sender.begin_upload();
         spawn_local(async move {
+            let mut have_all_arrived = true;
             for file in files {
-                let name = file.name();
-                if file.size() > limits::FILE_BYTES as f64 {
-                    return set(Status::Failed(format!("{name} is larger than 25 MiB.")));
-                }
-                let url = format!(
-                    "/api/v1/panes/attach?pane={}&name={}",
-                    card.id,
-                    String::from(js_sys::encode_uri_component(&name))
-                );
-                set(Status::Uploading(name.clone(), 0));
-                match device::upload::<Attached>(&url, &file, move |percent| {
-                    set(Status::Uploading(name.clone(), percent))
-                })
-                .await
-                {
-                    Ok(attached) => set(Status::Done(attached.message)),
-                    Err(problem) if problem.code == ProblemCode::Draft => {
-                        return set(Status::Failed(format!("{problem} Send or clear that first.")));
-                    }
-                    Err(problem) => return set(Status::Failed(problem.message)),
+                let uploaded = self.upload(&card, &file).await;
+                have_all_arrived = uploaded.is_ok();
+                self.status.try_set(uploaded.map_or_else(Status::Failed, Status::Done));
+                if !have_all_arrived {
+                    break;
                 }
             }
+            self.sender.end_upload(have_all_arrived);
         });
         true
+    }
+
+    /// Gives what to tell the user, either way.
+    async fn upload(self, card: &Card, file: &File) -> Result<String, String> {
+        let name = file.name();
+        if file.size() > limits::FILE_BYTES as f64 {
+            return Err(format!("{name} is larger than 25 MiB."));
+        }
+        let encoded = String::from(js_sys::encode_uri_component(&name));
+        let url = format!("/api/v1/panes/attach?pane={}&program={}&name={encoded}", card.id, card.program);
+        let show_progress = move |percent| _ = self.status.try_set(Status::Uploading(name.clone(), percent));
+        show_progress(0);
+        match device::upload::<Attached>(&url, file, show_progress).await {
+            Ok(attached) => Ok(attached.message),
+            Err(problem) if problem.code == ProblemCode::Draft => Err(format!("{problem} Send or clear that first.")),
+            Err(problem) => Err(problem.message),
+        }
     }
 }
 

@@ -66,7 +66,7 @@ pub fn Bar(card: Memo<Option<Arc<Card>>>) -> impl IntoView {
     };
     let can_hold =
         move || card.read().as_ref().is_some_and(|card| card.state != PaneState::Idle) && !sender.draft.is_empty();
-    let attacher = Attacher::new(card);
+    let attacher = Attacher::new(card, sender);
     let paste = move |event: ClipboardEvent| {
         if attacher.attach(event.clipboard_data().and_then(|data| data.files())) {
             event.prevent_default();

@@ -12,6 +12,7 @@ mod menu;
 mod new;
 pub mod send;
 pub mod terminal;
+mod unsent;
 
 use leptos::prelude::*;
 use leptos::task::spawn_local;

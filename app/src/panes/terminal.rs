@@ -5,7 +5,7 @@ use std::sync::Arc;
 use leptos::ev::KeyboardEvent;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
-use perch_protocol::{Card, Colour, Key, ScreenView, Span};
+use perch_protocol::{Card, Colour, Key, ScreenView, Span, Timestamp, limits};
 
 use super::keys::KeyQueue;
 use crate::live::use_live;
@@ -17,7 +17,7 @@ const PAN_KEY: &str = "pan";
 #[component]
 pub fn Terminal(card: Signal<Arc<Card>>) -> impl IntoView {
     let (wrap, direct) = (RwSignal::new(true), RwSignal::new(false));
-    let (scrollback, error) = (RwSignal::new(None::<ScreenView>), RwSignal::new(None::<String>));
+    let (scrollback, error) = (RwSignal::new(None::<(ScreenView, Timestamp)>), RwSignal::new(None::<String>));
     Effect::new(move || wrap.set(browser::load(PAN_KEY).is_none()));
     let toggle_wrap = move |_| {
         wrap.update(|wrap| *wrap = !*wrap);
@@ -27,8 +27,8 @@ pub fn Terminal(card: Signal<Arc<Card>>) -> impl IntoView {
         let pane = card.read_untracked().id.clone();
         if scrollback.write().take().is_none() {
             spawn_local(async move {
-                match api::panes::scrollback(pane).await {
-                    Ok(rows) => _ = scrollback.try_set(Some(rows)),
+                match api::panes::scrollback(pane, true).await {
+                    Ok(rows) => _ = scrollback.try_set(Some((rows, browser::now()))),
                     Err(failure) => _ = error.try_set(Some(failure.message.clone())),
                 }
             });
@@ -46,7 +46,7 @@ pub fn Terminal(card: Signal<Arc<Card>>) -> impl IntoView {
     let pressed = |on: Signal<bool>| move || on.get().to_string();
     view! {
         <div class="terminal-view" class:is-wrapped=wrap class:is-direct=direct on:keydown=key_down>
-            <Screen>{move || scrollback.read().as_ref().map(rows)}</Screen>
+            {move || scrollback.get().map_or_else(|| view! { <Screen /> }.into_any(), |(lines, at)| still(&lines, at))}
             {move || error.get().map(problem)}
             {keys.failure()}
             <div class="terminal-tools">
@@ -59,16 +59,29 @@ pub fn Terminal(card: Signal<Arc<Card>>) -> impl IntoView {
     }
 }
 
-/// The watched pane's screen, under `children`.
+/// The watched pane's screen.
 #[component]
-pub fn Screen(#[prop(optional)] children: Option<Children>) -> impl IntoView {
+pub fn Screen() -> impl IntoView {
     let screen = use_live().screen;
     view! {
         <StickToEnd class="terminal" label="Screen" follow=Callback::new(move |()| screen.track())>
-            {children.map(|children| children())}
             {move || screen.read().as_ref().map_or_else(|| loading("the screen"), rows)}
         </StickToEnd>
     }
+}
+
+/// The scrollback stands still, with the screen of the same moment. Above a live screen, lines would go missing between.
+fn still(lines: &ScreenView, at: Timestamp) -> AnyView {
+    let start = (lines.rows.len() > limits::SCROLLBACK_LINES)
+        .then(|| view! { <p class="terminal-note">"Any earlier lines are not shown."</p> });
+    let lines = rows(lines);
+    let end = format!("As it was at {}. Switch Scrollback off for the live screen.", browser::clock(at));
+    view! {
+        <StickToEnd class="terminal" label="Screen" follow=Callback::new(|()| {})>
+            {start}{lines}<p class="terminal-note">{end}</p>
+        </StickToEnd>
+    }
+    .into_any()
 }
 
 fn rows(screen: &ScreenView) -> AnyView {

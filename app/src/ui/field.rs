@@ -35,6 +35,11 @@ impl Draft {
         self.text.set(text);
     }
 
+    /// Whether the browser has a draft for this target.
+    pub fn is_stored_for(key: &str) -> bool {
+        browser::load(&format!("draft:{key}")).is_some()
+    }
+
     /// Sets the draft of a target that no field shows yet.
     pub fn store(key: &str, text: &str) {
         browser::store(&format!("draft:{key}"), text);

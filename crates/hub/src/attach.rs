@@ -1,6 +1,6 @@
 //! Gets a file from the browser to the program in a pane.
 
-use perch_panes::{Action, Message, PaneError};
+use perch_panes::{Action, Message, PaneError, Recipient};
 use perch_protocol::{Attached, Device, PaneId, Problem, ProblemCode, clip, limits};
 
 use crate::Hub;
@@ -14,11 +14,13 @@ impl Hub {
         name: &str,
         bytes: Vec<u8>,
         add_to_draft: bool,
+        program: Option<&str>,
     ) -> Result<Attached, Problem> {
         if bytes.is_empty() || bytes.len() > limits::FILE_BYTES {
             return Err(ProblemCode::BadRequest.because("A file must have between 1 byte and 25 MiB."));
         }
         let card = self.card(pane).await?;
+        let recipient = Recipient::Program(program.unwrap_or(&card.program).to_owned());
         // Checked again just before typing; this only spares the user's clipboard.
         if let Some(ask) = card.ask.as_ref().filter(|ask| !ask.options.is_empty()) {
             return Err(PaneError::Dialog(clip(&ask.prompt, 200)).into());
@@ -40,19 +42,21 @@ impl Hub {
 
         let by_clipboard = is_image && host.copy_image(&path).await;
         let (action, how) = match (by_clipboard, is_image) {
-            (true, _) => {
-                (Action::PasteClipboard { add_to_draft }, "The image is on the clipboard, and Ctrl-V was pressed.")
-            }
-            (false, true) => {
-                (type_path(&path, add_to_draft), "No clipboard works on that machine, so the image's path was typed.")
-            }
-            (false, false) => (type_path(&path, add_to_draft), "The file's path was typed."),
+            (true, _) => (
+                Action::PasteClipboard { add_to_draft, recipient },
+                "The image is on the clipboard, and Ctrl-V was pressed.",
+            ),
+            (false, true) => (
+                type_path(&path, add_to_draft, recipient),
+                "No clipboard works on that machine, so the image's path was typed.",
+            ),
+            (false, false) => (type_path(&path, add_to_draft, recipient), "The file's path was typed."),
         };
         self.type_into(device, card, format!("Attached {} as {path}", clip(name, 100)), action).await?;
         Ok(Attached { path, by_clipboard, message: how.to_owned() })
     }
 }
 
-fn type_path(path: &str, add_to_draft: bool) -> Action {
-    Action::Send(Message { text: format!("{path} "), add_to_draft, ..Message::default() })
+fn type_path(path: &str, add_to_draft: bool, recipient: Recipient) -> Action {
+    Action::Send(Message { text: format!("{path} "), add_to_draft, recipient, ..Message::default() })
 }

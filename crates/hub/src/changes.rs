@@ -63,7 +63,8 @@ impl Hub {
             Workplace::Pane(pane) => {
                 let card = Some(self.card(pane).await?).filter(|card| card.is_agent()).ok_or(PaneError::NoAgent)?;
                 let hold = !is_at_rest(&card);
-                let message = Message { text, submit: true, recipient: Recipient::Agent, ..Message::default() };
+                let recipient = Recipient::Program(card.program.clone());
+                let message = Message { text, submit: true, recipient, ..Message::default() };
                 self.send_message(device, card, message, Some(client_id), hold).await
             }
         }

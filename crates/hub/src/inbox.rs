@@ -7,11 +7,27 @@ use perch_panes::{Action, PaneError};
 use perch_protocol::{
     Answer, Ask, AskId, AskKind, AskOption, Delivery, Device, Effect, Problem, ProblemCode, Receipt, Timestamp, limits,
 };
-use perch_store::Typing;
+use perch_store::{StoreError, Typing};
+use serde::{Deserialize, Serialize};
 use tokio::sync::oneshot;
 
 use crate::typing::describe_answer;
 use crate::{Hub, check_text, secret};
+
+/// A script's question. The script makes its id, so that it is the same ask when it is put again after a restart.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Question {
+    id: AskId,
+    opened_at: Timestamp,
+    prompt: String,
+    options: Vec<String>,
+}
+
+impl Question {
+    pub fn new(prompt: String, options: Vec<String>) -> Self {
+        Self { id: new_ask_id(), opened_at: Timestamp::now(), prompt, options }
+    }
+}
 
 /// Where the answers go, for all asks but those of panes.
 #[derive(Default)]
@@ -56,7 +72,8 @@ impl Hub {
     }
 
     /// Puts a script's question in the inbox, and returns the chosen label or the typed text.
-    pub async fn ask(&self, prompt: String, labels: Vec<String>) -> Result<String, Problem> {
+    pub async fn ask(&self, asked: Question) -> Result<String, Problem> {
+        let Question { id, opened_at, prompt, options: labels } = asked;
         check_words("The question", &prompt)?;
         labels.iter().try_for_each(|label| check_words("An option", label))?;
         if labels.len() > limits::OPTIONS {
@@ -74,15 +91,12 @@ impl Hub {
             _ if has(Effect::Once) && has(Effect::Refuse) => AskKind::Approval,
             _ => AskKind::Choice,
         };
-        Ok(
-            match self
-                .put(Ask { takes_text: options.is_empty(), options: options.clone(), ..question(kind, prompt) })
-                .await?
-            {
-                Answer::Text(text) => text,
-                Answer::Options(chosen) => options[chosen[0]].label.clone(),
-            },
-        )
+        let ask =
+            Ask { id, opened_at, takes_text: options.is_empty(), options: options.clone(), ..question(kind, prompt) };
+        Ok(match self.put(ask).await? {
+            Answer::Text(text) => text,
+            Answer::Options(chosen) => options[chosen[0]].label.clone(),
+        })
     }
 
     /// Keeps an ask in the inbox until it is answered, with one of its options or with text if it takes that.
@@ -133,8 +147,15 @@ impl Hub {
         Some(asker)
     }
 
+    /// For scripts, agents and extensions, which may not fill the inbox without end.
     pub async fn notify(&self, text: &str) -> Result<(), Problem> {
         check_words("The notice", text)?;
+        check_room_for_notice(self.0.inbox.borrow().notices.len())?;
+        self.add_notice(text).await
+    }
+
+    /// For what Perch itself has to say, which is never refused.
+    pub(crate) async fn add_notice(&self, text: &str) -> Result<(), Problem> {
         let (hub, text) = (self.clone(), text.to_owned());
         crate::to_the_end(async move {
             hub.0.store.add_notice(&text).await?;
@@ -145,10 +166,16 @@ impl Hub {
 
     pub async fn dismiss_notice(&self, id: i64) -> Result<(), Problem> {
         self.0.store.remove_notice(id).await?;
-        self.load_notices().await
+        Ok(self.load_notices().await?)
     }
 
-    pub(crate) async fn load_notices(&self) -> Result<(), Problem> {
+    /// Notices that have come since this one stay, as the user has not seen them.
+    pub async fn dismiss_notices_up_to(&self, id: i64) -> Result<(), Problem> {
+        self.0.store.remove_notices_up_to(id).await?;
+        Ok(self.load_notices().await?)
+    }
+
+    pub(crate) async fn load_notices(&self) -> Result<(), StoreError> {
         // One at a time, so that an older list cannot overwrite a newer.
         let _turn = self.0.loading_notices.lock().await;
         let notices = self.0.store.notices().await?;
@@ -159,19 +186,31 @@ impl Hub {
 
 /// A new ask, with no way to answer it yet.
 pub(crate) fn question(kind: AskKind, prompt: String) -> Ask {
-    let (id, opened_at) = (AskId::new(secret::token::<12>()), Timestamp::now());
     Ask {
-        id,
+        id: new_ask_id(),
         kind,
         prompt,
         subject: None,
+        partial: false,
         options: Vec::new(),
         selected: None,
         takes_text: false,
         pane: None,
         agent: None,
-        opened_at,
+        opened_at: Timestamp::now(),
     }
+}
+
+fn new_ask_id() -> AskId {
+    AskId::new(secret::token::<12>())
+}
+
+pub(crate) fn check_room_for_notice(waiting: usize) -> Result<(), Problem> {
+    if waiting >= limits::NOTICES {
+        let full = format!("{} notices wait in the inbox already. Dismiss some of them.", limits::NOTICES);
+        return Err(ProblemCode::TooManyRequests.because(full));
+    }
+    Ok(())
 }
 
 fn check_words(what: &str, text: &str) -> Result<(), Problem> {

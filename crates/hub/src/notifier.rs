@@ -169,6 +169,7 @@ mod tests {
             kind: AskKind::Approval,
             prompt: "Run it?".into(),
             subject: Some("DB_PASSWORD=hunter2 make".into()),
+            partial: false,
             options: vec![AskOption { label: "Yes".into(), effect: Effect::Once, ..AskOption::default() }],
             selected: None,
             takes_text: false,

@@ -1,6 +1,6 @@
 //! What models and scripts may see of panes: none that the user has excluded, and no likely secret.
 
-use perch_panes::redact;
+use perch_panes::{Action, redact};
 use perch_protocol::{
     Card, Delivery, Device, DeviceId, DeviceKind, PaneId, Problem, ProblemCode, ScreenView, Timestamp, clip,
 };
@@ -38,14 +38,25 @@ impl Hub {
 
     pub(crate) async fn read_pane(&self, name: &str, scrollback: bool) -> Result<String, Problem> {
         let id = self.reachable_card(&self.find_pane(name).await?.id).await?.id;
-        let earlier = if scrollback { text_of(&self.scrollback(&id).await?) + "\n" } else { String::new() };
-        let screen = self.0.panes.feed(&id)?.screen.borrow().view();
-        Ok(redact((earlier + &text_of(&screen)).trim(), None))
+        self.0.panes.act(&id, Action::Look).await?;
+        let screen = if scrollback {
+            self.0.panes.screen_with_scrollback(&id).await?
+        } else {
+            self.0.panes.feed(&id)?.screen.borrow().view()
+        };
+        Ok(redact(text_of(&screen).trim(), None))
     }
 
-    pub(crate) async fn send_to_pane(&self, sender: &str, name: &str, text: String) -> Result<Delivery, Problem> {
+    /// `program` is the card's, as the sender saw it.
+    pub(crate) async fn send_to_pane(
+        &self,
+        sender: &str,
+        name: &str,
+        text: String,
+        program: Option<String>,
+    ) -> Result<Delivery, Problem> {
         let pane = self.find_pane(name).await?.id;
-        let send = SendText { pane, text, submit: true, ..SendText::default() };
+        let send = SendText { pane, text, submit: true, program, ..SendText::default() };
         Ok(self.send_text(&stand_in(sender), send).await?.delivery)
     }
 }

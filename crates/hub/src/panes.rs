@@ -37,6 +37,10 @@ impl Hub {
         Ok(self.0.panes.scrollback(pane).await?)
     }
 
+    pub async fn screen_with_scrollback(&self, pane: &PaneId) -> Result<ScreenView, Problem> {
+        Ok(self.0.panes.screen_with_scrollback(pane).await?)
+    }
+
     /// Saves the screen, labelled with the state that it should have read as. Returns the file's path.
     pub async fn save_case(&self, pane: &PaneId, state: PaneState) -> Result<String, Problem> {
         let mut case = self.0.panes.case(pane)?;

@@ -73,7 +73,7 @@ impl Hub {
             schedule.next_at = next;
             self.0.store.put_schedule(&schedule).await?;
             if due == Due::Missed {
-                self.notify(&format!("The schedule “{}” was missed while Perch was not running.", schedule.name))
+                self.add_notice(&format!("The schedule “{}” was missed while Perch was not running.", schedule.name))
                     .await?;
             }
         }
@@ -163,7 +163,7 @@ impl Hub {
         let queued = queue.await;
         let last = queued.map_or_else(|problem| format!("Failed: {problem}"), str::to_owned);
         if last.starts_with("Failed") && schedule.last.as_ref() != Some(&last) {
-            self.notify(&format!("The schedule “{}” cannot fire. {last}", schedule.name)).await?;
+            self.add_notice(&format!("The schedule “{}” cannot fire. {last}", schedule.name)).await?;
         }
         schedule.last = Some(last);
         Ok(())

@@ -85,7 +85,7 @@ impl Store {
     }
 
     pub async fn prune_typed(&self, before: Timestamp) -> Result<()> {
-        sqlx::query("DELETE FROM typed WHERE at < ?").bind(before.0).execute(&self.pool).await?;
+        sqlx::query("DELETE FROM typed WHERE at < ? AND delivery != 'held'").bind(before.0).execute(&self.pool).await?;
         Ok(())
     }
 }

@@ -78,6 +78,10 @@ impl PrivateTmux {
     /// Ends the server, and waits until it has gone.
     pub async fn kill(&self) {
         self.run(&["kill-server"]);
+        self.has_ended().await;
+    }
+
+    pub async fn has_ended(&self) {
         let gone = async || {
             let output = self.command().arg("has-session").output().unwrap();
             String::from_utf8_lossy(&output.stderr).contains("no server running").then_some(())

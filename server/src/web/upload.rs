@@ -34,6 +34,7 @@ pub async fn attach(
                 fields.one("name").unwrap_or_default(),
                 bytes,
                 fields.one("add_to_draft") == Some("true"),
+                fields.one("program"),
             )
             .await
     };

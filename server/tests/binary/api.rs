@@ -1,7 +1,8 @@
+use perch_testkit::eventually;
 use rustix::process::Signal;
 use serde_json::json;
 
-use crate::Home;
+use crate::{Home, assert_has};
 
 #[tokio::test]
 async fn panes_are_listed_in_the_public_shape_and_order() {
@@ -121,13 +122,14 @@ async fn markup_on_a_screen_stays_text_in_the_page() {
 }
 
 #[tokio::test]
-async fn held_messages_go_in_order_once_the_pane_rests_and_a_restart_reports_the_rest() {
+async fn held_messages_go_in_order_once_the_pane_rests_and_stay_whole_through_a_restart() {
     let home = Home::new().await;
     let pane = home.tmux.shell("work").await;
     let server = home.serve(&[]).await;
     home.tmux.type_line(&pane, "sleep 600");
     let id = server.find("panes/list", |card| card["state"] == "running").await["id"].clone();
-    for text in ["echo one >> got", "echo two >> got; sleep 600", "echo never >> got"] {
+    let long = "x".repeat(1800);
+    for text in ["echo one >> got", "echo two >> got; sleep 600", &format!("echo {long} >> got")] {
         let receipt = server.ok("panes/send", json!({"pane": id, "text": text, "submit": true, "hold": true})).await;
         assert_eq!(receipt["delivery"], "held");
     }
@@ -137,7 +139,46 @@ async fn held_messages_go_in_order_once_the_pane_rests_and_a_restart_reports_the
 
     server.stop(Signal::KILL).await;
     let server = home.serve(&[]).await;
-    let page = server.http.get(&server.url).bearer_auth(&server.token).send().await.unwrap().text().await.unwrap();
-    assert!(page.contains("Perch restarted before it could type this into work (work:0.0): echo never"));
-    assert_eq!(home.tmux.file("got", 1).await, "one\ntwo\n");
+    server.find("audit/list", |row| row["id"] == 3 && row["delivery"] == "held").await;
+    assert_eq!(home.tmux.file("got", 8).await, "one\ntwo\n");
+    home.tmux.run(&["send-keys", "-t", &pane, "C-c"]);
+    assert_eq!(home.tmux.file("got", 1800).await, format!("one\ntwo\n{long}\n"));
+}
+
+#[tokio::test]
+async fn a_message_for_a_program_that_has_gone_is_refused_and_a_held_one_comes_back_whole() {
+    let home = Home::new().await;
+    let pane = home.tmux.shell("work").await;
+    let server = home.serve(&[]).await;
+    home.tmux.type_line(&pane, "stty -icanon; sleep 600");
+    let card = server.find("panes/list", |card| card["headline"] == "sleep 600").await;
+    let text = format!("touch ran {}", "x".repeat(20_000));
+    let mut send = json!({"pane": card["id"], "text": text, "submit": true, "program": card["program"], "hold": true});
+    server.ok("panes/send", send.clone()).await;
+    home.tmux.run(&["send-keys", "-t", &pane, "C-c"]);
+    server.find("audit/list", |row| row["reason"].as_str().is_some_and(|why| why.contains("no longer has"))).await;
+    eventually("the notice", async || server.first_page().await.contains(&text).then_some(())).await;
+
+    send["hold"] = json!(false);
+    let (status, problem) = server.post("panes/send", send).await;
+    assert_eq!((status, &problem["code"]), (409, &json!("other_program")));
+    assert!(!home.tmux.screen(&pane).contains("touch"));
+}
+
+#[tokio::test]
+async fn no_notice_goes_unseen_and_one_too_many_is_refused() {
+    let home = Home::new().await;
+    let store = perch_store::Store::open(home.folder.path()).await.unwrap();
+    for number in 1..1000 {
+        store.add_notice(&format!("Notice {number}.")).await.unwrap();
+    }
+    let server = home.serve(&[]).await;
+    home.output(&["notify", "The last one."]).await;
+    assert_has(server.first_page().await, &["Notice 1.", "The last one."]);
+    assert_has(home.failure(&["notify", "Too many."]).await, &["1000 notices"]);
+    server.ok("notices/dismiss", json!({"id": 999, "and_earlier": true})).await;
+    assert_eq!(
+        store.notices().await.unwrap().into_iter().map(|notice| notice.text).collect::<Vec<_>>(),
+        ["The last one."]
+    );
 }

@@ -1,6 +1,6 @@
 use std::process::Stdio;
 
-use perch_testkit::{ClosedPort, Script, eventually};
+use perch_testkit::{ClosedPort, Script, soon};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
@@ -112,18 +112,33 @@ async fn the_doctor_names_each_fault_with_its_remedy() {
 }
 
 #[tokio::test]
-async fn no_control_client_outlives_the_server() {
+async fn nothing_that_outlives_the_server_keeps_tmux_from_ending() {
     let home = Home::new().await;
-    for name in ["a", "b", "c"] {
-        home.tmux.session(name, "while :; do date; sleep .01; done");
-    }
     for signal in [Signal::TERM, Signal::KILL] {
-        let clients = async |count| (home.tmux.run(&["list-clients"]).lines().count() == count).then_some(());
+        let pane = home.tmux.session("busy", "while :; do date; sleep .01; done");
         let server = home.serve(&[]).await;
-        eventually("three clients", async || clients(3).await).await;
+        server.card(&pane).await;
         server.stop(signal).await;
-        eventually("no client", async || clients(0).await).await;
+        home.tmux.run(&["kill-pane", "-t", &pane]);
+        home.tmux.has_ended().await;
     }
+}
+
+#[tokio::test]
+async fn a_scripts_question_comes_back_after_a_restart_as_the_same_ask_until_its_timeout() {
+    let home = Home::new().await;
+    let server = home.serve(&[]).await;
+    let start = |args: &[&str]| home.command(args).stdout(Stdio::piped()).spawn().unwrap();
+    let patient = start(&["ask", "Deploy?", "--option", "Yes", "--option", "No"]);
+    let before = server.find("asks/list", |ask| ask["prompt"] == "Deploy?").await;
+    let mut hasty = start(&["ask", "Soon?", "--timeout", "3s"]);
+    server.find("asks/list", |ask| ask["prompt"] == "Soon?").await;
+    server.stop(Signal::KILL).await;
+    assert_eq!(soon("the timeout", hasty.wait()).await.unwrap().code(), Some(124));
+
+    let server = home.serve(&[]).await;
+    assert_eq!(server.answer("Deploy?", "No").await, before);
+    assert_eq!(soon("the answer", patient.wait_with_output()).await.unwrap().stdout, b"No\n");
 }
 
 #[tokio::test]

@@ -213,3 +213,34 @@ async fn memory_descriptors_threads_and_children_stay_flat_under_churn() {
     );
     eventually("all to be given back", async || Some(holdings(&server)).filter(is_flat)).await;
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn tmux_lives_through_windows_and_sessions_that_are_made_switched_respawned_and_killed() {
+    let home = Home::new().await;
+    let kept = home.tmux.shell("kept").await;
+    let tmux = |commands: &str| home.tmux.run(&commands.split(' ').collect::<Vec<_>>());
+    let server_pid = tmux("display -p #{pid}");
+    let length = Duration::from_secs(if is_soaking() { 600 } else { 4 });
+    let (began, mut rounds) = (Instant::now(), 0);
+    while began.elapsed() < length {
+        // Perch starts, and is killed, in the middle of it all. Every other time it goes by a timer alone.
+        home.configure_with(&format!("[panes]\npoll = {}", rounds % 40 != 0));
+        let server = home.serve(&[]).await;
+        for _ in 0..20 {
+            tmux("new-session -d -s dev yes ; new-window -t dev: cat ; split-window -t dev:1 yes");
+            tmux("next-window -t dev ; copy-mode -t dev:0 ; set-buffer -b own text ; rename-window -t dev:1 other");
+            server.find("panes/list", |card| card["place"] == "dev:1.1").await;
+            tmux("respawn-pane -k -t dev:0 ; new-session -d -s twin -t dev ; link-window -s dev:1 -t kept:");
+            tmux("set -p -t dev:1.1 remain-on-exit on ; respawn-pane -k -t dev:1.1 true ; kill-session -t twin");
+            tmux("kill-window -t dev:1 ; kill-window -t dev:0");
+            let only_the_kept =
+                async || (server.ok("panes/list", json!({})).await.as_array().unwrap().len() == 1).then_some(());
+            eventually("the cards to go", only_the_kept).await;
+            rounds += 1;
+        }
+        server.stop(Signal::KILL).await;
+    }
+    println!("{} lived through {rounds} rounds", tmux("-V"));
+    assert_eq!(tmux("display -p #{pid}"), server_pid);
+    assert!(home.tmux.screen(&kept).contains("test$"));
+}

@@ -142,13 +142,14 @@ async fn an_unknown_or_changed_key_a_refused_sign_in_and_a_missing_tmux_are_name
 }
 
 #[tokio::test]
-async fn no_client_stays_behind_on_a_host_when_perch_is_killed() {
+async fn nothing_that_stays_behind_on_a_host_keeps_its_tmux_from_ending() {
     let remote = Remote::new().await;
-    remote.tmux.session("flood", "exec yes");
+    let pane = remote.tmux.session("flood", "exec yes");
     let home = remote.home("").await;
     let server = home.serve(&[]).await;
-    let has_clients = async |wanted: bool| (remote.tmux.run(&["list-clients"]).is_empty() != wanted).then_some(());
-    eventually("a control client", async || has_clients(true).await).await;
+    server.find("panes/list", |card| card["host"] == "box").await;
+    assert_eq!(remote.tmux.run(&["list-clients"]), "");
     server.stop(rustix::process::Signal::KILL).await;
-    eventually("the client to go", async || has_clients(false).await).await;
+    remote.tmux.run(&["kill-pane", "-t", &pane]);
+    remote.tmux.has_ended().await;
 }

@@ -169,8 +169,6 @@ async fn tmux_survives_the_restart_of_a_pane_that_floods() {
     let pane = home.tmux.session("flood", "echo started >>starts; exec yes");
     let server = home.serve(&[]).await;
     let card = server.card(&pane).await;
-    let is_heard = async || (!home.tmux.run(&["list-clients"]).is_empty()).then_some(());
-    eventually("a control client", is_heard).await;
     for count in 2..12 {
         server.ok("panes/restart", json!({"pane": card["id"]})).await;
         file_has(home.tmux.folder().join("starts"), &"started\n".repeat(count)).await;
@@ -185,4 +183,31 @@ async fn a_tmux_that_perch_starts_gets_no_providers_key() {
     server.ok("panes/create", json!({"cwd": home.path(""), "launcher": "shell"})).await;
     let environment = home.tmux.run(&["show-environment", "-g"]);
     assert!(environment.contains("CARGO_PKG_VERSION=") && !environment.contains("CARGO_PKG_NAME"));
+}
+
+#[tokio::test]
+async fn what_is_started_runs_in_its_folder_whatever_the_start_up_files_and_tmux_options_do() {
+    let odd = "a $b 'c' #d";
+    let moves_away = "cd /";
+    for (shell, file, text) in [
+        ("bash", ".bashrc", moves_away),
+        ("zsh", ".zshrc", moves_away),
+        ("fish", ".config/fish/config.fish", moves_away),
+        ("bash", ".bashrc", "cd /; PS1='$ ' exec zsh -f"),
+    ] {
+        let home = Home::with("[launchers]\nwhere = \"pwd >>from-launcher; cat >/dev/null\"").await;
+        home.write(&format!("{odd}/file"), "");
+        home.write(&format!("~/{file}"), text);
+        home.write("~/.bash_profile", ". ~/.bashrc");
+        let shell = perch_testkit::shell(home.tmux.folder(), &format!("which {shell}"));
+        let options = format!("set -g default-shell {shell}\nset -g destroy-unattached on\nset -s exit-unattached on");
+        home.write("~/.tmux.conf", options);
+        let server = home.serve(&[]).await;
+        let folder = home.path(odd).canonicalize().unwrap();
+        server.ok("panes/create", json!({"cwd": folder, "launcher": "where"})).await;
+        server.ok("panes/create", json!({"cwd": folder, "launcher": "shell", "prompt": "pwd >>from-shell"})).await;
+        for name in ["from-launcher", "from-shell"] {
+            assert_eq!(file_has(folder.join(name), "\n").await, format!("{}\n", folder.display()), "{shell}: {text}");
+        }
+    }
 }

@@ -227,6 +227,11 @@ impl Server {
         soon(path, self.http.get(format!("{}/api/v1/{path}", self.url)).bearer_auth(&self.token).send()).await.unwrap()
     }
 
+    /// The inbox, as HTML.
+    async fn first_page(&self) -> String {
+        soon("the inbox", self.http.get(&self.url).bearer_auth(&self.token).send()).await.unwrap().text().await.unwrap()
+    }
+
     /// Waits for an ask whose prompt has `words`, chooses the option with this label, and returns the ask.
     async fn answer(&self, words: &str, label: &str) -> Value {
         let ask = self.find("asks/list", |ask| ask["prompt"].as_str().unwrap().contains(words)).await;

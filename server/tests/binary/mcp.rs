@@ -162,6 +162,26 @@ async fn any_agent_can_ask_notify_and_read_and_can_send_only_if_the_config_allow
 }
 
 #[tokio::test]
+async fn an_agents_words_for_another_agent_do_not_run_in_the_shell_that_it_has_left() {
+    let home = Home::with("[mcp]\nallow_send = true").await;
+    let pane = home.tmux.shell("job").await;
+    home.tmux.type_line(&pane, "(exec -a claude cat)");
+    let server = home.serve(&[]).await;
+    server.find("panes/list", |card| card["tool"] == "claude").await;
+    let mut client = Program::client(&home);
+    client.line().await;
+    client.call("list_panes", json!({})).await;
+    home.tmux.run(&["send-keys", "-t", &pane, "C-c"]);
+    server.find("panes/list", |card| card["tool"] == "shell").await;
+
+    let send = json!({"pane": "job", "text": "echo sent >>got"});
+    assert_has(client.call("send_to_pane", send.clone()).await, &["no longer has the pane"]);
+    client.call("read_pane", json!({"pane": "job"})).await;
+    assert_eq!(client.call("send_to_pane", send).await, "Sent.");
+    assert_eq!(home.tmux.file("got", 1).await, "sent\n");
+}
+
+#[tokio::test]
 async fn no_more_tools_are_offered_than_a_model_takes() {
     let home = Home::with(&stdio_server("")).await;
     home.write(

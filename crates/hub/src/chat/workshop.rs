@@ -156,7 +156,7 @@ impl Chats {
         let is_given_up =
             engine.is_lost() && self.0.workshops.global.lock().take_if(|own| Arc::ptr_eq(own, &engine)).is_some();
         if let Some(hub) = self.hub().filter(|_| is_given_up) {
-            let _ = hub.notify("A hook on panes or asks got stuck or filled its memory, so they are off. Mend it, and use /reload.").await;
+            let _ = hub.add_notice("A hook on panes or asks got stuck or filled its memory, so they are off. Mend it, and use /reload.").await;
         }
         values
     }

@@ -74,7 +74,7 @@ perch.panes = {
   find = request("find_pane", "pane"),
   read = request("read_pane", "pane", "scrollback"),
   history = request("pane_history", "pane"),
-  send = request("send_to_pane", "pane", "text"),
+  send = request("send_to_pane", "pane", "text", "program"),
   wait = request("wait_for_pane", "pane", "timeout"),
   answer = request("answer", "ask", "answer"),
 }

@@ -15,7 +15,8 @@ local function describe(card)
   local name = ("%s %s (%s, in %s)"):format(address, card.label, card.tool_name, card.cwd)
   local line = ("%s: %s. %s"):format(name, card.lost and "unreachable" or card.state, card.headline)
   if card.ask then
-    line = line .. ("\n  Asks (id %s): %s %s"):format(card.ask.id, card.ask.prompt, card.ask.subject or "")
+    local partial = card.ask.partial and ", only partly in view" or ""
+    line = line .. ("\n  Asks (id %s%s): %s %s"):format(card.ask.id, partial, card.ask.prompt, card.ask.subject or "")
     for index, option in ipairs(card.ask.options) do
       line = line .. ("\n  %d. %s"):format(index, option.label)
     end
@@ -66,11 +67,7 @@ tool("send", "Send", {
   run = function(call)
     local card = perch.panes.find(call.pane)
     perch.permit.tool("panes.send", ("Send this to %s (%s)?"):format(named(card), card.tool_name), call.text)
-    -- Words for an agent must not run in the shell that it has left behind.
-    if perch.panes.find(card.id).tool ~= card.tool then
-      error("Another program runs in that pane now, so nothing was typed.", 0)
-    end
-    perch.panes.send(card.id, call.text)
+    perch.panes.send(card.id, call.text, card.program)
     return "Sent."
   end,
 })
@@ -84,6 +81,9 @@ tool("answer", "Answer", {
     local ask = card.ask and card.ask.id == call.ask and card.ask or error("That question is no longer open.", 0)
     local option = ask.options[call.option] or error("It has no such option.", 0)
     local prompt = ("Answer %s with “%s”?"):format(named(card), option.label)
+    if ask.partial then
+      prompt = "Only part of its question is in view. " .. prompt
+    end
     perch.permit.tool("panes.answer", prompt, ask.prompt .. "\n" .. (ask.subject or ""))
     perch.panes.answer(ask.id, call.option)
     return "Answered."

@@ -47,7 +47,7 @@ local function ask_pane(name, prompt)
   perch.permit.tool("panes.send", ("Send this to %s?"):format(card.label), prompt)
   -- Words for an agent must not run in the shell that it has left behind.
   assert(perch.panes.find(card.id).tool == meant.tool, "another program runs in the pane now")
-  perch.panes.send(card.id, prompt)
+  perch.panes.send(card.id, prompt, card.program)
   repeat
     card = perch.panes.wait(card.id, card.state == "waiting" and 5 or PANE_SECONDS)
     -- The user answers its dialogs in the inbox.

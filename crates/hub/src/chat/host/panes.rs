@@ -30,6 +30,7 @@ pub(super) enum Request {
     SendToPane {
         pane: String,
         text: String,
+        program: Option<String>,
     },
     WaitForPane {
         pane: String,
@@ -59,7 +60,9 @@ impl Scope<'_> {
                             | NoteBody::Turn { text, .. }): NoteBody| text;
                 notes.map(|note| json!({"at": note.at, "text": redact(&text(note.body), None)})).collect()
             }
-            Request::SendToPane { pane, text } => json!(hub.send_to_pane(&self.caller.name, &pane, text).await?),
+            Request::SendToPane { pane, text, program } => {
+                json!(hub.send_to_pane(&self.caller.name, &pane, text, program).await?)
+            }
             Request::WaitForPane { pane, timeout } => {
                 let (id, limit) = (
                     hub.find_pane(&pane).await?.id,

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{Reply, Scope, refusal};
 use crate::chat::approval::{chosen, option};
-use crate::inbox::question;
+use crate::inbox::{check_room_for_notice, question};
 use crate::render::parts;
 
 #[derive(Deserialize)]
@@ -87,7 +87,10 @@ impl Scope<'_> {
             }
             Request::Warn { text } | Request::Notify { text } => match self.chats.hub() {
                 Some(hub) => json!(hub.notify(&text).await?),
-                None => json!(self.chats.0.store.add_notice(&clip(&text, 4000)).await?),
+                None => {
+                    check_room_for_notice(self.chats.0.store.notices().await?.len())?;
+                    json!(self.chats.0.store.add_notice(&clip(&text, 4000)).await?)
+                }
             },
             Request::Refresh => json!(self.chats.0.controls_changed.send_replace(())),
             Request::CanAsk => json!(self.chats.hub().is_some()),
