@@ -651,7 +651,13 @@ function perch.permit.fetch(url) end
 ---@param preview? string
 function perch.permit.tool(name, prompt, preview) end
 
+--- Asks before a pane is read, unless it holds an agent or is in the chat's project.
+---@param pane string
+function perch.permit.pane(pane) end
+
 ---@class perch.SandboxOptions
+---@field read? string[] Further paths to show the command. Each is asked for.
+---@field write? string[] Further folders for it to write in. Each is asked for, and made if it is missing.
 ---@field timeout? number Seconds; 120 if left out.
 ---@field network? boolean
 ---@field outside? boolean
@@ -729,6 +735,7 @@ function perch.fs.find(query) end
 ---@param query perch.GrepQuery
 ---@return { path: string, line: integer, text: string }[] matches
 ---@return boolean more
+---@return string[] notes They name files that hold secrets and were left out, and files that are not text.
 function perch.fs.grep(query) end
 
 ---@class perch.RunOptions
@@ -802,6 +809,13 @@ perch.text = {}
 ---@param new string
 ---@return string diff In the unified format.
 function perch.text.diff(old, new) end
+
+--- By the byte-order mark, else by `charset`, else as UTF-8. Nothing is guessed or replaced.
+---@param bytes string
+---@param charset? string
+---@return string? text
+---@return string detail The encoding's name or, without a text, the cause.
+function perch.text.decode(bytes, charset) end
 
 ---@param html string
 ---@return string

@@ -160,7 +160,7 @@ onEachScreen(() => {
     await newPane.start({ folder: repo.root, launcher: "Shell", branch: "main" });
     await expect(newPane.problem).toBeVisible();
     await app.button("Browse").click();
-    await expect(app.button("Up")).toBeVisible();
+    await expect(app.button("Up", page.getByRole("list", { name: "Folders" }))).toBeVisible();
     await audit(page, "a new pane");
 
     await page.getByLabel("In a new git worktree").uncheck();

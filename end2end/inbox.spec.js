@@ -82,29 +82,38 @@ test.describe("on a desktop", () => {
   });
 });
 
-test.describe("without JavaScript", () => {
-  test.use({ javaScriptEnabled: false });
+test.describe("before the WASM has loaded", () => {
+  test.beforeEach(({ page }) =>
+    page.route("**/start.js", (route) => route.fulfill({ contentType: "text/javascript" })),
+  );
+
+  /** Loads the inbox until it holds these words. */
+  const listed = (page, words) =>
+    expect(async () => {
+      await page.goto("/");
+      expect(await page.locator(".app").innerText()).toContain(words);
+    }).toPass();
 
   test("an ask is answered by its form", async ({ app, page, tmux }) => {
     const pane = tmux.menu("deploy");
-    await expect.poll(async () => (await page.goto("/")).text()).toContain("Yes, always");
+    await listed(page, "Yes, always");
     await app.button("Yes, always").click();
     await pane.wrote("chosen", "make first: 1\n");
     await expect(page).toHaveURL("/");
   });
 
   test("the address of an ask puts it first, and says when it is over", async ({ app, page, perch }) => {
-    const listed = async (prompt) => expect.poll(async () => (await page.goto("/")).text()).toContain(prompt);
     perch.run("ask", "Older?");
-    await listed("Older?");
+    await listed(page, "Older?");
     const newer = perch.run("ask", "Newer?");
-    await listed("Newer?");
+    await listed(page, "Newer?");
     const address = `/inbox/${await page.locator("[name=ask]").last().inputValue()}`;
     await page.goto(address);
     await expect(page.locator(".ask-prompt")).toHaveText(["Newer?", "Older?"]);
     await page.getByLabel("Your answer").first().fill("Indeed");
     await app.button("Send the answer").first().click();
     expect(await newer.result).toEqual({ status: 0, stdout: "Indeed\n" });
+    await expect(page.locator(".ask-prompt")).toHaveText(["Older?"]);
     await page.goto(address);
     await expect(page.getByText("That question is no longer open.")).toBeVisible();
   });

@@ -1,4 +1,5 @@
 import { expect, test } from "./support/fixtures.js";
+import { signedIn } from "./support/pairing.js";
 
 const cacheNames = (page) => page.evaluate(() => caches.keys());
 
@@ -22,7 +23,7 @@ test("the manifest and its icons load before pairing", async ({ page }) => {
   }
 });
 
-test("the cache is named after the build, and replaces older ones", async ({ app, page }) => {
+test("the cache is named after the build, and replaces older ones", async ({ app, page, perch }) => {
   // A page of this origin that registers no worker.
   await page.route("/blank", (route) =>
     route.fulfill({ contentType: "text/html", body: '<link rel="icon" href="data:,">' }),
@@ -30,8 +31,8 @@ test("the cache is named after the build, and replaces older ones", async ({ app
   await page.goto("/blank");
   await page.evaluate(() => caches.open("perch-older").then(() => {}));
   await install(app);
-  const build = (await page.request.get("/")).headers()["perch-build"];
-  expect(await cacheNames(page)).toEqual([`perch-${build}`]);
+  const build = (await page.request.get("/", { headers: signedIn(page, perch.url) })).headers()["perch-build"];
+  expect((await cacheNames(page)).sort()).toEqual(["key", `perch-${build}`]);
 });
 
 test("signing out leaves nothing of the user's in the cache", async ({ app, page, perch }) => {

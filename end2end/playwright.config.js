@@ -25,7 +25,13 @@ export default defineConfig({
     screenshot: "only-on-failure",
     launchOptions: {
       executablePath: process.env.CHROMIUM || findChromium(),
-      args: ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-pings"],
+      args: [
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-sync",
+        "--no-pings",
+        "--host-resolver-rules=MAP desk.test 127.0.0.1",
+      ],
     },
   },
 });

@@ -3,6 +3,7 @@
 
 import { expect, test } from "./support/phone.js";
 import { Tmux } from "./support/tmux.js";
+import { signedIn } from "./support/pairing.js";
 
 // Asking for `app` pairs the browser.
 test.beforeEach(async ({ app, phone }) => {
@@ -109,7 +110,7 @@ test("a busy service is tried again when it says, and a lost subscription is dro
   errors.allow(/status of 409 /);
   // Opening the app subscribes anew, which must be over before the subscription is lost.
   await Promise.all([page.waitForResponse("**/push/subscribe"), app.reload()]);
-  const request = { data: {}, headers: { origin: perch.url } };
+  const request = { data: {}, headers: signedIn(page, perch.url) };
   const subscriptions = async () =>
     (await (await page.request.post("/api/v1/settings/get", request)).json()).subscriptions;
   expect(await subscriptions()).toHaveLength(1);

@@ -116,6 +116,7 @@ test("notes are written, edited and deleted, and reach the model", async ({ chat
   await expect(notes).toHaveText([/half to even/]);
 
   await chat.button("Delete rounding").tap();
+  await chat.button("Really delete rounding").tap();
   await expect(notes).toHaveCount(0);
   await chat.button("Save").tap();
   await expect(notes).toHaveText([/half to even/]);
@@ -124,6 +125,44 @@ test("notes are written, edited and deleted, and reach the model", async ({ chat
 
   await chat.begin();
   expect(JSON.stringify((await chat.turn("Mend the checkout")).body)).toContain("half to even");
+});
+
+test("a name that is taken asks first, and two taps delete one note", async ({ chat, page }) => {
+  const save = async (verb, fields) => {
+    for (const [label, value] of Object.entries(fields)) await page.getByLabel(label, { exact: true }).fill(value);
+    await chat.button(verb).tap();
+  };
+  const rows = page.getByRole("region", { name: /Memory|Schedules/ }).getByRole("listitem");
+  const note = (name, text) => save("Save", { Name: name, "Note, in Markdown": text });
+  await chat.open("/settings/memory");
+  await note("a", "First");
+  await expect(rows).toHaveCount(1);
+  await note("b", "Second");
+  await expect(rows).toHaveCount(2);
+  await note("a ", "Other");
+  await chat.button("Cancel").tap();
+  await expect(rows).toHaveText([/First/, /Second/]);
+  await chat.button("Save").tap();
+  await chat.button("Replace it").tap();
+  await expect(rows).toHaveText([/Other/, /Second/]);
+  await chat.button("Delete a").dblclick();
+  await expect(rows).toHaveText([/Second/]);
+
+  await chat.open("/settings/schedules");
+  await save("Add", { Name: "triage", "Cron line": "0 9 29 2 *", Prompt: "First" });
+  await expect(rows).toHaveCount(1);
+  await save("Add", { Name: "triage", "Cron line": "0 8 29 2 *", Prompt: "Other" });
+  await expect(page.getByRole("dialog")).toContainText("There is a schedule called “triage”");
+  await expect(page.getByText("0 9 29 2 *")).toBeAttached();
+
+  await chat.open("/settings/models");
+  const provider = page.getByRole("region", { name: "own", exact: true });
+  await save("Add", { Name: "own", Address: "http://127.0.0.1:9/v1", Key: "sk-own" });
+  await expect(provider).toContainText("Key from a file");
+  await save("Add", { Name: "own", Address: "http://127.0.0.1:9/v2" });
+  await Promise.all([page.waitForResponse("**/providers/add"), chat.button("Replace it").tap()]);
+  await chat.reload();
+  await expect(provider).toContainText("Key from a file");
 });
 
 test("a schedule is added, fires into its own chat, and is removed", async ({ chat, page, model, shop, errors }) => {
@@ -141,6 +180,7 @@ test("a schedule is added, fires into its own chat, and is removed", async ({ ch
   await chat.button("Add").tap();
   await expect(schedules).toHaveText([/triage.*0 9 29 2 \* · Europe\/Berlin · Next: /]);
   await chat.button("Remove triage").tap();
+  await chat.button("Really remove triage").tap();
   await expect(page.getByText("There are no schedules yet.")).toBeVisible();
 
   await expect(page.getByLabel("Prompt")).toHaveValue("");

@@ -3,6 +3,8 @@
 const WANTS_PUSH = "push";
 const isApple =
   /iPhone|iPad/.test(navigator.userAgent) || (/Mac/.test(navigator.userAgent) && navigator.maxTouchPoints > 1);
+/** `key.js` has stored it. */
+const browserKey = () => localStorage.getItem("key") ?? "";
 const isInstalled = () => matchMedia("(display-mode: standalone)").matches;
 
 /** Missing without HTTPS. @type {ServiceWorkerContainer | undefined} */
@@ -105,9 +107,15 @@ export function upload(url, file, progress) {
       resolve(request.responseText);
     };
     request.open("POST", url);
+    request.setRequestHeader("perch-key", browserKey());
     request.timeout = 11 * 60 * 1000;
     request.send(file);
   });
+}
+
+/** A WebSocket takes no headers, so the key goes as the name of a protocol. */
+export function socketProtocols() {
+  return ["perch", `key.${browserKey()}`];
 }
 
 /** @returns {"installed" | "offered" | "ios" | "android" | "desktop"} */

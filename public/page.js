@@ -75,12 +75,27 @@ export function actionOf(event) {
   return [button.dataset.action ?? "", JSON.stringify(values)];
 }
 
+/** @type {Map<string, string>} */
+const pictures = new Map();
+
+/**
+ * An `img` cannot send the browser's key, so its picture is fetched for it.
+ * @param {HTMLImageElement} image
+ * @param {string} url
+ */
+export async function showPicture(image, url) {
+  const response = pictures.has(url) ? undefined : await fetch(url).catch(() => undefined);
+  if (response?.ok) pictures.set(url, URL.createObjectURL(await response.blob()));
+  const source = pictures.get(url);
+  if (source) image.src = source;
+}
+
 export function canShare() {
   return "share" in navigator;
 }
 
 /**
- * @param {"copy" | "share"} how
+ * @param {"copy" | "share" | "download"} how
  * @param {string} url
  * @param {string} name
  * @returns {Promise<string>} What happened, in words.
@@ -91,12 +106,19 @@ export async function handOver(how, url, name) {
     return new Blob([await response.text()], { type: "text/plain" });
   });
   try {
+    if (how === "download") {
+      // A plain link cannot send the browser's key. The type keeps the browser from adding `.txt` to the name.
+      const href = URL.createObjectURL(new Blob([await text], { type: "application/octet-stream" }));
+      Object.assign(document.createElement("a"), { href, download: name }).click();
+      setTimeout(() => URL.revokeObjectURL(href), 60_000);
+      return "Downloaded.";
+    }
     // Safari allows the clipboard only straight from the tap, so it is given the promise.
     if (how === "copy") await navigator.clipboard.write([new ClipboardItem({ "text/plain": text })]);
     else await navigator.share({ title: name, text: await (await text).text() });
     return how === "copy" ? "Copied." : "Shared.";
   } catch (error) {
-    return `That did not work (${error}). Download it instead.`;
+    return `That did not work (${error}). ${how === "download" ? "Try again." : "Download it instead."}`;
   }
 }
 

@@ -9,6 +9,8 @@ const ASSETS = "ASSET_PATHS".split(" ");
 const ESSENTIAL = ASSETS.filter((path) => !path.endsWith(".wasm") || path.endsWith("/perch_bg.wasm"));
 /** The last page that the server rendered. Offline, it stands in for every page. */
 const PAGE = "/";
+/** `key.js` leaves the browser's key here. */
+const KEY_CACHE = "key";
 const PAGE_DEADLINE_MS = 10_000;
 const REPLY_DEADLINE_MS = 20_000;
 
@@ -33,7 +35,7 @@ worker.addEventListener("install", (event) => {
 worker.addEventListener("activate", (event) => {
   const takeOver = async () => {
     await worker.clients.claim();
-    for (const name of await caches.keys()) if (name !== CACHE) await caches.delete(name);
+    for (const name of await caches.keys()) if (name !== CACHE && name !== KEY_CACHE) await caches.delete(name);
     await refreshPage();
   };
   event.waitUntil(takeOver());
@@ -46,6 +48,7 @@ worker.addEventListener("message", (event) => {
 
 worker.addEventListener("fetch", (event) => {
   const { pathname } = new URL(event.request.url);
+  // A form on another site can post to Perch, and must never be given the key.
   if (event.request.method !== "GET") return;
   if (ASSETS.includes(pathname)) event.respondWith(asset(event.request));
   else if (event.request.mode === "navigate" && !pathname.startsWith("/api/")) event.respondWith(page(event));
@@ -63,6 +66,12 @@ worker.addEventListener("notificationclick", (event) => {
   event.waitUntil(answers ? reply(push, event.action, text) : open(push.path));
 });
 
+/** @returns {Promise<Record<string, string>>} */
+async function keyHeader() {
+  const key = await (await caches.match("/key", { cacheName: KEY_CACHE }))?.text();
+  return key ? { "perch-key": key } : {};
+}
+
 /** @param {Request} request */
 async function asset(request) {
   const cache = await caches.open(CACHE);
@@ -78,7 +87,8 @@ async function asset(request) {
  * @param {FetchEvent} event
  */
 async function page(event) {
-  const fetching = fetch(event.request).catch(() => undefined);
+  const headers = { accept: "text/html", ...(await keyHeader()) };
+  const fetching = fetch(event.request.url, { headers, redirect: "manual" }).catch(() => undefined);
   /** @type {Promise<undefined>} */
   const deadline = new Promise((resolve) => setTimeout(resolve, PAGE_DEADLINE_MS));
   const response = await Promise.race([fetching, deadline]);
@@ -91,15 +101,16 @@ async function page(event) {
 }
 
 async function refreshPage() {
-  const request = fetch(PAGE, { redirect: "manual", signal: AbortSignal.timeout(PAGE_DEADLINE_MS) });
+  const headers = await keyHeader();
+  const request = fetch(PAGE, { headers, redirect: "manual", signal: AbortSignal.timeout(PAGE_DEADLINE_MS) });
   await request.then(keepPage, () => {});
 }
 
 /** @param {Response} response */
 async function keepPage(response) {
   const cache = await caches.open(CACHE);
-  // The only redirect is to the pairing page: this device has been signed out.
-  if (response.type === "opaqueredirect") await cache.delete(PAGE);
+  // The only redirect is to the pairing page. Like the entrance, it shows that this device has been signed out.
+  if (response.type === "opaqueredirect" || response.headers.has("perch-entrance")) await cache.delete(PAGE);
   else if (`perch-${response.headers.get("perch-build")}` === CACHE) await cache.put(PAGE, response);
 }
 
@@ -143,7 +154,7 @@ async function reply(push, action, text) {
   try {
     const response = await fetch("/api/v1/push/reply", {
       method: "POST",
-      headers: { "content-type": "application/json" },
+      headers: { "content-type": "application/json", ...(await keyHeader()) },
       body: JSON.stringify({ token: push.token, action, text }),
       signal: AbortSignal.timeout(REPLY_DEADLINE_MS),
     });

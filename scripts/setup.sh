@@ -99,7 +99,8 @@ set_up_tests() {
   fi
 }
 
-install_missing tmux:tmux:tmux:tmux:tmux cc:build-essential:gcc:base-devel: pkg-config:pkg-config:pkgconf:pkgconf:pkgconf
+install_missing tmux:tmux:tmux:tmux:tmux cc:build-essential:gcc:base-devel: pkg-config:pkg-config:pkgconf:pkgconf:pkgconf \
+  bwrap:bubblewrap:bubblewrap:bubblewrap:
 # Web Push's encryption links OpenSSL.
 pkg-config --exists openssl || install_missing -:libssl-dev:openssl-devel:openssl:openssl@3
 mkdir -p .tools

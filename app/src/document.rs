@@ -11,6 +11,7 @@ pub fn app(assets: &str, boot: Boot) -> String {
     // `<` is escaped so that no text in the data can end its element.
     let data = serde_json::to_string(&boot).unwrap_or_default().replace('<', "\\u003c");
     let mut head = format!(r#"<script type="application/json" id="{}">{data}</script>"#, Boot::ELEMENT_ID);
+    head += &key_script(assets);
     if boot.has_bundle {
         head += &format!(
             r#"<link rel="modulepreload" href="{assets}/perch.js"><link rel="modulepreload" href="{assets}/pages.js"><link rel="modulepreload" href="{assets}/device.js"><link rel="modulepreload" href="{assets}/page.js"><script type="module" src="{assets}/start.js"></script>"#
@@ -22,11 +23,33 @@ pub fn app(assets: &str, boot: Boot) -> String {
     })
 }
 
+/// Holds no data. Its script fetches the page that was asked for, with the browser's key.
+pub fn entrance(assets: &str) -> String {
+    let head = format!(r#"<meta name="perch-entrance">{}"#, key_script(assets));
+    document(assets, &head, || {
+        view! {
+            <main class="gate">
+                <p class="meta" id="entrance" role="status">"Opening Perch…"</p>
+                <noscript>"Perch needs JavaScript to sign in."</noscript>
+            </main>
+        }
+        .to_html()
+    })
+}
+
+/// It holds up the page, so that no form can be sent without it.
+fn key_script(assets: &str) -> String {
+    format!(r#"<script src="{assets}/key.js"></script>"#)
+}
+
+#[derive(Default)]
 pub struct PairingForm {
     /// From a pairing link. Without it, a code is asked for.
     pub key: Option<String>,
     pub name: String,
     pub error: Option<String>,
+    /// Whether the browser still has the cookie of an earlier pairing.
+    pub was_paired: bool,
     pub has_bundle: bool,
 }
 
@@ -50,6 +73,7 @@ pub fn pairing(assets: &str, form: PairingForm) -> String {
                     {perch_tile("tile")}
                     <h1>"Pair this device"</h1>
                     <p>"A paired device can read your tmux panes and type into them."</p>
+                    {form.was_paired.then(|| view! { <p class="meta">"This browser must pair again if it was signed out, has lost its stored data, or was paired before Perch began to keep a key in it."</p> })}
                     {form.error.map(problem)}
                     {proof}
                     <label for="name">"Device name"</label>

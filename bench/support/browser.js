@@ -1,6 +1,7 @@
 import { chromium } from "@playwright/test";
 import config from "../../end2end/playwright.config.js";
 import { App } from "../../end2end/support/app.js";
+import { pair } from "../../end2end/support/pairing.js";
 import { PHONE } from "../../end2end/support/screens.js";
 import { defer } from "./scratch.js";
 
@@ -19,7 +20,7 @@ export async function pairPhone(browser, perch, baseURL = perch.server.url) {
   const context = await browser.newContext({ ...PHONE, baseURL });
   const { url } = perch.server;
   const form = { code: (await perch.api("devices/invite")).code, name: "Bench" };
-  await context.request.post(`${url}/pair`, { form, headers: { origin: url } });
+  await pair(context, url, form);
   return new App(await context.newPage());
 }
 

@@ -4,6 +4,7 @@ import path from "node:path";
 import { App } from "./app.js";
 import { expect, test as base } from "./fixtures.js";
 import { DESKTOP, PHONE } from "./screens.js";
+import { pair, signedIn } from "./pairing.js";
 
 export { expect };
 
@@ -73,7 +74,7 @@ export class Chat extends App {
 
   /** Opens an empty chat, and returns its id. */
   async begin(cwd = this.cwd) {
-    const request = { data: { cwd }, headers: { origin: this.origin } };
+    const request = { data: { cwd }, headers: signedIn(this.page, this.origin) };
     const { id } = await (await this.page.request.post("/api/v1/sessions/create", request)).json();
     await this.enter(id);
     return id;
@@ -177,8 +178,7 @@ export const test = base.extend({
   /** Another device, which is paired too. */
   async second({ other, model, hasTouch, perch, shop }, use) {
     const [code] = /\b\w{4}-\w{4}$/m.exec((await perch.run("pair").result).stdout);
-    const request = { form: { code, name: "Second device" }, headers: { origin: perch.url } };
-    await expect(await other.page.request.post("/pair", request)).toBeOK();
+    await pair(other.page.context(), perch.url, { code, name: "Second device" });
     await use(new Chat(other.page, { model, hasTouch, origin: perch.url, cwd: shop.root }));
   },
 

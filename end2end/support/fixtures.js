@@ -4,6 +4,7 @@ import path from "node:path";
 import { test as base, expect } from "@playwright/test";
 import { App } from "./app.js";
 import { Model } from "./model.js";
+import { pair } from "./pairing.js";
 import { Perch } from "./perch.js";
 import { Tmux } from "./tmux.js";
 
@@ -77,8 +78,7 @@ export const test = base.extend({
 
   /** The same browser, paired. */
   async app({ visitor, context, perch }, use) {
-    const form = { code: perch.code, name: "Test phone" };
-    await expect(await context.request.post("/pair", { form, headers: { origin: perch.url } })).toBeOK();
+    await pair(context, perch.url, { code: perch.code, name: "Test phone" });
     await use(visitor);
   },
 

@@ -8,9 +8,9 @@ import { end } from "./process.js";
 import { environment } from "./tmux.js";
 
 const BINARY = process.env.PERCH_BIN || path.join(import.meta.dirname, "../../target/debug/perch");
-const GREETING = /listening on (?<url>\S+)\n.*\n {2}(?<link>http\S+)\n.*\n {2}(?<code>\w+-\w+)\n/s;
+const GREETING = /listening on (?<url>\S+)\n(To pair another|.*\n {2}(?<link>http\S+)\n.*\n {2}(?<code>\w+-\w+)\n)/s;
 
-/** The real binary. Once started, it has a `url`, and a pairing `link` and `code`. */
+/** The real binary. Once started, it has a `url`, and while nothing is paired a `link` and a `code`. */
 export class Perch {
   #process;
   #commands = [];

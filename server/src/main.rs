@@ -19,6 +19,9 @@ use tracing::level_filters::LevelFilter;
 use crate::cli::Cli;
 use crate::error::Error;
 
+/// The status that a shell gives for a command that it cannot run.
+const CANNOT_RUN: u8 = 126;
+
 fn main() -> ExitCode {
     if let Some(code) = run_as_helper() {
         return code;
@@ -39,11 +42,11 @@ fn main() -> ExitCode {
 
 /// Perch starts itself for two jobs, each of which needs a process with one thread and nothing open.
 fn run_as_helper() -> Option<ExitCode> {
-    let mut arguments = std::env::args_os().skip(1).map(|argument| argument.to_string_lossy().into_owned());
-    match arguments.next()?.as_str() {
+    let mut arguments = std::env::args_os().skip(1);
+    match arguments.next()?.to_str()? {
         sandbox::HELPER => {
-            terminal::warn(&sandbox::enter(&arguments.collect::<Vec<_>>()).to_string());
-            Some(ExitCode::from(126))
+            let status = sandbox::enter(&arguments.collect::<Vec<_>>());
+            Some(status.inspect_err(|error| terminal::warn(&error.to_string())).unwrap_or(CANNOT_RUN).into())
         }
         restricted::HELPER => Some(restricted::serve().map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)),
         _ => None,

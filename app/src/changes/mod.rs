@@ -96,6 +96,9 @@ pub fn ChangesTab(repository: Repository) -> impl IntoView {
             return view! { <Empty title="No repository"><p>"This folder is not in a git repository."</p></Empty> }
                 .into_any();
         };
+        if let Some(note) = changes.uncompared.clone() {
+            return view! { <p class="changes-hint meta" role="note">{note}</p> }.into_any();
+        }
         let hint = (against.get_untracked() == Against::Head).then_some("Everything is committed.");
         changes.files.is_empty().then(|| view! { <Empty title="No changes"><p>{hint}</p></Empty> }).into_any()
     });
@@ -147,7 +150,7 @@ fn RemoveWorktree(session: SessionId, repository: Repository) -> impl IntoView {
         <Show when=move || is_asking.get()>
             <Dialog title="Remove this worktree" on_close=Callback::new(move |()| is_asking.set(false))>
                 <div class="form">
-                    <p>"It goes only if its work is committed and merged. The files that git ignores go with it. Its branch stays, and this chat can no longer work."</p>
+                    <p>"It goes only if its work is committed and merged. Ignored files, such as .env, are kept beside it. Its branch stays, and this chat can no longer work."</p>
                     {status.view()}
                     <div class="actions">
                         <button class="button" on:click=move |_| is_asking.set(false)>"Cancel"</button>

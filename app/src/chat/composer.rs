@@ -128,11 +128,11 @@ fn attach(chat: Chat, uploads: RwSignal<usize>, files: Option<FileList>) -> bool
 
 fn thumbnail(chat: Chat, image: Image) -> AnyView {
     let id = chat.id.get_untracked().unwrap_or_default();
-    let source = super::row::picture_url(&id, &image.id);
+    let picture = super::row::picture(&id, &image.id, "", "An attached picture");
     let remove = move |_| {
         chat.set_images(&id, chat.images.get_untracked().into_iter().filter(|other| *other != image).collect())
     };
-    view! { <span class="thumbnail"><img src=source alt="An attached picture" /><button class="icon-button" aria-label="Remove the picture" on:click=remove>{icon("close")}</button></span> }
+    view! { <span class="thumbnail">{picture}<button class="icon-button" aria-label="Remove the picture" on:click=remove>{icon("close")}</button></span> }
         .into_any()
 }
 

@@ -2,17 +2,21 @@
 
 use std::sync::Arc;
 
+use leptos::html::Img;
 use leptos::prelude::*;
 use perch_protocol::{Row, RowKind, SessionId, Switch, Task, TaskStatus, format_duration};
 
 use super::href;
 use super::state::Chat;
+use crate::device;
 use crate::ui::icon;
 
 const THINKING_LINES: usize = 40;
 
-pub fn picture_url(session: &SessionId, image: &str) -> String {
-    format!("/api/v1/sessions/{session}/images/{image}")
+pub fn picture(session: &SessionId, image: &str, class: &'static str, alt: &'static str) -> AnyView {
+    let (node, url) = (NodeRef::<Img>::new(), format!("/api/v1/sessions/{session}/images/{image}"));
+    node.on_load(move |image| device::show_picture(&image, &url));
+    view! { <img node_ref=node class=class alt=alt /> }.into_any()
 }
 
 fn is_shown(chat: Chat, row: &Row) -> bool {
@@ -86,11 +90,7 @@ fn message(chat: Chat, row: &Row) -> AnyView {
 
 fn pictures(chat: Chat, row: &Row) -> AnyView {
     let session = chat.id.get_untracked().unwrap_or_default();
-    row.images
-        .iter()
-        .map(|image| view! { <img class="picture" src=picture_url(&session, image) alt="A picture" loading="lazy" /> })
-        .collect_view()
-        .into_any()
+    row.images.iter().map(|image| picture(&session, image, "picture", "A picture")).collect_view().into_any()
 }
 
 fn sign_of(row: &Row) -> &'static str {

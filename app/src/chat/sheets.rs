@@ -108,7 +108,7 @@ fn export(chat: Chat, format: ExportFormat) -> AnyView {
     let shown = move |ExportPreview { name, bytes, start }: ExportPreview| {
         view! {
             <div class="buttons">
-                <a class="button is-primary" href=url.get_value() download=name.clone() rel="external">"Download"</a>
+                <button class="button is-primary" on:click=hand_over("download", name.clone())>"Download"</button>
                 <button class="button" on:click=hand_over("copy", name.clone())>"Copy"</button>
                 {device::can_share().then(|| view! { <button class="button" on:click=hand_over("share", name.clone())>"Share"</button> })}
                 <span class="meta" role="status">{result}</span>

@@ -90,7 +90,7 @@ fn Confirm(deed: Deed, card: Arc<Card>, in_worktree: Signal<bool>, on_close: Cal
         Deed::Close => view! {
             <p>"This ends what runs there, and closes the pane in tmux."</p>
             <Show when=move || in_worktree.get()>
-                <label class="choice"><input type="checkbox" bind:checked=with_worktree />"Also remove its worktree, with the files that git ignores"</label>
+                <label class="choice"><input type="checkbox" bind:checked=with_worktree />"Also remove its worktree. Ignored files, such as .env, are kept beside it"</label>
             </Show>
         }
         .into_any(),

@@ -5,7 +5,7 @@ use leptos::prelude::*;
 use perch_protocol::MemoryNote;
 
 use crate::api;
-use crate::ui::{Fetched, Status, select_input, text_area, text_input};
+use crate::ui::{Fetched, Status, replace_dialog, second_tap, select_input, text_area, text_input};
 
 #[component]
 pub fn Memory() -> impl IntoView {
@@ -13,25 +13,30 @@ pub fn Memory() -> impl IntoView {
         (Status::default(), RwSignal::new("default".to_owned()), [(); 2].map(|()| RwSignal::<String>::default()));
     let (options, notes) =
         (Fetched::new(|| api::sessions::options(None)), Fetched::new(move || api::agent::notes(agent.get())));
+    // The agent and the name of the note that the form was filled from.
+    let (edited, taken) = (StoredValue::new(None), RwSignal::new(None));
     let note = move |note: &MemoryNote| {
         let (own, MemoryNote { name: title, text: body, .. }) = (StoredValue::new(note.clone()), note.clone());
         let edit = move || {
             name.set(own.get_value().name);
             text.set(own.get_value().text);
+            edited.set_value(Some((agent.get(), name.get())));
         };
-        // It stays in the form, so that one tap cannot lose it.
-        let delete = move |_| {
-            edit();
+        let delete = move |()| {
+            // It stays in the form, unless another note is being written there.
+            let is_kept = text.read().is_empty();
+            if is_kept {
+                edit();
+            }
+            let outcome = if is_kept { "Deleted. Save it again to undo that." } else { "Deleted." };
             let deleting = api::agent::delete_note(agent.get(), own.get_value().name);
-            status.attempt(async move {
-                deleting.await.inspect(|_| notes.refresh()).map(|_| "Deleted. Save it again to undo that.".to_owned())
-            });
+            status.attempt(async move { deleting.await.inspect(|_| notes.refresh()).map(|_| outcome.to_owned()) });
         };
         view! {
             <li class="row is-tall">
                 <span class="grow"><b>{title.clone()}</b><span class="meta clip">{body}</span></span>
                 <button class="button is-quiet" aria-label=format!("Edit {title}") on:click=move |_| edit()>"Edit"</button>
-                <button class="button is-quiet" aria-label=format!("Delete {title}") on:click=delete>"Delete"</button>
+                {second_tap("Delete", title.clone(), Callback::new(delete))}
             </li>
         }
     };
@@ -39,15 +44,24 @@ pub fn Memory() -> impl IntoView {
         [] => view! { <p class="meta">"This agent has no notes yet."</p> }.into_any(),
         all => view! { <ul class="card rows">{all.iter().map(note).collect_view()}</ul> }.into_any(),
     };
-    let submit = move |event: SubmitEvent| {
-        event.prevent_default();
-        let saving = api::agent::save_note(agent.get(), name.get(), text.get());
+    let save = move |may_replace: bool| {
+        let (agent, title, body) = (agent.get(), name.get().trim().to_owned(), text.get());
+        let may_replace = may_replace || edited.get_value() == Some((agent.clone(), title.clone()));
         status.attempt(async move {
-            saving.await?;
+            if !may_replace && api::agent::notes(agent.clone()).await?.iter().any(|note| note.name == title) {
+                taken.try_set(Some(format!("There is a note called “{title}” already. Its text would be lost.")));
+                return Ok(String::new());
+            }
+            api::agent::save_note(agent, title, body).await?;
             [name, text].iter().for_each(|field| _ = field.try_set(String::new()));
+            edited.try_set_value(None);
             notes.refresh();
             Ok("Saved.".to_owned())
         });
+    };
+    let submit = move |event: SubmitEvent| {
+        event.prevent_default();
+        save(false);
     };
     view! {
         <p>"The notes that bear on a message are put before the model with it. The agent writes some itself."</p>
@@ -59,5 +73,6 @@ pub fn Memory() -> impl IntoView {
             <button class="button is-primary">"Save"</button>
             {status.view()}
         </form>
+        {replace_dialog(taken, Callback::new(move |()| save(true)))}
     }
 }

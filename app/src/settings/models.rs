@@ -5,7 +5,7 @@ use leptos::prelude::*;
 use perch_protocol::{Api, NewProvider, ProviderInfo, Providers, Setting};
 
 use crate::api;
-use crate::ui::{Fetched, Status, select_input, text_input};
+use crate::ui::{Fetched, Status, replace_dialog, select_input, text_input};
 
 /// A label, a name, a format and an address to start from.
 const PRESETS: [(&str, &str, Api, &str); 6] = [
@@ -85,8 +85,8 @@ fn AddProvider(fetched: Fetched<Providers>) -> impl IntoView {
         };
         view! { <button type="button" class="key" on:click=fill>{label}</button> }
     };
-    let submit = move |event: SubmitEvent| {
-        event.prevent_default();
+    let taken = RwSignal::new(None);
+    let add = move |may_replace: bool| {
         let provider = NewProvider {
             name: name.get(),
             api: format.read().parse().unwrap_or_default(),
@@ -94,11 +94,21 @@ fn AddProvider(fetched: Fetched<Providers>) -> impl IntoView {
             key: key.get(),
         };
         status.attempt(async move {
+            let title = provider.name.trim();
+            if !may_replace && api::agent::providers().await?.providers.iter().any(|known| known.name == title) {
+                let key = "Its key stays only if you give none and the address is on the same server.";
+                taken.try_set(Some(format!("There is a provider called “{title}” already. {key}")));
+                return Ok(String::new());
+            }
             api::agent::add_provider(provider).await?;
             key.try_set(String::new());
             fetched.refresh();
             Ok("Added. List its models above, and choose one.".to_owned())
         });
+    };
+    let submit = move |event: SubmitEvent| {
+        event.prevent_default();
+        add(false);
     };
     view! {
         <form class="card form" on:submit=submit>
@@ -111,5 +121,6 @@ fn AddProvider(fetched: Fetched<Providers>) -> impl IntoView {
             <button class="button is-primary">"Add"</button>
             {status.view()}
         </form>
+        {replace_dialog(taken, Callback::new(move |()| add(true)))}
     }
 }

@@ -5,7 +5,7 @@ use leptos::prelude::*;
 use perch_protocol::{PaneEvent, Schedule, ScheduleSpec};
 
 use crate::live::use_live;
-use crate::ui::{Fetched, Status, select_input, text_area, text_input};
+use crate::ui::{Fetched, Status, replace_dialog, second_tap, select_input, text_area, text_input};
 use crate::{api, browser, chat};
 
 /// Each with its field's label and an example.
@@ -33,8 +33,8 @@ pub fn Schedules() -> impl IntoView {
     let [name, when, zone, folder, prompt] = [(); 5].map(|()| RwSignal::<String>::default());
     let kind = RwSignal::new(KINDS[0].0.to_owned());
     let index = Memo::new(move |_| KINDS.iter().position(|own| own.0 == *kind.read()).unwrap_or(0));
-    let submit = move |event: SubmitEvent| {
-        event.prevent_default();
+    let taken = RwSignal::new(None);
+    let add = move |may_replace: bool| {
         let given = |field: RwSignal<String>| Some(field.get()).filter(|text| !text.trim().is_empty());
         let of = |kinds: &[usize]| Some(when.get()).filter(|_| kinds.contains(&index.get()));
         let on = if index.get() == 4 { PaneEvent::Failed } else { PaneEvent::Finished };
@@ -50,13 +50,21 @@ pub fn Schedules() -> impl IntoView {
             cwd,
             ..Default::default()
         };
-        let adding = api::agent::add_schedule(name.get(), spec, None);
+        let title = name.get().trim().to_owned();
         status.attempt(async move {
-            adding.await?;
+            if !may_replace && api::agent::schedules().await?.iter().any(|schedule| schedule.name == title) {
+                taken.try_set(Some(format!("There is a schedule called “{title}” already. Its prompt would be lost.")));
+                return Ok(String::new());
+            }
+            api::agent::add_schedule(title, spec, None).await?;
             [name, when, prompt].iter().for_each(|field| _ = field.try_set(String::new()));
             schedules.refresh();
             Ok("Added.".to_owned())
         });
+    };
+    let submit = move |event: SubmitEvent| {
+        event.prevent_default();
+        add(false);
     };
     view! {
         <p>"A schedule sends its prompt to a chat of its own, for as long as Perch runs."</p>
@@ -72,6 +80,7 @@ pub fn Schedules() -> impl IntoView {
             <button class="button is-primary">"Add"</button>
             {status.view()}
         </form>
+        {replace_dialog(taken, Callback::new(move |()| add(true)))}
     }
 }
 
@@ -90,19 +99,16 @@ fn row(
     ];
     let more =
         [next_at.map(|at| format!("Next: {}", browser::date_and_time(at))), last.map(|last| format!("Last: {last}"))];
-    let (about, label, own) = (
-        when.into_iter().chain(more).flatten().collect::<Vec<_>>().join(" · "),
-        format!("Remove {name}"),
-        name.clone(),
-    );
-    let remove = move |_| {
+    let about = when.into_iter().chain(more).flatten().collect::<Vec<_>>().join(" · ");
+    let own = name.clone();
+    let remove = move |()| {
         let removing = api::agent::remove_schedule(own.clone());
         status.attempt(async move { removing.await.inspect(|()| all.refresh()).map(|()| "Removed.".to_owned()) });
     };
     let control = if from_config {
         view! { <span class="meta">"In the config"</span> }.into_any()
     } else {
-        view! { <button class="button is-quiet" aria-label=label on:click=remove>"Remove"</button> }.into_any()
+        second_tap("Remove", name.clone(), Callback::new(remove))
     };
     view! { <li class="row is-tall"><a class="grow" href=session.as_ref().map(chat::href)><b>{name}</b><span class="meta">{about}</span></a>{control}</li> }.into_any()
 }

@@ -1,5 +1,6 @@
 //! Small parts that several features share.
 
+mod confirm;
 mod dialog;
 mod fetched;
 mod field;
@@ -11,6 +12,7 @@ use leptos::html::Div;
 use leptos::prelude::*;
 use perch_protocol::Timestamp;
 
+pub use self::confirm::{replace_dialog, second_tap};
 pub use self::dialog::{ChoiceList, Dialog, Selector, fuzzy, moved};
 pub use self::fetched::{Fetched, Status};
 pub use self::field::{Draft, Field};

@@ -6,9 +6,14 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 use url::Url;
+use wildmatch::WildMatch;
 
 use crate::settings::http_url;
-use crate::{Config, Layer, expand_home};
+use crate::{Auth, Config, Layer, expand_home};
+
+/// A server may be handed these too, but they are no secrets, and a shell needs them.
+const COMMON_VARIABLES: &str =
+    "PATH HOME USER LOGNAME SHELL PWD TERM TMPDIR TMUX_TMPDIR TZ LANG LC_* XDG_* DISPLAY WAYLAND_DISPLAY SSH_AUTH_SOCK";
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -66,6 +71,16 @@ impl McpServer {
 }
 
 impl Config {
+    /// The variables that hold a provider's key, and those that are handed to an MCP server.
+    pub fn secret_variables(&self) -> Vec<String> {
+        let keys = self.auth.values().filter_map(|auth| if let Auth::Env(name) = auth { Some(&**name) } else { None });
+        let texts = self.mcp.servers.values().flat_map(|server| server.env.values().chain(server.headers.values()));
+        let named = texts.flat_map(|text| text.split("${").skip(1).filter_map(|rest| Some(rest.split_once('}')?.0)));
+        let is_common = |name: &str| COMMON_VARIABLES.split(' ').any(|common| WildMatch::new(common).matches(name));
+        let is_name = |name: &str| !name.is_empty() && name.chars().all(|ch| ch.is_alphanumeric() || ch == '_');
+        keys.chain(named.filter(|name| is_name(name) && !is_common(name))).map(str::to_owned).collect()
+    }
+
     /// The enabled servers, each with the folder to start it in. A project's own start in the project; the user's
     /// serve every chat, and start at home.
     pub fn mcp_servers(&self) -> impl Iterator<Item = (&str, &McpServer, PathBuf)> {

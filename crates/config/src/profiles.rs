@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use perch_protocol::{Persona, is_command_name};
-use serde_json::Value;
 
 use crate::file::stem;
+use crate::restrictions::{Restrictions, misplaced_line};
 use crate::{Config, ConfigError, Found, FrontMatter};
 
 const SHIPPED: [(&str, &str); 4] = [
@@ -13,15 +13,6 @@ const SHIPPED: [(&str, &str); 4] = [
     ("general", include_str!("../data/agents/general.md")),
     ("explorer", include_str!("../data/agents/explorer.md")),
     ("reviewer", include_str!("../data/agents/reviewer.md")),
-];
-/// What other agents call Perch's tools.
-const FOREIGN_TOOLS: [(&str, &str); 6] = [
-    ("bash", "shell"),
-    ("glob", "find"),
-    ("ls", "find"),
-    ("webfetch", "fetch"),
-    ("multiedit", "edit"),
-    ("todowrite", "plan"),
 ];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -42,11 +33,16 @@ impl Config {
 
     pub fn persona(&self, name: &str) -> Result<Persona, ConfigError> {
         let Found { items, problems } = self.profiles();
-        let found = items.iter().find(|profile| profile.persona.name.eq_ignore_ascii_case(name));
+        // The shipped profile of that name may have tools that the user's own was to take away.
+        let file = format!("/{}.md:", name.to_lowercase());
+        let signs = [file, does_not_load(&name.to_lowercase())];
+        let broken = problems.iter().find(|problem| signs.iter().any(|sign| problem.to_lowercase().contains(sign)));
+        let found = items.iter().find(|profile| profile.persona.name.eq_ignore_ascii_case(name) && broken.is_none());
         found.map(|profile| profile.persona.clone()).ok_or_else(|| {
             let names: Vec<&str> = items.iter().map(|profile| profile.persona.name.as_str()).collect();
-            let unread =
-                problems.first().map(|problem| format!(". One did not load: {}", problem.trim_end_matches('.')));
+            let unread = broken
+                .or(problems.first())
+                .map(|problem| format!(". One did not load: {}", problem.trim_end_matches('.')));
             ConfigError::UnknownAgent { name: name.to_owned(), known: names.join(", ") + &unread.unwrap_or_default() }
         })
     }
@@ -55,16 +51,24 @@ impl Config {
         let front = FrontMatter::parse(path, text)?;
         let mut persona = Persona { name: stem(path), prompt: front.body.to_owned(), ..Persona::default() };
         let (mut ignored, mut notes) = (Vec::new(), Vec::new());
-        for (key, value) in front.fields.iter().filter(|(_, value)| !value.is_null()) {
+        let mut restrictions = Restrictions::default();
+        if let Some(line) = misplaced_line(text).filter(|_| front.fields.is_empty()) {
+            let cause =
+                "this would limit the tools, but front matter must come first in the file, between lines of `---`";
+            return Err(ConfigError::invalid(path, line, cause));
+        }
+        for (key, value) in &front.fields {
             let invalid = |cause: &str| ConfigError::invalid(path, front.line_of(key), format!("`{key}`: {cause}"));
             let text = || value.as_str().map(|text| text.trim().to_owned()).ok_or_else(|| invalid("expected text"));
+            let name = front.fields.get("name").and_then(|name| name.as_str()).unwrap_or(&persona.name);
+            let unclear = |cause| invalid(&format!("{cause} {}", does_not_load(name)));
+            if restrictions.read(key, value).map_err(unclear)? || value.is_null() {
+                continue;
+            }
             match key.to_lowercase().as_str() {
                 "name" => persona.name = text()?,
                 "description" => persona.description = text()?,
                 "reasoning" => persona.reasoning = Some(text()?.parse().map_err(|cause: String| invalid(&cause))?),
-                "tools" => {
-                    persona.tools = Some(tool_names(value).ok_or_else(|| invalid("expected a list of tools' names"))?)
-                }
                 "model" => match (text()?, self.model(&text()?)) {
                     (_, Ok(model)) => persona.model = Some(model.name),
                     // Perch's own form: better to fail when it is used than to send the work elsewhere.
@@ -76,6 +80,7 @@ impl Config {
                 _ => ignored.push(key.clone()),
             }
         }
+        persona.tools = restrictions.into_patterns();
         persona.name = persona.name.to_lowercase().split_whitespace().collect::<Vec<_>>().join("-").replace('.', "-");
         if !is_command_name(&persona.name) {
             return Err(ConfigError::invalid(
@@ -91,19 +96,6 @@ impl Config {
     }
 }
 
-/// A list, names with commas between, or a table of switches. In a table, what is not switched off stays on.
-fn tool_names(value: &Value) -> Option<Vec<String>> {
-    let own = |name: &str| {
-        let name = name.trim().to_lowercase();
-        FOREIGN_TOOLS.iter().find(|(foreign, _)| *foreign == name).map_or(name, |(_, own)| (*own).to_owned())
-    };
-    match value {
-        Value::String(names) => Some(names.split(',').map(own).collect()),
-        Value::Array(names) => names.iter().map(|name| name.as_str().map(own)).collect(),
-        Value::Object(switches) => {
-            let off = switches.iter().filter(|(_, on)| **on == false).map(|(name, _)| format!("!{}", own(name)));
-            Some(std::iter::once("*".to_owned()).chain(off).collect())
-        }
-        _ => None,
-    }
+fn does_not_load(name: &str) -> String {
+    format!("(so “{name}” does not load)")
 }

@@ -76,10 +76,29 @@ fn another_agents_profile_loads_with_a_note_on_what_is_ignored() {
 }
 
 #[test]
+fn tools_that_a_profile_disallows_are_taken_away_and_a_broken_one_is_not_replaced_by_the_shipped_one() {
+    let disk = Disk::with(&[
+        ("home/agents/claude.md", "---\ndisallowedTools: Write, Edit, Bash, mcp__db\n---\nLook."),
+        ("home/agents/open.md", "---\npermission:\n  edit: deny\n  bash: ask\n---\nLook."),
+        ("home/agents/mine.md", "---\nname: general\ntool: read\n---\nLook."),
+    ]);
+    let tools = |name| disk.config().persona(name).map(|persona| persona.tools.unwrap());
+    assert_eq!(tools("claude").unwrap(), ["*", "!write", "!edit", "!shell", "!mcp.db.*"]);
+    assert_eq!(tools("open").unwrap(), ["*", "!edit", "!write"]);
+    assert!(tools("general").unwrap_err().to_string().contains("mine.md:3"));
+}
+
+#[test]
 fn a_bad_profile_is_named_with_its_line_while_the_others_load() {
     for (text, expected) in [
         ("---\ndescription: x\nreasoning: lots\n---\nHi.", "bad.md:3: `reasoning`"),
         ("\n---\n\ntools: 3\n---\nHi.", "bad.md:4: `tools`"),
+        ("---\ntool: read\n---\nHi.", "bad.md:2: `tool`: Perch does not know this limit"),
+        ("---\ntools:\n---\nHi.", "bad.md:2: `tools`: expected a list"),
+        ("---\npermissionMode: plan\n---\nHi.", "bad.md:2: `permissionMode`"),
+        ("---\ndisallowedTools: Bash(git push:*)\n---\nHi.", "cannot keep to `Bash(git push:*)`"),
+        ("---\ndisallowedTools: Wirte\n---\nHi.", "Did you mean `write`?"),
+        ("<!-- Mine -->\n---\ntools: read\n---\nHi.", "bad.md:3: this would limit the tools"),
         ("---\ndescription: x\nHi.", "bad.md:1: the front matter has no closing"),
         ("---\nname: a\nmodel: b: c\n---\nHi.", "bad.md:3: the front matter is not YAML"),
     ] {

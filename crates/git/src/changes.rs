@@ -2,17 +2,20 @@
 
 use std::time::Duration;
 
-use perch_protocol::{Against, ChangedFile, Changes, FileStatus, limits};
+use perch_protocol::{Against, ChangedFile, Changes, FileStatus, limits, some_names};
+use perch_text::escaped;
 
 use crate::repo::{printed, short_name};
 use crate::{GitError, Repo, Result};
 
 const DEADLINE: Duration = Duration::from_secs(60);
 /// `git diff` refreshes the index, and takes its lock for that, whatever it is told. So it gets a copy, to which the
-/// untracked files on standard input are added unread: then they show as new, or as renamed.
+/// untracked files on standard input are added unread: then they show as new, or as renamed. Arguments come
+/// in the form of `printf %b`, since a name may hold bytes that are not text.
 const DIFF_ON_A_COPY: &str = r#"
 cd -- "$1" && shift && copy=$(mktemp -d) || exit
 trap 'rm -rf "$copy"' EXIT; trap exit HUP TERM
+for word; do shift; word=$(printf %b. "$word"); set -- "$@" "${word%.}"; done
 index=$(git rev-parse --git-path index) || exit
 [ ! -f "$index" ] || cp -p "$index" "$copy/index" || exit
 export GIT_INDEX_FILE="$copy/index"
@@ -25,6 +28,7 @@ impl Repo {
         let from = self.start(against, base.as_deref()).await?;
         let (listing, unlisted) = self.diff(&from, &["--raw", "--numstat", "-z"], &[]).await?;
         let mut files = parse(&listing);
+        let uncompared = self.take_out_filtered(&mut files).await?;
         let left_out = unlisted + files.len().saturating_sub(limits::CHANGED_FILES);
         files.truncate(limits::CHANGED_FILES);
         Ok(Changes {
@@ -34,13 +38,27 @@ impl Repo {
             is_worktree: self.is_worktree(),
             files,
             left_out,
+            uncompared,
         })
+    }
+
+    /// Without its filter, git takes such a file for changed as soon as it has been touched.
+    async fn take_out_filtered(&self, files: &mut Vec<ChangedFile>) -> Result<Option<String>> {
+        let filtered = self.filtered_files().await?;
+        let is_unknown =
+            |file: &mut ChangedFile| file.status == FileStatus::Changed && filtered.contains_key(&file.path);
+        let names: Vec<String> = files.extract_if(.., is_unknown).map(|file| file.path).collect();
+        Ok(names.first().map(|first| {
+            let (filter, names) = (&filtered[first], some_names(&names));
+            format!("Not compared, since Perch does not run the repository's own filter “{filter}”: {names}.")
+        }))
     }
 
     /// One file's diff, in the unified format. Git gives none for a path that it ignores or that lies elsewhere.
     pub async fn patch(&self, against: Against, path: &str, renamed_from: Option<&str>) -> Result<String> {
         let base = if against == Against::Base { self.base().await? } else { None };
         let paths: Vec<&str> = renamed_from.into_iter().chain([path]).collect();
+        self.refuse_own_filters(|filtered| paths.contains(&filtered)).await?;
         Ok(self.diff(&self.start(against, base.as_deref()).await?, &["--unified=3"], &paths).await?.0)
     }
 
@@ -63,20 +81,36 @@ impl Repo {
 
     /// With the count of untracked files that were left out.
     async fn diff(&self, from: &str, format: &[&str], paths: &[&str]) -> Result<(String, usize)> {
-        let others =
-            ["ls-files", "-z", "--others", "--exclude-standard", "--"].into_iter().chain(paths.iter().copied());
-        let (untracked, blob) = futures::try_join!(self.git(others), self.empty("blob"))?;
+        let has_odd_name = paths.iter().any(|path| path.contains(r"\x"));
+        let only = if has_odd_name { &[] } else { paths };
+        let others = self.files([&["--others", "--exclude-standard", "--"], only].concat());
+        let (mut untracked, blob) = futures::try_join!(others, self.empty("blob"))?;
         // A repository inside this one is listed as a folder.
-        let untracked: Vec<&str> = untracked.split_terminator('\0').filter(|path| !path.ends_with('/')).collect();
-        // A name that is not UTF-8 cannot be handed back to git.
-        let listed = untracked.iter().filter(|path| !path.contains(char::REPLACEMENT_CHARACTER));
-        let entries: Vec<String> =
-            listed.take(limits::CHANGED_FILES).map(|path| format!("100644 {blob}\t{path}\0")).collect();
-        let arguments = [format, &[from, "--"], paths].concat();
-        let output =
-            self.run(["sh", "-c", DIFF_ON_A_COPY, "sh", &self.root], arguments, entries.concat().into(), DEADLINE);
+        untracked.retain(|name| !name.ends_with(b"/") && (!has_odd_name || paths.contains(&escaped(name).as_str())));
+        let entry = |name: &Vec<u8>| [format!("100644 {blob}\t").as_bytes(), name, b"\0"].concat();
+        let entries: Vec<Vec<u8>> = untracked.iter().take(limits::CHANGED_FILES).map(entry).collect();
+
+        let names: Vec<String> = paths.iter().flat_map(|path| spellings(path)).collect();
+        let names: Vec<&str> = names.iter().map(String::as_str).collect();
+        let arguments = [format, &[from, "--"], &names].concat();
+        let output = self.run(["sh", "-c", DIFF_ON_A_COPY, "sh", &self.root], arguments, entries.concat(), DEADLINE);
         Ok((printed(output.await?)?, untracked.len() - entries.len()))
     }
+}
+
+/// For `printf %b`: the name as it stands, and with each `\xfc` taken for the byte that was listed so.
+fn spellings(name: &str) -> [String; 2] {
+    let literal = |text: &str| text.replace('\\', r"\\");
+    let mut parts = name.split(r"\x");
+    let mut as_bytes = literal(parts.next().unwrap_or_default());
+    for part in parts {
+        let byte = part.get(..2).and_then(|digits| u8::from_str_radix(digits, 16).ok()).filter(|byte| !byte.is_ascii());
+        as_bytes += &match byte {
+            Some(byte) => format!(r"\0{byte:o}{}", literal(&part[2..])),
+            None => literal(&format!(r"\x{part}")),
+        };
+    }
+    [literal(name), as_bytes]
 }
 
 /// `--raw` gives a record for each file, and then `--numstat` does. A rename has two paths in both.

@@ -43,7 +43,7 @@ const SETTINGS: [(&str, &str); 7] = [
 #[derive(Default)]
 pub(crate) struct Disarmed {
     /// Those that the repository itself defines. The user's own, such as LFS, still run.
-    filters: BTreeSet<String>,
+    pub filters: BTreeSet<String>,
     /// Those in the config pay no heed to `core.hooksPath`.
     hooks: BTreeSet<String>,
 }
@@ -60,7 +60,7 @@ impl Disarmed {
                 _ => return Ok(()),
             };
         // It could not be named, and so not be switched off.
-        if name.contains(char::REPLACEMENT_CHARACTER) {
+        if name.contains(r"\x") {
             return Err(GitError::Refused("a filter or hook in the config has a name that is not UTF-8.".into()));
         }
         names.insert(name.to_owned());

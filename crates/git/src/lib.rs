@@ -4,6 +4,8 @@
 
 mod changes;
 mod disarm;
+mod filters;
+mod keep;
 mod repo;
 mod worktree;
 
@@ -40,6 +42,13 @@ pub enum GitError {
     Locked,
     #[error("The worktree stays: it has commits that are not merged into `{0}`.")]
     Unmerged(String),
+    #[error(
+        "{path} goes through the repository's own filter `{filter}`, and Perch runs no program that a repository \
+         names. Use git in a terminal for this."
+    )]
+    OwnFilter { filter: String, path: String },
+    #[error("The worktree stays: its ignored files could not be set aside. {0}")]
+    NotSetAside(String),
     #[error("This is larger than 16 MiB, which is too much to show.")]
     TooLarge,
     #[error("git said: {0}")]

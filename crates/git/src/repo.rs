@@ -9,7 +9,7 @@ use perch_protocol::excerpt;
 use crate::disarm::Disarmed;
 use crate::{GitError, Result};
 
-const DEADLINE: Duration = Duration::from_secs(30);
+pub(crate) const DEADLINE: Duration = Duration::from_secs(30);
 /// Where a new worktree's branch keeps the name of the one that it left.
 pub(crate) const BASE_KEY: &str = "perch-base";
 
@@ -26,7 +26,7 @@ pub struct Repo {
     /// `None` if HEAD is detached.
     pub(crate) branch: Option<String>,
     pub(crate) is_sparse: bool,
-    disarmed: Disarmed,
+    pub(crate) disarmed: Disarmed,
     /// As Perch has noted it.
     noted_base: Option<String>,
 }
@@ -122,6 +122,12 @@ impl Repo {
         printed(self.output(arguments, DEADLINE).await?)
     }
 
+    /// The names that `git ls-files` gives, as their bytes.
+    pub(crate) async fn files<'a>(&self, options: impl IntoIterator<Item = &'a str>) -> Result<Vec<Vec<u8>>> {
+        let listing = printed_bytes(self.output(["ls-files", "-z"].into_iter().chain(options), DEADLINE).await?)?;
+        Ok(listing.split(|byte| *byte == 0).filter(|name| !name.is_empty()).map(<[u8]>::to_vec).collect())
+    }
+
     /// For a command that says no with status 1.
     pub(crate) async fn ask<'a>(&self, arguments: impl IntoIterator<Item = &'a str>) -> Result<Option<String>> {
         match self.output(arguments, DEADLINE).await? {
@@ -153,9 +159,13 @@ impl Repo {
 }
 
 pub(crate) fn printed(output: Output) -> Result<String> {
+    Ok(perch_text::escaped(&printed_bytes(output)?))
+}
+
+pub(crate) fn printed_bytes(output: Output) -> Result<Vec<u8>> {
     match output {
         Output { is_cut: true, .. } => Err(GitError::TooLarge),
-        output if output.succeeded() => Ok(output.text()),
+        output if output.succeeded() => Ok(output.stdout),
         output => Err(GitError::Refused(excerpt(&output.stderr.replace("fatal: ", ""), 400))),
     }
 }

@@ -25,6 +25,7 @@ impl Repo {
             return Err(GitError::BranchExists(branch.to_owned()));
         }
         let head = self.head().await?.ok_or(GitError::NoCommit)?;
+        self.refuse_own_filters(|_| true).await?;
         // A submodule keeps its repository inside that of its project.
         let project = self.common.split_once("/.git/").map_or(self.common.as_str(), |(project, _)| project);
         let home = project.trim_end_matches(".git").trim_end_matches('/');
@@ -51,7 +52,8 @@ impl Repo {
     async fn check_out(&self, branch: &str, folder: &str) -> Result<()> {
         self.git(["worktree", "add", "--quiet", "--no-checkout", folder, branch]).await?;
         let new = Self::find(self.host.clone(), folder).await?;
-        printed(new.output(["reset", "--hard", "--quiet"], DEADLINE).await?).map(drop)
+        printed(new.output(["reset", "--hard", "--quiet"], DEADLINE).await?)?;
+        new.refuse_own_filters(|_| true).await
     }
 
     /// Fails unless this is a worktree whose work is all committed and merged.
@@ -59,6 +61,7 @@ impl Repo {
         if !self.is_worktree() {
             return Err(GitError::NoWorktree(self.shown(&self.root)));
         }
+        self.refuse_own_filters(|_| true).await?;
         let status = ["status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=dirty"];
         if !self.git(status).await?.is_empty() {
             return Err(GitError::Uncommitted);
@@ -88,17 +91,22 @@ impl Repo {
         }
     }
 
-    /// Its branch stays, and its ignored files go with it.
-    pub async fn remove_worktree(&self) -> Result<()> {
+    /// Its branch stays. Returns a sentence on the ignored files that it has set aside, if any.
+    pub async fn remove_worktree(&self) -> Result<Option<String>> {
         self.check_removable().await?;
-        printed(self.output(["worktree", "remove", &self.root], DEADLINE).await?)?;
+        let kept = self.set_aside_ignored_files().await?;
+        let removal = async { printed(self.output(["worktree", "remove", &self.root], DEADLINE).await?) };
+        removal.await.map_err(|error| match &kept {
+            Some(kept) => GitError::Refused(format!("{} {kept}", error.to_string().trim_start_matches("git said: "))),
+            None => error,
+        })?;
         if let Some(parent) =
             Path::new(&self.root).parent().filter(|parent| parent.extension() == Some("worktrees".as_ref()))
         {
             // It fails while other worktrees are there, as it should.
             let _ = self.host.run(Run::new(["rmdir", &parent.to_string_lossy()], DEADLINE)).await;
         }
-        Ok(())
+        Ok(kept)
     }
 
     async fn has(&self, test: &str, path: &str) -> Result<bool> {

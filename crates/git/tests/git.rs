@@ -93,10 +93,16 @@ async fn nothing_that_the_repository_names_is_run_and_nothing_in_it_is_written()
     for lock in ["true", "touch .git/index.lock"] {
         own.sh(lock);
         let (before, repo) = (stored(), find(own.path()).await.unwrap());
-        assert_eq!(listed(&repo, Against::Head).await, ["Changed a +1 -1", "New c +1 -0"]);
-        assert!(repo.patch(Against::Head, "a", None).await.unwrap().contains("-1\n+2\n"));
+        assert_eq!(listed(&repo, Against::Head).await, ["New c +1 -0"]);
+        assert!(repo.patch(Against::Head, "c", None).await.unwrap().contains("+new\n"));
         assert_eq!(stored(), before);
     }
+    // The first filter is no longer used, and the second is defined only in a worktree.
+    own.sh("rm .git/index.lock; echo '* diff=x' >.gitattributes");
+    let refusal = find(own.path()).await.unwrap().add_worktree("b").await.unwrap_err();
+    assert!(matches!(refusal, GitError::OwnFilter { .. }), "{refusal}");
+    own.sh("echo '* !filter' >.git/info/attributes");
+    assert!(find(own.path()).await.unwrap().patch(Against::Head, "a", None).await.unwrap().contains("-1\n+2\n"));
     let worktree = find(own.path()).await.unwrap().add_worktree("b").await.unwrap();
     find(worktree).await.unwrap().remove_worktree().await.unwrap();
     assert!(!own.path().join("../ran").exists());
@@ -154,4 +160,49 @@ async fn a_worktree_that_cannot_be_made_leaves_no_branch_and_that_of_a_submodule
     own.sh("rm ../repo.worktrees; git -c protocol.file.allow=always submodule -q add \"$PWD\" sub");
     let folder = find(own.path().join("sub")).await.unwrap().add_worktree("b").await.unwrap();
     assert!(folder.ends_with("/repo.worktrees/b"), "{folder}");
+}
+
+#[tokio::test]
+async fn a_filter_of_the_repositorys_own_is_refused_by_name() {
+    let own = Repository::with(
+        "for side in clean smudge; do git config filter.crypt.$side 'tr a-z n-za-m'; done
+        echo 'secret filter=crypt' >.gitattributes; echo plain >secret; echo 1 >open",
+    );
+    own.sh("touch -d 2001-01-01 secret; echo 2 >open");
+    let repo = find(own.path()).await.unwrap();
+    assert_eq!(listed(&repo, Against::Head).await, ["Changed open +1 -1"]);
+    assert!(repo.changes(Against::Head).await.unwrap().uncompared.unwrap().ends_with("“crypt”: secret."));
+    for refusal in [repo.add_worktree("b").await, repo.patch(Against::Head, "secret", None).await] {
+        assert!(
+            refusal.unwrap_err().to_string().starts_with("secret goes through the repository's own filter `crypt`")
+        );
+    }
+    assert_eq!(own.sh("ls ..; git branch --list b"), "repo");
+}
+
+#[tokio::test]
+async fn a_removed_worktrees_ignored_files_are_named_and_kept_but_for_those_that_a_tool_rebuilds() {
+    let own = Repository::with(
+        "printf '.env\\n*.sqlite3\\ntarget\\nnode_modules\\nuploads\\n' >.gitignore; mkdir build; touch build/a",
+    );
+    own.sh("mkdir -p ../repo.worktrees/b.kept");
+    let folder = find(own.path()).await.unwrap().add_worktree("b").await.unwrap();
+    shell(folder.as_ref(), "mkdir -p target web/node_modules db uploads; echo key >.env; echo rows >db/-dev.sqlite3");
+    shell(folder.as_ref(), "touch build/.env target/a web/node_modules/a uploads/a");
+    let kept = find(&folder).await.unwrap().remove_worktree().await.unwrap().unwrap();
+    assert!(kept.ends_with("/repo.worktrees/b.kept-2: .env, build/.env, db/-dev.sqlite3, uploads/."), "{kept}");
+    let left = own.sh("cd ../repo.worktrees; find . -type f | sort; cat b.kept-2/.env");
+    assert_eq!(left, "./b.kept-2/.env\n./b.kept-2/build/.env\n./b.kept-2/db/-dev.sqlite3\n./b.kept-2/uploads/a\nkey");
+}
+
+#[tokio::test]
+async fn bytes_that_are_not_utf_8_are_spelt_out_in_names_and_in_lines() {
+    let own = Repository::with(r#"printf 'Gr\374n\n' >"$(printf 'old\374')""#);
+    own.sh(r#"printf 'Gr\366n\n' >"$(printf 'old\374')"; echo a >"$(printf 'new\3741')"; echo b >'plain\xfc'"#);
+    let repo = find(own.path()).await.unwrap();
+    let expected = [r"New new\xfc1 +1 -0", r"Changed old\xfc +1 -1", r"New plain\xfc +1 -0"];
+    assert_eq!(listed(&repo, Against::Head).await, expected);
+    for (name, lines) in [(r"old\xfc", "-Gr\\xfcn\n+Gr\\xf6n\n"), (r"new\xfc1", "+a\n"), (r"plain\xfc", "+b\n")] {
+        assert!(repo.patch(Against::Head, name, None).await.unwrap().ends_with(lines), "{name}");
+    }
 }

@@ -29,6 +29,18 @@ pub struct Devices {
     revoked: watch::Sender<()>,
 }
 
+/// A browser signs in with both. It sends its cookie to every port of the host, but keeps its key for Perch's alone.
+pub struct BrowserSecret {
+    pub cookie: String,
+    pub key: String,
+}
+
+impl BrowserSecret {
+    fn joined(&self) -> String {
+        format!("{}.{}", self.cookie, self.key)
+    }
+}
+
 /// Lets one device in, once, by its link or its code.
 pub struct Invitation {
     pub link: String,
@@ -60,7 +72,7 @@ impl Devices {
     }
 
     /// Spends an invitation, given its code, its link or the link's key. Returns the new device's secret.
-    pub async fn pair(&self, offered: &str, name: &str) -> Result<String, Problem> {
+    pub async fn pair(&self, offered: &str, name: &str) -> Result<BrowserSecret, Problem> {
         let offered = offered.rsplit("key=").next().unwrap_or_default().trim();
         let code = normalised_code(offered);
         // A link's key cannot be guessed, so guessers can never keep the owner from using one.
@@ -69,10 +81,11 @@ impl Devices {
             return Err(ProblemCode::TooManyRequests
                 .because("Too many codes were tried. Wait a minute, or open the pairing link instead."));
         }
-        let (device, secret) = new_device(name, DeviceKind::Browser);
+        let (device, cookie) = new_device(name, DeviceKind::Browser);
+        let secret = BrowserSecret { cookie, key: token::<32>() };
         if !self
             .store
-            .redeem_pairing(&hash(if is_guessable { &code } else { offered }), &device, &hash(&secret))
+            .redeem_pairing(&hash(if is_guessable { &code } else { offered }), &device, &hash(&secret.joined()))
             .await?
         {
             return Err(ProblemCode::SignedOut
@@ -90,8 +103,16 @@ impl Devices {
         Ok(secret)
     }
 
-    pub async fn authenticate(&self, secret: &str) -> Result<Option<Device>, Problem> {
-        let device = self.store.device_by_secret(&hash(secret)).await?;
+    pub async fn by_token(&self, token: &str) -> Result<Option<Device>, Problem> {
+        self.authenticate(token, DeviceKind::Token).await
+    }
+
+    pub async fn by_browser_secret(&self, secret: &BrowserSecret) -> Result<Option<Device>, Problem> {
+        self.authenticate(&secret.joined(), DeviceKind::Browser).await
+    }
+
+    async fn authenticate(&self, secret: &str, kind: DeviceKind) -> Result<Option<Device>, Problem> {
+        let device = self.store.device_by_secret(&hash(secret)).await?.filter(|device| device.kind == kind);
         let now = Timestamp::now();
         if let Some(device) = device.as_ref().filter(|device| now.since(device.seen_at) > SEEN_PRECISION)
             && let Err(error) = self.store.touch_device(&device.id, now).await
@@ -185,10 +206,10 @@ mod tests {
 
         let invitation = devices.invite("https://perch.example").await.unwrap();
         for _ in 0..GUESSES {
-            assert_eq!(devices.pair("AAAA-AAAA", "").await.unwrap_err().code, ProblemCode::SignedOut);
+            assert_eq!(devices.pair("AAAA-AAAA", "").await.err().unwrap().code, ProblemCode::SignedOut);
         }
-        assert_eq!(devices.pair(&invitation.code, "").await.unwrap_err().code, ProblemCode::TooManyRequests);
-        assert_eq!(devices.authenticate(&secret).await.unwrap().unwrap().name, "Phone");
+        assert_eq!(devices.pair(&invitation.code, "").await.err().unwrap().code, ProblemCode::TooManyRequests);
+        assert_eq!(devices.by_browser_secret(&secret).await.unwrap().unwrap().name, "Phone");
         devices.pair(&invitation.link, "Laptop").await.unwrap();
         assert!(devices.allow_guess(Timestamp::now() + GUESS_WINDOW));
     }

@@ -7,6 +7,7 @@ use perch_config::{Config, Places};
 use perch_host::{Host, LocalHost};
 use perch_mcp::{Pool, State};
 use perch_panes::{Tmux, TmuxError};
+use perch_permit::sandbox::Mechanism;
 
 use crate::chat::mcp;
 
@@ -104,13 +105,11 @@ async fn models(config: &Config, places: &Places) -> Vec<(Verdict, String)> {
 }
 
 fn sandbox() -> (Verdict, String) {
-    if perch_permit::sandbox::is_available() {
-        return (Verdict::Fine, "confines the agent's commands".to_owned());
+    let mechanism = Mechanism::detect();
+    match mechanism.obstacle().zip(mechanism.shortfall()) {
+        Some((obstacle, shortfall)) => (Verdict::Missing, format!("{obstacle} {shortfall} So every command asks.")),
+        None => (Verdict::Fine, "confines the agent's commands".to_owned()),
     }
-    (
-        Verdict::Missing,
-        "None can be enforced, so each of the agent's commands asks. Linux needs Landlock, from 5.13 on.".to_owned(),
-    )
 }
 
 fn clipboard() -> (Verdict, String) {

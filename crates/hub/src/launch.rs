@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use perch_config::Auth;
 use perch_git::Repo;
 use perch_host::{Host, Run};
 use perch_panes::{Action, Launchers, Message, Window};
@@ -70,7 +69,7 @@ impl Hub {
             is_named: name.is_some(),
             cwd,
             path,
-            withheld: self.variables_with_keys(),
+            withheld: self.0.config.borrow().secret_variables(),
             command: launch.command,
         };
         let id = self.0.panes.open_window(new.host.as_deref(), &window).await.map_err(|error| {
@@ -92,11 +91,6 @@ impl Hub {
             self.send_message(device, card, message, None, true).await?;
         }
         Ok(id)
-    }
-
-    fn variables_with_keys(&self) -> Vec<String> {
-        let variable = |auth: &Auth| if let Auth::Env(name) = auth { Some(name.clone()) } else { None };
-        self.0.config.borrow().auth.values().filter_map(variable).collect()
     }
 
     async fn launchers(&self, host: &dyn Host) -> Result<Launchers, Problem> {
@@ -125,7 +119,7 @@ impl Hub {
         to_the_end(async move {
             hub.type_into(&device, card, "Closed".to_owned(), Action::Close).await?;
             if let Some(worktree) = worktree {
-                worktree.remove_worktree().await?;
+                hub.remove_and_tell(worktree).await?;
             }
             Ok::<_, Problem>(())
         })

@@ -6,6 +6,7 @@ use std::time::Duration;
 use perch_config::{Auth, Config, Edit, Model, create_private_dir, private_file};
 use perch_llm::{Client, Request};
 use perch_protocol::{NewProvider, Problem, ProblemCode, ProviderInfo, Providers, limits};
+use url::Url;
 
 use crate::Hub;
 
@@ -36,7 +37,7 @@ impl Hub {
         })
     }
 
-    /// Replaces one of the same name, with its key. A pasted key goes into the data folder, never into the config.
+    /// Replaces one of the same name. A pasted key goes into the data folder, never into the config.
     pub fn add_provider(&self, NewProvider { name, api, base_url, key }: NewProvider) -> Result<(), Problem> {
         let (name, key) = (name.trim(), key.trim());
         if !(1..=40).contains(&name.len())
@@ -52,8 +53,14 @@ impl Hub {
         let mut edits = vec![
             Edit::new(format!("providers.{name}.api"), Some(api.word())),
             Edit::new(format!("providers.{name}.base_url"), Some(base_url.trim())),
-            Edit::new(format!("auth.{name}"), None::<bool>),
         ];
+        // A key must not follow its provider's name to another server.
+        let old = Config::load(&self.0.places)?.model(&format!("{name}:any")).ok();
+        let is_same_server =
+            old.zip(Url::parse(base_url.trim()).ok()).is_some_and(|(old, new)| old.base_url.origin() == new.origin());
+        if !key.is_empty() || !is_same_server {
+            edits.push(Edit::new(format!("auth.{name}"), None::<bool>));
+        }
         edits.extend(variable.map(|variable| Edit::new(format!("auth.{name}.env"), Some(variable))));
         edits
             .extend(file.as_ref().map(|file| Edit::new(format!("auth.{name}.file"), Some(file.display().to_string()))));

@@ -68,6 +68,8 @@ impl Hub {
             });
         }
         chat::prune_temporary_folders();
+        let places = self.0.config.borrow().places.clone();
+        tokio::task::spawn_blocking(move || perch_permit::sandbox::prune_caches(&places));
         let days = self.0.config.borrow().panes.history_days;
         self.0.store.prune_notes(Timestamp::now() - DAY * days.into()).await?;
         self.0.store.prune_typed(Timestamp::now() - DAY * AUDIT_DAYS).await

@@ -28,7 +28,16 @@ impl Hub {
     /// A pane's goes when the pane is closed.
     pub async fn remove_worktree(&self, session: SessionId) -> Result<(), Problem> {
         let repo = self.removable_worktree(&Workplace::Session(session)).await?;
-        to_the_end(async move { repo.remove_worktree().await }).await
+        let hub = self.clone();
+        to_the_end(async move { hub.remove_and_tell(repo).await }).await
+    }
+
+    /// A notice outlasts the page from which the worktree was removed.
+    pub(crate) async fn remove_and_tell(&self, worktree: Repo) -> Result<(), Problem> {
+        match worktree.remove_worktree().await? {
+            Some(kept) => self.add_notice(&kept).await,
+            None => Ok(()),
+        }
     }
 
     /// Fails unless its work is merged, and nobody else is working there.

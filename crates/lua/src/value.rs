@@ -1,7 +1,7 @@
 //! Between Lua's values and JSON.
 //!
 //! An empty table is a list, unless it came from JSON as an object or is a schema's `properties`. Bytes that are not
-//! UTF-8 are replaced, since tools return whatever programs print.
+//! UTF-8 are spelt out, since tools return whatever programs print.
 
 use mlua::{Error, Lua, Result, Table, Value};
 use serde::de::DeserializeOwned;
@@ -53,7 +53,7 @@ fn convert(value: &Value, depth: usize, room: &mut usize) -> Result<Json> {
         Value::Integer(number) => (*number).into(),
         Value::Number(number) if number.fract() == 0.0 && number.abs() < 9e15 => (*number as i64).into(),
         Value::Number(number) => (*number).into(),
-        Value::String(text) => text.to_string_lossy().into(),
+        Value::String(text) => perch_text::escaped(&text.as_bytes()).into(),
         Value::Table(_) if depth == MAX_DEPTH => {
             return Err(Error::runtime("the table is nested too deeply, or holds itself"));
         }

@@ -3,11 +3,14 @@
 mod address;
 mod command;
 mod exact;
+mod git_config;
 mod paths;
 mod policy;
 pub mod sandbox;
+mod sensitive;
 
 pub use address::is_private;
 pub use exact::{open_exactly, replace_exactly};
+pub use git_config::git_hooks_and_includes;
 pub use paths::{Fence, resolve};
 pub use policy::{Action, Grant, Policy, Verdict};

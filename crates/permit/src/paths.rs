@@ -1,17 +1,30 @@
 //! Paths as the kernel will see them.
 
+use std::ffi::OsStr;
+use std::fs::DirEntry;
 use std::io;
 use std::path::{Component, Path, PathBuf};
 
 use globset::{GlobBuilder, GlobMatcher};
 use perch_config::expand_home;
 use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
 
-const MAX_LINKS: u8 = 40;
+use crate::sensitive;
+
+const MAX_LINKS: usize = 40;
+
+/// Where a path leads, and by which links.
+#[derive(Default)]
+pub(crate) struct Followed {
+    pub path: PathBuf,
+    /// Each with its target, as it is written.
+    pub links: Vec<(PathBuf, PathBuf)>,
+}
 
 /// An absolute path without links or `..`, also to something that does not exist yet.
 pub fn resolve(cwd: &Path, path: &str) -> io::Result<PathBuf> {
-    let resolved = follow(&cwd.join(expand_home(path)), &mut 0)?;
+    let resolved = follow_links(&cwd.join(expand_home(path)))?.path;
     // It goes on as text, and would then name another file.
     if resolved.to_str().is_some() {
         Ok(resolved)
@@ -20,24 +33,52 @@ pub fn resolve(cwd: &Path, path: &str) -> io::Result<PathBuf> {
     }
 }
 
-fn follow(path: &Path, links: &mut u8) -> io::Result<PathBuf> {
+pub(crate) fn follow_links(path: &Path) -> io::Result<Followed> {
+    let mut links = Vec::new();
+    let path = follow(path, &mut links)?;
+    Ok(Followed { path, links })
+}
+
+fn follow(path: &Path, links: &mut Vec<(PathBuf, PathBuf)>) -> io::Result<PathBuf> {
     let mut resolved = PathBuf::new();
     for component in path.components() {
         match component {
             Component::CurDir => {}
             Component::ParentDir => _ = resolved.pop(),
-            name => match resolved.join(name).read_link() {
-                Ok(_) if *links == MAX_LINKS => return Err(io::Error::other("it leads through too many links")),
-                Ok(target) => {
-                    *links += 1;
-                    resolved = follow(&resolved.join(target), links)?;
+            name => {
+                let entry = entry_named(&resolved, name.as_os_str());
+                match entry.read_link() {
+                    Ok(_) if links.len() == MAX_LINKS => {
+                        return Err(io::Error::other("it leads through too many links"));
+                    }
+                    Ok(target) => {
+                        links.push((entry, target.clone()));
+                        resolved = follow(&resolved.join(target), links)?;
+                    }
+                    // On a file system that ignores letter case, this gives the true spelling.
+                    Err(_) => resolved = entry.canonicalize().unwrap_or(entry),
                 }
-                // On a file system that ignores letter case, this gives the true spelling.
-                Err(_) => resolved = resolved.join(name).canonicalize().unwrap_or_else(|_| resolved.join(name)),
-            },
+            }
         }
     }
     Ok(resolved)
+}
+
+/// An accent can be written as one character or as two, and both look the same. So either names the file that is there.
+fn entry_named(folder: &Path, name: &OsStr) -> PathBuf {
+    let exact = folder.join(name);
+    let Some(name) = name.to_str().filter(|name| !name.is_ascii() && exact.symlink_metadata().is_err()) else {
+        return exact;
+    };
+    let looks_the_same = |entry: &DirEntry| entry.file_name().to_str().is_some_and(|own| own.nfc().eq(name.nfc()));
+    folder.read_dir().into_iter().flatten().flatten().find(looks_the_same).map_or(exact, |entry| entry.path())
+}
+
+/// The folders of a pattern before its first wildcard. One that starts with `**` has none.
+pub(crate) fn fixed_start(workspace: &Path, pattern: &str) -> Option<PathBuf> {
+    let is_fixed = |part: &Component| !part.as_os_str().to_string_lossy().contains(['*', '?', '[', '{']);
+    let fixed: PathBuf = expand_home(pattern).components().take_while(is_fixed).collect();
+    (!pattern.starts_with("**")).then(|| workspace.join(fixed).components().collect())
 }
 
 /// A relative pattern starts from the workspace, unless it starts with `**`.
@@ -63,9 +104,21 @@ pub struct Fence {
     pub(crate) workspace: PathBuf,
     pub(crate) hidden: Vec<PathBuf>,
     pub(crate) denied: Vec<String>,
+    /// The home folder, where secrets must be asked for. `None` in a mode that asks for nothing.
+    pub(crate) guarded_home: Option<PathBuf>,
 }
 
 impl Fence {
+    pub fn workspace(&self) -> &Path {
+        &self.workspace
+    }
+
+    /// Whether reading it needs an approval of its own, which a search that `start`s elsewhere has not had.
+    pub fn is_secret(&self, path: &Path, start: &Path) -> bool {
+        let is_private = |home| sensitive::is_private(path, home) && !sensitive::is_private(start, home);
+        path != start && self.guarded_home.as_deref().is_some_and(|home| sensitive::is_secret(path) || is_private(home))
+    }
+
     pub fn into_test(self) -> impl Fn(&Path) -> bool + Send + Sync + 'static {
         let denied: Vec<GlobMatcher> =
             self.denied.iter().filter_map(|pattern| glob(&self.workspace, pattern)).collect();

@@ -34,6 +34,16 @@ pub struct Changes {
     pub files: Vec<ChangedFile>,
     /// Files past the limit.
     pub left_out: usize,
+    /// Names the files that may have changed but cannot be compared, and says why.
+    #[serde(default)]
+    pub uncompared: Option<String>,
+}
+
+/// Whether a folder of this name holds only what a tool makes again.
+pub fn is_rebuilt_folder(name: &str) -> bool {
+    const NAMES: &str = "target node_modules dist build _build coverage __pycache__ .venv venv .tox .pytest_cache \
+        .mypy_cache .ruff_cache .gradle .next .nuxt .svelte-kit .turbo .parcel-cache .zig-cache";
+    NAMES.split_whitespace().any(|known| known == name)
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]

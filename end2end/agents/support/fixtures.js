@@ -1,5 +1,6 @@
 import fs from "node:fs";
 import { expect, test as base } from "../../support/fixtures.js";
+import { signedIn } from "../../support/pairing.js";
 import { PROGRAMS } from "../programs/index.js";
 import { Desk } from "./desk.js";
 import { Home } from "./home.js";
@@ -23,13 +24,15 @@ export const test = base.extend({
 
   home: ({ perch, program, model }, use) => use(new Home(perch, program, model.url)),
 
-  async desk({ tmux, home, program, model }, use, testInfo) {
+  async desk({ tmux, home, program, model, page }, use, testInfo) {
     const desk = new Desk(tmux, home, program);
     await desk.open();
     await use(desk);
     try {
       if (testInfo.status !== "passed") keepEvidence(testInfo, desk, model);
     } finally {
+      // A page that is still open would ask about panes that are going.
+      await page.close();
       await desk.close();
     }
   },
@@ -37,7 +40,10 @@ export const test = base.extend({
   /** Calls Perch's API as the paired phone, and returns its answer. */
   async api({ app, perch }, use) {
     await use(async (endpoint, data = {}) => {
-      const response = await app.page.request.post(`/api/v1/${endpoint}`, { data, headers: { origin: perch.url } });
+      const response = await app.page.request.post(`/api/v1/${endpoint}`, {
+        data,
+        headers: signedIn(app.page, perch.url),
+      });
       await expect(response).toBeOK();
       return response.json();
     });

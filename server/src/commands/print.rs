@@ -95,7 +95,12 @@ fn prompt(argument: Option<String>) -> Result<String, Error> {
     // One byte more than fits, so that the limit is reported and the prompt not cut silently.
     let mut bytes = Vec::new();
     stdin.take(limits::TEXT_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-    let piped = String::from_utf8_lossy(&bytes).into_owned();
+    if bytes.len() > limits::TEXT_BYTES {
+        return Err(Error::Failed(format!("What was piped in is longer than {} bytes.", limits::TEXT_BYTES)));
+    }
+    let not_text =
+        |error| Error::Failed(format!("Cannot read what was piped in: {error}. Convert it, as with `iconv`."));
+    let piped = perch_text::decode(&bytes, None).map_err(not_text)?.text;
     Ok(argument
         .into_iter()
         .chain(Some(piped).filter(|piped| !piped.trim().is_empty()))

@@ -1,4 +1,4 @@
-use std::io;
+use std::io::{self, IsTerminal};
 use std::net::{Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
@@ -52,7 +52,12 @@ pub async fn run(places: Places, args: ServeArgs, page: Option<String>) -> Resul
         );
     }
     terminal::println(&format!("Perch is listening on {local_url}"))?;
-    super::pair::invite(hub.devices(), &base_url).await?;
+    // A service's log is read by more than its user, and an invitation lets anybody in.
+    if io::stdout().is_terminal() || hub.devices().list().await?.is_empty() {
+        super::pair::invite(hub.devices(), &base_url).await?;
+    } else {
+        terminal::println("To pair another device, run `perch pair`.")?;
+    }
     page.map(|page| super::print::open(&places, &page)).transpose()?;
 
     let stopping = CancellationToken::new();

@@ -1,4 +1,4 @@
-//! What works with plain HTML: pairing, and answering an ask before the WASM has loaded.
+//! What works with plain forms: pairing, and answering an ask before the WASM has loaded.
 
 use axum::Extension;
 use axum::body::Body;
@@ -6,6 +6,7 @@ use axum::extract::{RawQuery, State};
 use axum::http::{HeaderMap, header};
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use perch_app::document::{self, PairingForm};
+use perch_hub::BrowserSecret;
 use perch_protocol::{Answer, AskId, Device, Problem, ProblemCode, limits};
 
 use super::api::{BODY_DEADLINE, read_body};
@@ -33,7 +34,9 @@ impl Fields {
 
 pub async fn pairing_page(RawQuery(query): RawQuery, headers: HeaderMap) -> Html<String> {
     let key = Fields::parse(query.unwrap_or_default().as_bytes()).one("key").map(str::to_owned);
-    pairing_form(key, device_name(&headers), None)
+    let was_paired = guard::cookie_secrets(&headers).next().is_some();
+    let form = PairingForm { key, name: device_name(&headers), was_paired, ..PairingForm::default() };
+    pairing_form(form)
 }
 
 pub async fn pair(State(web): State<Web>, headers: HeaderMap, body: Body) -> Response {
@@ -43,8 +46,15 @@ pub async fn pair(State(web): State<Web>, headers: HeaderMap, body: Body) -> Res
     };
     let name = fields.one("name").map_or_else(|| device_name(&headers), str::to_owned);
     match web.hub.devices().pair(fields.one("code").unwrap_or_default(), &name).await {
-        Ok(secret) => (guard::device_cookie(&secret, &headers), Redirect::to("/")).into_response(),
-        Err(problem) => (status_of(&problem), pairing_form(None, name, Some(problem.message))).into_response(),
+        // No server sees what follows `#`. The page that opens stores it, and takes it out of the address.
+        Ok(BrowserSecret { cookie, key }) => {
+            (guard::device_cookie(&cookie, &headers), Redirect::to(&format!("/#key={key}"))).into_response()
+        }
+        Err(problem) => {
+            let status = status_of(&problem);
+            (status, pairing_form(PairingForm { name, error: Some(problem.message), ..PairingForm::default() }))
+                .into_response()
+        }
     }
 }
 
@@ -67,8 +77,8 @@ pub async fn answer(State(web): State<Web>, Extension(device): Extension<Device>
     }
 }
 
-fn pairing_form(key: Option<String>, name: String, error: Option<String>) -> Html<String> {
-    Html(document::pairing(assets::FOLDER, PairingForm { key, name, error, has_bundle: assets::has_bundle() }))
+fn pairing_form(form: PairingForm) -> Html<String> {
+    Html(document::pairing(assets::FOLDER, PairingForm { has_bundle: assets::has_bundle(), ..form }))
 }
 
 /// A first guess, which the user can change.

@@ -6,16 +6,20 @@ use axum::http::header::{self, HeaderMap, HeaderName, HeaderValue};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Redirect, Response};
 use cookie::{Cookie, SameSite};
+use perch_hub::BrowserSecret;
 use perch_protocol::{Device, Problem, ProblemCode};
 
-use super::{Web, assets, refuse};
+use super::{Web, assets, pages, refuse};
 
 const COOKIE: &str = "perch_device";
 /// The most that browsers allow. Every connection renews it.
 const COOKIE_DAYS: i64 = 400;
+/// Carries a browser's key. `public/key.js` adds it.
+const KEY: HeaderName = HeaderName::from_static("perch-key");
 
-const POLICY: &str = "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; style-src 'self'; img-src 'self'; \
-    connect-src 'self'; manifest-src 'self'; worker-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
+const POLICY: &str = "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; style-src 'self'; \
+    img-src 'self' blob:; connect-src 'self'; manifest-src 'self'; worker-src 'self'; form-action 'self'; \
+    base-uri 'none'; frame-ancestors 'none'";
 
 /// Everything that is not named here needs a signed-in device.
 fn is_public(path: &str) -> bool {
@@ -30,7 +34,9 @@ pub async fn check(State(web): State<Web>, mut request: Request, next: Next) -> 
         }
         Ok(None) => next.run(request).await,
         Err(problem) if problem.code == ProblemCode::SignedOut && wants_page(&request) => {
-            Redirect::to("/pair").into_response()
+            // A browser cannot add its key when it follows a link, so a page without data fetches the real one.
+            let has_cookie = cookie_secrets(request.headers()).next().is_some();
+            if has_cookie { pages::entrance() } else { Redirect::to("/pair").into_response() }
         }
         Err(problem) => refuse(problem),
     };
@@ -73,14 +79,29 @@ async fn admit(web: &Web, method: &Method, path: &str, headers: &HeaderMap) -> R
     if is_public(path) {
         return Ok(None);
     }
-    for secret in bearer.map_or(cookies, |(_, token)| vec![token.trim().to_owned()]) {
-        if let Some(device) = web.hub.devices().authenticate(&secret).await? {
+    let device = match bearer {
+        Some((_, token)) => web.hub.devices().by_token(token.trim()).await?,
+        None => paired_browser(web, cookies, headers).await?,
+    };
+    device.map(Some).ok_or_else(|| {
+        ProblemCode::SignedOut.because(
+            "Sign in: pair this browser with `perch pair`, or send a token from `perch token` as `Authorization: Bearer`.",
+        )
+    })
+}
+
+async fn paired_browser(web: &Web, cookies: Vec<String>, headers: &HeaderMap) -> Result<Option<Device>, Problem> {
+    // A page cannot set a header on a WebSocket, but it can name protocols.
+    let mut protocols = text(headers, header::SEC_WEBSOCKET_PROTOCOL).unwrap_or_default().split(',');
+    let as_protocol = protocols.find_map(|protocol| protocol.trim().strip_prefix("key."));
+    let Some(key) = text(headers, KEY).or(as_protocol) else { return Ok(None) };
+    for cookie in cookies {
+        let secret = BrowserSecret { cookie, key: key.to_owned() };
+        if let Some(device) = web.hub.devices().by_browser_secret(&secret).await? {
             return Ok(Some(device));
         }
     }
-    Err(ProblemCode::SignedOut.because(
-        "Sign in: pair this browser with `perch pair`, or send a token from `perch token` as `Authorization: Bearer`.",
-    ))
+    Ok(None)
 }
 
 fn wants_page(request: &Request) -> bool {

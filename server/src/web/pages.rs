@@ -1,3 +1,5 @@
+//! The pages of the app, and those that stand in for them.
+
 use axum::Extension;
 use axum::extract::State;
 use axum::http::uri::PathAndQuery;
@@ -32,6 +34,11 @@ pub async fn app(
         }
         Err(problem) => refusal("Perch cannot show this page", problem),
     }
+}
+
+/// For a browser that has sent its cookie without the key that goes with it. The header tells scripts so.
+pub fn entrance() -> Response {
+    ([("perch-entrance", "1")], Html(document::entrance(assets::FOLDER))).into_response()
 }
 
 pub async fn not_found(uri: Uri) -> Response {

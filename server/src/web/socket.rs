@@ -29,6 +29,7 @@ pub async fn upgrade(
     let secrets: Vec<String> = guard::cookie_secrets(&headers).collect();
     let renewed = if let [secret] = &secrets[..] { Some(guard::device_cookie(secret, &headers)) } else { None };
     let upgrade = upgrade
+        .protocols(["perch"])
         .read_buffer_size(limits::SOCKET_MESSAGE_BYTES)
         .max_message_size(limits::SOCKET_MESSAGE_BYTES)
         .max_frame_size(limits::SOCKET_MESSAGE_BYTES);

@@ -26,6 +26,7 @@ async fn every_route_checks_sign_in_host_and_origin() {
     config.server.tmux_socket = Some(tmux.socket().to_owned());
     let hub = Hub::start(Places::under(home.path()), config.clone(), String::new(), Default::default()).await.unwrap();
     let secret = hub.devices().issue_token("test").await.unwrap();
+    let browser = hub.devices().pair(&hub.devices().invite("").await.unwrap().code, "Phone").await.unwrap();
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let base = format!("http://{}", listener.local_addr().unwrap());
     tokio::spawn(axum::serve(listener, router(hub, &config.server)).into_future());
@@ -37,7 +38,8 @@ async fn every_route_checks_sign_in_host_and_origin() {
         .chain(["/unknown", "/api/v1/unknown", "/healthz/x", "//pair"])
         .collect();
     assert!(paths.contains(&"/api/v1/panes/send") && paths.contains(&"/ws"));
-    let (bearer, cookie) = (format!("Bearer {secret}"), format!("perch_device={secret}"));
+    let (bearer, cookie) = (format!("Bearer {secret}"), format!("perch_device={}", browser.cookie));
+    let (cookie_as_bearer, token_as_cookie) = (format!("Bearer {}", browser.cookie), format!("perch_device={secret}"));
     for (path, method) in
         paths.iter().flat_map(|path| [Method::GET, Method::POST, Method::PUT].map(|method| (path, method)))
     {
@@ -51,7 +53,11 @@ async fn every_route_checks_sign_in_host_and_origin() {
                 .unwrap();
             assert!(response.headers()["content-security-policy"].to_str().unwrap().starts_with("default-src 'none'"));
             let goes_to_pairing = response.headers().get("location").is_some_and(|location| location == "/pair");
-            if goes_to_pairing { StatusCode::UNAUTHORIZED } else { response.status() }
+            if goes_to_pairing || response.headers().contains_key("perch-entrance") {
+                StatusCode::UNAUTHORIZED
+            } else {
+                response.status()
+            }
         };
         let mut forbidden = vec![
             vec![("authorization", bearer.as_str()), ("host", "other.example")],
@@ -70,11 +76,16 @@ async fn every_route_checks_sign_in_host_and_origin() {
             &[][..],
             &[("authorization", "Bearer wrong")],
             &[("cookie", "perch_device=wrong"), ("origin", &base)],
+            &[("cookie", &cookie), ("origin", &base)],
+            &[("cookie", &cookie), ("origin", &base), ("perch-key", "wrong")],
+            &[("perch-key", &browser.key), ("origin", &base)],
+            &[("authorization", &cookie_as_bearer)],
+            &[("cookie", &token_as_cookie), ("origin", &base), ("perch-key", "")],
             &[("x-forwarded-for", "127.0.0.1")],
         ] {
             assert_eq!(status(headers).await, StatusCode::UNAUTHORIZED, "{method} {path} {headers:?}");
         }
-        let signed_in = status(&[("cookie", &cookie), ("origin", &base)]).await;
+        let signed_in = status(&[("cookie", &cookie), ("origin", &base), ("perch-key", &browser.key)]).await;
         assert!(![401, 403, 500].contains(&signed_in.as_u16()), "{method} {path}: {signed_in}");
     }
 }

@@ -4,6 +4,7 @@
 mod api;
 mod chats;
 mod cli;
+mod encodings;
 mod extensions;
 mod faults;
 mod hosts;
@@ -14,6 +15,7 @@ mod print;
 mod releases;
 mod sandbox;
 mod schedules;
+mod secrets;
 mod sign_in;
 mod skills;
 mod socket;
@@ -123,8 +125,13 @@ impl Home {
     }
 
     async fn serve(&self, extra: &[&str]) -> Server {
+        self.serve_with(extra, &[]).await
+    }
+
+    async fn serve_with(&self, extra: &[&str], variables: &[(&str, &str)]) -> Server {
         let token = self.run(&["token"]).await.1.trim().to_owned();
         let mut command = self.command(&["serve", "--listen", "127.0.0.1:0", "--tmux-socket", self.tmux.socket()]);
+        command.envs(variables.iter().copied());
         let mut process = command.args(extra).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         let mut lines = BufReader::new(process.stdout.take().unwrap()).lines();
         let first = soon("the server", lines.next_line()).await.unwrap().unwrap();

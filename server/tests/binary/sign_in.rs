@@ -1,6 +1,10 @@
 use std::os::unix::fs::PermissionsExt;
+use std::process::Stdio;
 
+use perch_testkit::soon;
+use rustix::process::Signal;
 use serde_json::json;
+use tokio::io::{AsyncBufReadExt, BufReader};
 
 use crate::{Home, Server};
 
@@ -45,8 +49,52 @@ async fn a_link_pairs_once_and_opening_it_does_not_spend_it() {
         "{cookie}"
     );
     assert_eq!((server.pair(key, &server.url).await.0, server.pair(&code, &server.url).await.0), (401, 401));
-    let page = server.http.get(&server.url).header("cookie", cookie.split(';').next().unwrap()).send().await.unwrap();
-    assert_eq!(page.status(), 200);
+}
+
+#[tokio::test]
+async fn what_a_browser_sends_to_another_port_shows_nothing_and_does_nothing() {
+    let home = Home::new().await;
+    let server = home.serve(&[]).await;
+    home.output(&["notify", "private words"]).await;
+    let form = format!("code={}", invitation(&home).await.1);
+    let paired = server.http.post(format!("{}/pair", server.url)).body(form).send().await.unwrap();
+    let header = |name| paired.headers()[name].to_str().unwrap();
+    let (cookie, key) = (header("set-cookie").split(';').next().unwrap(), header("location").replace("/#key=", ""));
+
+    let page = async |path, key: &str| {
+        let request = server.http.get(format!("{}{path}", server.url)).header("cookie", cookie);
+        request.header("perch-key", key).send().await.unwrap().text().await.unwrap()
+    };
+    assert!(page("/", &key).await.contains("private words") && !page("/", &key).await.contains(&key));
+    assert!(!page("/", "").await.contains("private words"));
+    assert!(page("/pair", "").await.contains("must pair again"));
+    let call = || server.http.post(format!("{}/api/v1/devices/invite", server.url)).header("origin", &server.url);
+    for replay in [call().header("cookie", cookie), call().bearer_auth(cookie.split_once('=').unwrap().1)] {
+        assert_eq!(replay.send().await.unwrap().status(), 401);
+    }
+    assert!(!home.stored().contains(&key));
+}
+
+#[tokio::test]
+async fn an_invitation_goes_to_a_log_only_while_nothing_is_paired() {
+    let home = Home::new().await;
+    let log_of_a_start = async || {
+        let mut command = home.command(&["serve", "--listen", "127.0.0.1:0", "--tmux-socket", home.tmux.socket()]);
+        let mut server = command.stdout(Stdio::piped()).spawn().unwrap();
+        let mut lines = BufReader::new(server.stdout.take().unwrap()).lines();
+        loop {
+            let line = soon("the greeting", lines.next_line()).await.unwrap().unwrap();
+            if line.starts_with("To pair") {
+                server.kill().await.unwrap();
+                return line;
+            }
+        }
+    };
+    assert!(log_of_a_start().await.contains("open or scan this link"));
+    let server = home.serve(&[]).await;
+    server.pair(&invitation(&home).await.1, &server.url).await;
+    server.stop(Signal::TERM).await;
+    assert_eq!(log_of_a_start().await, "To pair another device, run `perch pair`.");
 }
 
 #[tokio::test]

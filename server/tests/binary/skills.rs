@@ -46,6 +46,29 @@ async fn a_prompt_file_is_a_command_with_arguments_and_takes_no_name_that_is_in_
 }
 
 #[tokio::test]
+async fn a_prompt_loses_no_word_and_no_price() {
+    let home = Home::new().await;
+    let cases = [
+        ("Look into $1.", "the gate  sticks", "Look into the.\n\ngate  sticks"),
+        ("Ask $1: ${@:2}", "Sam why not?", "Ask Sam: why not?"),
+        ("It costs $5, or $10: $1", "tea", "It costs $5, or $10: tea"),
+        ("${2} and ${@:3:1}", "a b c d", "b and c\n\na d"),
+        ("Say $ARGUMENTS", "'a b'", "Say 'a b'"),
+    ];
+    for (index, (template, ..)) in cases.iter().enumerate() {
+        home.write(&format!("~/prompts/p{index}.md"), template);
+    }
+    home.model.always(|_| Script::reply("Done."));
+    let server = home.serve(&[]).await;
+    let chat = server.chat().await;
+    for (index, (_, words, expected)) in cases.iter().enumerate() {
+        server.command(&chat, &format!("/p{index} {words}")).await;
+        assert_eq!(home.model.request(index).await.last_text(), *expected);
+        server.settled(&chat).await;
+    }
+}
+
+#[tokio::test]
 async fn a_bad_file_is_named_a_link_out_of_the_project_is_not_read_and_both_can_be_denied() {
     let home = Home::new().await;
     home.write("~/skills/bare/SKILL.md", "No front matter");

@@ -45,12 +45,12 @@ async fn a_failing_test_in_a_real_repository_is_fixed_through_approvals() {
 #[tokio::test]
 async fn writes_keep_line_endings_the_mark_and_the_mode_and_an_edit_must_match_once() {
     let home = Home::with(BYPASS).await;
-    home.write("a.txt", b"\xef\xbb\xbfone\r\ntwo\r\ncaf\xe9 two\r\n");
+    home.write("a.txt", "\u{feff}one\r\ntwo\r\ncafé two\r\n");
     std::fs::set_permissions(home.path("a.txt"), std::fs::Permissions::from_mode(0o750)).unwrap();
     assert_has(home.tool("edit", json!({"path": "a.txt", "old": "two", "new": "2"})).await, &["2 times"]);
     assert_has(home.tool("edit", json!({"path": "a.txt", "old": "t.o", "new": "2"})).await, &["not in the file"]);
     home.tool("edit", json!({"path": "a.txt", "old": "one\ntwo", "new": "1 %1\n2"})).await;
-    assert_eq!(std::fs::read(home.path("a.txt")).unwrap(), b"\xef\xbb\xbf1 %1\r\n2\r\ncaf\xe9 two\r\n");
+    assert_eq!(home.read("a.txt"), "\u{feff}1 %1\r\n2\r\ncafé two\r\n");
     home.tool("write", json!({"path": "a.txt", "content": "x\ny\n"})).await;
     assert_eq!(
         (home.read("a.txt").as_str(), home.path("a.txt").metadata().unwrap().permissions().mode() & 0o777),
@@ -146,6 +146,17 @@ async fn fetch_asks_before_a_private_address_also_after_a_redirect() {
                 b"GET /away" => format!("302 Found\r\nlocation: http://localhost:{port}/"),
                 b"GET /loop" => "302 Found\r\nlocation: /loop".to_owned(),
                 b"GET /huge" => format!("200 OK\r\n\r\n{}", "x".repeat(16 << 20)),
+                b"GET /latn" => {
+                    let answer = b"HTTP/1.0 200 OK\r\ncontent-type: text/plain; charset=ISO-8859-1\r\n\r\nGr\xfc\xdfe";
+                    let _ = stream.write_all(answer).await;
+                    continue;
+                }
+                b"GET /meta" | b"GET /bare" => {
+                    let meta = if request.starts_with(b"GET /meta") { "<meta charset='latin1'>" } else { "" };
+                    let head = format!("HTTP/1.0 200 OK\r\ncontent-type: text/html\r\n\r\n{meta}");
+                    let _ = stream.write_all(&[head.as_bytes(), b"Gr\xfc\xdfe"].concat()).await;
+                    continue;
+                }
                 _ => "200 OK".to_owned(),
             };
             let _ = stream
@@ -160,6 +171,8 @@ async fn fetch_asks_before_a_private_address_also_after_a_redirect() {
     assert_has(home.tool("fetch", url("")).await, &["Nobody can be asked", "private address"]);
     home.configure_with("[permissions]\nallow = [\"fetch(127.0.0.1)\"]");
     assert_eq!(home.tool("fetch", url("")).await, "A & B\n");
+    assert_eq!([home.tool("fetch", url("latn")).await, home.tool("fetch", url("meta")).await], ["Grüße", "Grüße\n"]);
+    assert_has(home.tool("fetch", url("bare")).await, &["line 1 is not valid UTF-8"]);
     assert_has(home.tool("fetch", url("away")).await, &["Fetch from localhost, which is a private address"]);
     assert_has(home.tool("fetch", url("loop")).await, &["redirects more than 5 times"]);
     assert_has(home.tool("fetch", url("huge")).await, &["larger than 16 MiB"]);

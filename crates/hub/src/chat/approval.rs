@@ -1,10 +1,8 @@
 //! Puts a chat's questions in the inbox, and acts on the policy's verdicts.
 
-use std::path::Path;
-
 use perch_agent::Setting;
 use perch_config::{Project, Trust};
-use perch_permit::{Action, Policy, Verdict};
+use perch_permit::{Action, Policy, Verdict, git_hooks_and_includes};
 use perch_protocol::{
     AgentAsk, Answer, Ask, AskKind, AskOption, ChatHeader, Effect, EventBody, PermissionMode, Problem, ProblemCode,
     excerpt, limits,
@@ -57,12 +55,19 @@ impl Chats {
     pub(super) async fn policy(&self, setting: &Setting) -> Result<Policy, Problem> {
         let chat = &setting.chat.header;
         let (mode, temporary) = (self.mode(setting).await?, temporary_folder_of(root_of(chat))?);
-        // A commit in a worktree is written to its project's `.git`. The worktree's own link to it is the agent's to change.
-        let project = Some(Path::new(&chat.project)).filter(|project| !Path::new(&chat.cwd).starts_with(project));
-        let shared =
-            project.and_then(|project| project.ancestors().map(|folder| folder.join(".git")).find(|git| git.exists()));
-        let policy = Policy::new(&setting.config, mode, chat.cwd.as_ref(), &temporary, self.grants(chat).await?);
-        Ok(policy.with_writable(shared.filter(|git| git.symlink_metadata().is_ok_and(|git| git.is_dir()))))
+        Ok(Policy::new(&setting.config, mode, chat.cwd.as_ref(), &temporary, self.grants(chat).await?))
+    }
+
+    /// Only git can tell where a repository keeps its hooks, so it is asked for an edit.
+    async fn judge(&self, setting: &Setting, action: Action<'_>) -> Result<Verdict, Problem> {
+        let (Action::Edit(path) | Action::Open(path)) = action else {
+            return Ok(self.policy(setting).await?.judge(action));
+        };
+        let folders = [path.to_owned(), setting.chat.header.cwd.clone().into()];
+        let search = move || folders.iter().flat_map(|folder| git_hooks_and_includes(folder)).collect();
+        let git_files =
+            tokio::task::spawn_blocking(search).await.map_err(|error| ProblemCode::Internal.because(error))?;
+        Ok(self.policy(setting).await?.with_git_files(git_files).judge(action))
     }
 
     /// `subject` is the exact command or diff.
@@ -73,7 +78,7 @@ impl Chats {
         prompt: String,
         subject: Option<String>,
     ) -> Result<(), Problem> {
-        let grant = match self.policy(setting).await?.judge(action) {
+        let grant = match self.judge(setting, action).await? {
             Verdict::Allow => return Ok(()),
             Verdict::Refuse(reason) => return Err(ProblemCode::Forbidden.because(reason)),
             Verdict::Ask(grant) => grant,

@@ -58,7 +58,8 @@ fn json_lines(ChatLog { header, created_at, events }: ChatLog) -> String {
 /// Gives at least one chat, or the line and the cause.
 fn parse(bytes: &[u8]) -> Result<Vec<ChatLog>, (usize, String)> {
     const NO_EXPORT: &str = "this is not an export from `perch export --format json`";
-    let text = perch_config::decode(bytes).map_err(|line| (line, "this is not UTF-8 text".to_owned()))?;
+    let text =
+        perch_text::decode(bytes, None).map_err(|error| (error.line(), "this is not UTF-8 text".to_owned()))?.text;
     let mut logs: Vec<ChatLog> = Vec::new();
     for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty()) {
         let event: Event = serde_json::from_str(line)

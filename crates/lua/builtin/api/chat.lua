@@ -66,6 +66,7 @@ perch.permit = {
     return core.judged(host("permit_edit", { path = path, diff = diff }))
   end,
   fetch = request("permit_fetch", "url"),
+  pane = request("permit_pane", "pane"),
   tool = request("permit_tool", "name", "prompt", "preview"),
 }
 

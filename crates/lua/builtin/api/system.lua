@@ -45,6 +45,10 @@ function perch.text.diff(old, new)
   return must(native.diff({ old, new }))
 end
 
+function perch.text.decode(bytes, charset)
+  return native.to_text(core.expect(bytes, "string", "the bytes"), charset)
+end
+
 function perch.text.from_html(html)
   return must(native.from_html(html))
 end
@@ -91,7 +95,7 @@ local function search(how, query)
     ignore_case = query.ignore_case,
     literal = query.literal,
   }))
-  return found.items, found.more
+  return found.items, found.more, found.notes
 end
 
 function perch.fs.grep(query)
@@ -116,7 +120,13 @@ end
 
 function perch.sandbox(command, options)
   options = options or {}
-  local allowed = host("sandbox", { command = command, network = options.network, outside = options.outside })
+  local allowed = host("sandbox", {
+    command = command,
+    network = options.network,
+    outside = options.outside,
+    read = options.read,
+    write = options.write,
+  })
   local ended = perch.run(allowed.argv, { env = allowed.env, timeout = options.timeout, on_output = options.on_output })
   return { status = ended.status, timed_out = ended.timed_out, output = ended.stdout .. ended.stderr }
 end
@@ -175,12 +185,24 @@ local function count(text, pattern)
   return select(2, text:gsub(pattern, "%0"))
 end
 
+--- Only UTF-8 is written, so any other file would be destroyed.
+local function text_to_change(path, bytes)
+  local text, detail = perch.text.decode(bytes)
+  if not text or detail ~= "UTF-8" or text:find("\0", 1, true) then
+    local cause = not text and detail or detail ~= "UTF-8" and "it is " .. detail or "it is binary"
+    local message = "%s was not changed: %s, and only UTF-8 text is written. Use the shell, as with `iconv`."
+    error(message:format(perch.fs.relative(path), cause), 0)
+  end
+  return text
+end
+
 function perch.fs.change(path, transform)
   local resolved = core.judged(host("check_edit", { path = path }))
   local old = perch.fs.stat(resolved) and perch.fs.read(resolved)
-  local mark = old and old:match("^\239\187\191") or ""
+  local old_text = old and text_to_change(resolved, old)
+  local mark = old and old:sub(1, #old - #old_text) or ""
   local is_crlf = old and 2 * count(old, "\r\n") > count(old, "\n")
-  local new = mark .. transform(old and old:sub(#mark + 1), function(text)
+  local new = mark .. transform(old_text, function(text)
     return is_crlf and text:gsub("\r?\n", "\r\n") or text
   end)
   if new == old then

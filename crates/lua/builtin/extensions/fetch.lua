@@ -1,5 +1,24 @@
 local MAX_REDIRECTS = 5
 
+--- From the header, or else from the start of a page or of an XML document.
+local function declared_charset(kind, body)
+  local start = body:sub(1, 1024):lower()
+  return kind:match("charset%s*=%s*[\"']?([%w_.:-]+)")
+    or kind:find("html", 1, true) and start:match("<meta[^>]-charset%s*=%s*[\"']?([%w_.:-]+)")
+    or start:match("^<%?xml[^>]-encoding%s*=%s*[\"']([%w_.:-]+)")
+end
+
+local function text_of(response)
+  local kind, body = (response.headers["content-type"] or ""):lower(), response.body
+  local text, cause = perch.text.decode(body, declared_charset(kind, body))
+  if (text or body):sub(1, 8000):find("\0", 1, true) then
+    return ("[%d bytes of %s, which is not text]"):format(#body, kind)
+  elseif not text then
+    error(("The answer (HTTP %d, %s) cannot be read as text: %s."):format(response.status, kind, cause), 0)
+  end
+  return kind:find("html", 1, true) and perch.text.from_html(text) or text
+end
+
 perch.tool({
   name = "fetch",
   title = "Fetch",
@@ -15,12 +34,7 @@ perch.tool({
     for _ = 0, MAX_REDIRECTS do
       local response = perch.http({ url = url, addresses = perch.permit.fetch(url) })
       if not response.redirect then
-        local kind, text = (response.headers["content-type"] or ""):lower(), response.body
-        if kind:find("html", 1, true) then
-          text = perch.text.from_html(text)
-        elseif text:sub(1, 8000):find("\0", 1, true) then
-          text = ("[%d bytes of %s, which is not text]"):format(#text, kind)
-        end
+        local text = text_of(response)
         local failed = response.status >= 400
         local status = tostring(response.status)
         return { text = (failed and "HTTP " .. status .. "\n" or "") .. text, status = status, failed = failed }

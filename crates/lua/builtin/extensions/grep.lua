@@ -21,12 +21,15 @@ perch.tool({
   end,
   run = function(call)
     call.path, call.limit = perch.permit.read(call.path or "."), call.limit or 200
-    local matches, more = perch.fs.grep(call)
+    local matches, more, notes = perch.fs.grep(call)
     local lines = { #matches == 0 and "No matches." or nil }
     for index, match in ipairs(matches) do
       lines[index] = ("%s:%d:%s"):format(perch.fs.relative(match.path), match.line, match.text)
     end
     lines[#lines + 1] = more and "[There may be more. Narrow the search, or raise `limit`.]" or nil
+    for _, note in ipairs(notes) do
+      lines[#lines + 1] = "[" .. note .. "]"
+    end
     return { text = table.concat(lines, "\n"), status = perch.text.count(#matches, "match", "matches") }
   end,
 })

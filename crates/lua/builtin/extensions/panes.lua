@@ -10,11 +10,14 @@ local function named(card)
   return card.host and ("%s on %s"):format(card.label, card.host) or card.label
 end
 
-local function describe(card)
+--- A headline and a question are taken from the screen, so those of a private pane are left out until it may be read.
+local function describe(card, is_permitted)
   local address = card.host and card.host .. ":" .. card.tmux_pane or card.tmux_pane
   local name = ("%s %s (%s, in %s)"):format(address, card.label, card.tool_name, card.cwd)
-  local line = ("%s: %s. %s"):format(name, card.lost and "unreachable" or card.state, card.headline)
-  if card.ask then
+  local is_shown = is_permitted or not card.private
+  local headline = is_shown and card.headline or "Reading it asks the user."
+  local line = ("%s: %s. %s"):format(name, card.lost and "unreachable" or card.state, headline)
+  if card.ask and is_shown then
     local partial = card.ask.partial and ", only partly in view" or ""
     line = line .. ("\n  Asks (id %s%s): %s %s"):format(card.ask.id, partial, card.ask.prompt, card.ask.subject or "")
     for index, option in ipairs(card.ask.options) do
@@ -52,7 +55,8 @@ tool("read", "Read pane", {
   read_only = true,
   run = function(call)
     local card = perch.panes.find(call.pane)
-    local lines = { describe(card), "", "Log:" }
+    perch.permit.pane(card.id)
+    local lines = { describe(card, true), "", "Log:" }
     for _, note in ipairs(perch.panes.history(card.id)) do
       lines[#lines + 1] = os.date("%Y-%m-%d %H:%M ", note.at // 1000) .. note.text
     end
@@ -97,7 +101,8 @@ tool("wait", "Wait for", {
   read_only = true,
   run = function(call)
     local card = perch.panes.wait(call.pane, call.timeout or 3600)
-    local text = untrusted(describe(card) .. "\n\n" .. perch.panes.read(card.id))
+    perch.permit.pane(card.id)
+    local text = untrusted(describe(card, true) .. "\n\n" .. perch.panes.read(card.id))
     return { text = text, status = card.state == "running" and "Still running" or "At rest" }
   end,
 })

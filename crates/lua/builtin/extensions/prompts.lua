@@ -1,6 +1,6 @@
 -- Markdown files as slash commands, with the placeholders that other agents use.
 
---- Words, of which quotes make one out of several.
+--- Words, of which quotes make one out of several. Each has its text, and its first and last place.
 local function words_of(text)
   local words, at = {}, text:find("%S")
   while at do
@@ -8,24 +8,72 @@ local function words_of(text)
     if not last then
       _, last, word = text:find("^(%S+)", at)
     end
-    table.insert(words, word)
+    table.insert(words, { text = word, first = at, last = last })
     at = text:find("%S", last + 1)
   end
   return words
 end
 
---- In one pass, so that an argument is never read as a placeholder; nor is a price.
---- Arguments that have no place go at the end.
+--- `$5` is a price, unless `$1` to `$4` are placeholders too. `$5.00` and `$50` always are.
+local function highest_position(template)
+  local seen, highest = {}, 0
+  for digit, after in template:gmatch("%${?(%d)()") do
+    seen[tonumber(digit)] = seen[tonumber(digit)] or not template:find("^[.,]?%d", after)
+  end
+  while seen[highest + 1] do
+    highest = highest + 1
+  end
+  return highest
+end
+
+--- If the `$` before `at` starts a placeholder: the first and last word that it takes, and where it ends.
+local function placeholder(template, at, highest)
+  local function match(pattern)
+    return template:match("^" .. pattern .. "()", at)
+  end
+  local after = match("ARGUMENTS%f[^%u%d]") or match("@") or match("{@}") or match("{ARGUMENTS}")
+  if after then
+    return 1, math.huge, after
+  end
+  local first, count, ending = match("{@:([1-9]%d?):?(%d?%d?)}")
+  if first then
+    return tonumber(first), tonumber(first) + (tonumber(count) or math.huge) - 1, ending
+  end
+  first, ending = match("{([1-9]%d?)}")
+  if not first and not match("%d[.,]?%d") then
+    first, ending = match("([1-9])")
+    first = first and tonumber(first) <= highest and first
+  end
+  return tonumber(first or ""), tonumber(first or ""), ending
+end
+
+--- In one pass, so that an argument is never read as a placeholder. Words that none takes go at the end.
 local function filled(template, arguments)
-  local words, is_used = words_of(arguments), false
-  local text = template:gsub("%$([%u%d@]+)()", function(key, after)
-    local is_all = key == "ARGUMENTS" or key == "@"
-    local is_position = key:find("^[1-9]$") and not template:find("^[.,]%d", after)
-    local value = is_all and arguments or is_position and (words[tonumber(key)] or "") or nil
-    is_used = is_used or value ~= nil
-    return value
-  end)
-  return (is_used or arguments == "") and text or text .. "\n\n" .. arguments
+  local words, highest, parts, kept_from = words_of(arguments), highest_position(template), {}, 1
+  local function as_typed(first, last)
+    return first <= last and arguments:sub(words[first].first, words[last].last) or ""
+  end
+  for at in template:gmatch("%$()") do
+    local first, last, after = placeholder(template, at, highest)
+    if first then
+      local is_one = first == last and words[first]
+      local value = is_one and words[first].text or as_typed(first, math.min(last, #words))
+      table.insert(parts, template:sub(kept_from, at - 2) .. value)
+      kept_from = after
+      for index = first, math.min(last, #words) do
+        words[index].is_taken = true
+      end
+    end
+  end
+  local rest, start = {}, nil
+  for index, word in ipairs(words) do
+    start = not word.is_taken and (start or index) or nil
+    if start and (index == #words or words[index + 1].is_taken) then
+      table.insert(rest, as_typed(start, index))
+    end
+  end
+  local text = table.concat(parts) .. template:sub(kept_from)
+  return #rest == 0 and text or text .. "\n\n" .. table.concat(rest, " ")
 end
 
 --- YAML reads `[file]` as a list.

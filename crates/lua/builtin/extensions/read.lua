@@ -7,9 +7,11 @@ local function page(text, first, limit)
     local ending = text:find("\n", position, true) or #text + 1
     number = number + 1
     if number >= first then
-      local line = text:sub(position, math.min(ending - 1, position + LINE_BYTES - 1)):gsub("\r$", "")
-      if ending - position > LINE_BYTES then
-        line = line .. (" [%d more bytes on this line: use the shell]"):format(ending - position - LINE_BYTES)
+      -- A line that is too long is cut between two characters.
+      local cut = ending - position > LINE_BYTES and utf8.offset(text, 0, position + LINE_BYTES) or ending
+      local line = text:sub(position, cut - 1):gsub("\r$", "")
+      if cut < ending then
+        line = line .. (" [%d more bytes on this line: use the shell]"):format(ending - cut)
       end
       lines[#lines + 1] = number .. "\t" .. line
       bytes = bytes + #lines[#lines] + 1
@@ -54,9 +56,13 @@ perch.tool({
         return { text = "The picture " .. perch.fs.relative(path), images = { path }, status = "Picture" }
       end
     end
-    if text:sub(1, 8000):find("\0", 1, true) then
+    local decoded, cause = perch.text.decode(text)
+    if (decoded or text):sub(1, 8000):find("\0", 1, true) then
       return { text = "This is not UTF-8 text or a picture. Look at it with the shell.", failed = true }
+    elseif not decoded then
+      local message = "Cannot read %s: %s. It may be in another encoding, such as Latin-1: use `iconv` in the shell."
+      return { text = message:format(perch.fs.relative(path), cause), failed = true }
     end
-    return page(text:gsub("^\239\187\191", ""), call.offset or 1, math.min(call.limit or MAX_LINES, MAX_LINES))
+    return page(decoded, call.offset or 1, math.min(call.limit or MAX_LINES, MAX_LINES))
   end,
 })

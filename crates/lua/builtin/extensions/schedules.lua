@@ -18,7 +18,13 @@ function actions.add(call)
   spec.prompt = call.prompt or error("Give a `prompt`.", 0)
   local name = call.name or error("Give a `name`.", 0)
   local preview = table.concat(when, "\n") .. "\n\n" .. spec.prompt
-  perch.permit.tool("schedules", ("Add the schedule “%s”?"):format(name), preview)
+  local question = "Add the schedule “%s”?"
+  for _, schedule in ipairs(perch.schedules.list()) do
+    if schedule.name == name:match("^%s*(.-)%s*$") then
+      question = "Replace the schedule “%s”, and lose its prompt?"
+    end
+  end
+  perch.permit.tool("schedules", question:format(name), preview)
   perch.schedules.add(name, spec)
   return "Added. Its prompt will arrive in this chat."
 end

@@ -35,6 +35,7 @@ pub(crate) fn table(lua: &Lua, vitals: &Arc<Vitals>, host: Arc<dyn Host>) -> mlu
         ("run", lua.create_async_function(process::run)?),
         ("restricted", lua.create_async_function(restricted::run)?),
         ("diff", blocking(lua, text::diff)?),
+        ("to_text", lua.create_function(text::to_text)?),
         ("from_html", blocking(lua, text::from_html)?),
         ("validate", blocking(lua, |(schema, value)| text::validate(&schema, &value))?),
         ("encode", direct(lua, text::encode)?),

@@ -7,7 +7,8 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use mlua::{Function, Lua, Value};
-use perch_host::Group;
+use perch_host::{Group, end_with_perch};
+use perch_text::escaped;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
@@ -56,6 +57,7 @@ async fn execute(spec: Spec, on_output: Option<&Function>) -> Outcome<Ended> {
         command.env_clear().envs(env);
     }
     command.args(arguments).current_dir(&spec.cwd).stderr(Stdio::piped());
+    end_with_perch(&mut command);
     let (mut child, group) = Group::spawn(&mut command)
         .map_err(|error| format!("Cannot run {program} in {}: {error}", spec.cwd.display()))?;
     let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
@@ -101,16 +103,18 @@ struct Capture {
 impl Capture {
     async fn fill(&mut self, pipe: Option<impl AsyncRead + Unpin>, on_output: Option<&Function>) -> Outcome<()> {
         let (Some(mut pipe), mut buffer) = (pipe, vec![0; 64 << 10]) else { return Ok(()) };
+        let mut unsent = Vec::new();
         while let Ok(count @ 1..) = pipe.read(&mut buffer).await {
             let (first, rest) = buffer[..count].split_at(count.min(KEPT_BYTES - self.start.len()));
             self.start.extend_from_slice(first);
             self.end.extend(rest);
             self.dropped += self.end.drain(..self.end.len().saturating_sub(KEPT_BYTES)).len();
             if let Some(on_output) = on_output {
-                on_output
-                    .call_async::<()>(String::from_utf8_lossy(&buffer[..count]).as_ref())
-                    .await
-                    .map_err(|error| error.to_string())?;
+                unsent.extend_from_slice(&buffer[..count]);
+                // A read may end in the middle of a character.
+                let unfinished = unsent.utf8_chunks().last().map_or(0, |chunk| chunk.invalid().len());
+                let text = escaped(unsent.drain(..unsent.len() - unfinished).as_slice());
+                on_output.call_async::<()>(text).await.map_err(|error| error.to_string())?;
             }
             // A program that never stops printing must not use up the caller's budget.
             tokio::task::yield_now().await;
@@ -123,6 +127,6 @@ impl Capture {
             self.start.extend(format!("\n[{} bytes were dropped here]\n", self.dropped).bytes());
         }
         self.start.extend(self.end);
-        String::from_utf8_lossy(&self.start).into_owned()
+        escaped(&self.start)
     }
 }

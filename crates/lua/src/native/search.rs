@@ -1,14 +1,16 @@
 //! Finds files and lines, and leaves out what git ignores.
 
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use grep_regex::RegexMatcherBuilder;
-use grep_searcher::sinks::Lossy;
-use grep_searcher::{BinaryDetection, SearcherBuilder};
+use grep_regex::{RegexMatcher, RegexMatcherBuilder};
+use grep_searcher::sinks::Bytes;
+use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder};
 use ignore::WalkBuilder;
 use perch_permit::Fence;
-use perch_protocol::clip;
+use perch_protocol::{clip, some_names};
+use perch_text::{DecodeError, escaped};
 use serde::{Deserialize, Serialize};
 
 use super::Outcome;
@@ -17,6 +19,8 @@ const DEADLINE: Duration = Duration::from_secs(30);
 const MAX_RESULTS: usize = 10_000;
 const LINE_CHARS: usize = 400;
 const MAX_LINE_BYTES: usize = 16 << 20;
+/// This much of a file is checked for being text.
+const CHECKED_BYTES: u64 = 32 << 20;
 
 #[derive(Deserialize)]
 pub(super) struct Query {
@@ -37,6 +41,8 @@ pub(super) struct Found<T> {
     items: Vec<T>,
     /// Whether the limit or the deadline ended the search.
     more: bool,
+    /// A sentence for each reason for which files may hold more.
+    notes: Vec<String>,
 }
 
 #[derive(Default, Serialize)]
@@ -73,17 +79,45 @@ pub(super) fn grep(query: Query) -> Outcome<Found<Line>> {
         builder.build(&query.pattern).map_err(|error| format!("The pattern is not a regular expression: {error}"))?;
     let mut searcher =
         SearcherBuilder::new().binary_detection(BinaryDetection::quit(0)).heap_limit(Some(MAX_LINE_BYTES)).build();
-    let mut found = Found::default();
+    let (mut found, mut secret, mut not_text) = (Found::default(), Vec::new(), Vec::new());
     found.more = !walk(&query, |path| {
-        let add = |line, text: &str| {
-            Ok(found
-                .add(Line { path: path.display().to_string(), line, text: clip(text.trim_end(), LINE_CHARS) }, &query))
+        let name = || path.strip_prefix(query.fence.workspace()).unwrap_or(path).display().to_string();
+        if query.fence.is_secret(path, &query.path) {
+            secret.push(name());
+            return true;
+        }
+        let add = |line, bytes: &[u8]| {
+            let text = clip(escaped(bytes).trim_end(), LINE_CHARS);
+            Ok(found.add(Line { path: path.display().to_string(), line, text }, &query))
         };
         // A file that cannot be read has no matches.
-        let _ = perch_permit::open_exactly(path).and_then(|file| searcher.search_file(&matcher, &file, Lossy(add)));
+        if let Ok(Some(error)) = search_file(path, &mut searcher, &matcher, add) {
+            not_text.push(format!("{} ({error})", name()));
+        }
         !found.more
     })?;
+    let notes = [
+        (secret, "Not searched, since they may hold secrets. Read one by its name to ask"),
+        (not_text, "Only the ASCII text of these could match"),
+    ];
+    let notes = notes.into_iter().filter(|(names, _)| !names.is_empty());
+    found.notes = notes.map(|(names, reason)| format!("{reason}: {}.", some_names(&names))).collect();
     Ok(found)
+}
+
+/// Returns why the file is not text, unless it is, or is plainly binary.
+fn search_file(
+    path: &Path,
+    searcher: &mut Searcher,
+    matcher: &RegexMatcher,
+    add: impl FnMut(u64, &[u8]) -> io::Result<bool>,
+) -> io::Result<Option<DecodeError>> {
+    let (file, mut start) = (perch_permit::open_exactly(path)?, Vec::new());
+    (&file).take(CHECKED_BYTES).read_to_end(&mut start)?;
+    // The searcher itself follows a byte-order mark.
+    searcher.search_reader(matcher, start.as_slice().chain(&file), Bytes(add))?;
+    let is_whole_text = !start.contains(&0) && (start.len() as u64) < CHECKED_BYTES;
+    Ok(is_whole_text.then(|| perch_text::decode(&start, None).err()).flatten())
 }
 
 /// Returns whether it came to the end. Links are not followed.

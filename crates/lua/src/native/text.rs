@@ -1,5 +1,8 @@
+//! Diffs, encodings, HTML and JSON.
+
 use std::time::Duration;
 
+use mlua::{BString, Lua};
 use serde_json::Value;
 use similar::TextDiff;
 
@@ -16,6 +19,14 @@ pub(super) fn diff((old, new): (String, String)) -> Outcome<String> {
         .unified_diff()
         .context_radius(2)
         .to_string())
+}
+
+/// Returns the text and its encoding, or nil and the cause.
+pub(super) fn to_text(_: &Lua, (bytes, charset): (BString, Option<String>)) -> mlua::Result<(Option<String>, String)> {
+    Ok(match perch_text::decode(&bytes, charset.as_deref()) {
+        Ok(decoded) => (Some(decoded.text), decoded.encoding.to_owned()),
+        Err(error) => (None, error.to_string()),
+    })
 }
 
 pub(super) fn from_html(html: String) -> Outcome<String> {

@@ -18,6 +18,8 @@ const MAX_DEPTH: usize = 8;
 pub enum CaseError {
     #[error("Cannot read {0}: {1}")]
     Io(PathBuf, io::Error),
+    #[error("Cannot read {0}: {1}. Save it as UTF-8.")]
+    NotText(PathBuf, perch_text::DecodeError),
     #[error("{0} is larger than 8 MiB.")]
     TooLarge(PathBuf),
     #[error("{path}:{line}: not a recorded screen: {source}", line = source.line())]
@@ -74,7 +76,7 @@ impl Case {
         if read.map_err(|error| CaseError::Io(path.to_owned(), error))? as u64 > MAX_BYTES {
             return Err(CaseError::TooLarge(path.to_owned()));
         }
-        let text = perch_config::decode(&bytes).unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into_owned());
+        let text = perch_text::decode(&bytes, None).map_err(|error| CaseError::NotText(path.to_owned(), error))?.text;
         if is_json(path) {
             serde_json::from_str(&text).map_err(|source| CaseError::Invalid { path: path.to_owned(), source })
         } else {

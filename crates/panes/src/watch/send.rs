@@ -196,7 +196,8 @@ fn would_catch_enter(text: &str) -> bool {
     let last_word = text.rsplit(char::is_whitespace).next().unwrap_or_default();
     // After a command's bare name, a space would open the menu of its arguments.
     let is_command = text.starts_with('/') && last_word == text;
-    let has_sign = last_word.starts_with(|ch: char| ch.is_ascii_punctuation()) || last_word.contains('@');
+    let opens_a_list = |ch: char| ch.is_ascii_punctuation() && !"\"'`([{<*_-".contains(ch);
+    let has_sign = last_word.starts_with(opens_a_list) || last_word.contains('@');
     !is_command && has_sign || last_word.ends_with('\\')
 }
 

@@ -1,56 +1,71 @@
 //! Runs a command behind walls that the operating system keeps.
+//!
+//! The policy says what a command may reach, as [`Walls`]. When the command starts, a supervisor turns them into a
+//! view of the files as they are then, and one of three mechanisms enforces that view.
 
+mod aftermath;
+mod bubblewrap;
+mod cache;
+mod environment;
+mod guards;
 #[cfg(target_os = "linux")]
-mod linux;
-#[cfg(not(target_os = "linux"))]
+mod landlock;
+mod mechanism;
+mod placeholder;
+mod repository;
+mod scene;
 mod seatbelt;
+#[cfg(target_os = "linux")]
+mod seccomp;
+mod supervisor;
+mod survey;
+mod toolchains;
+mod view;
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::PathBuf;
 
-use perch_config::{Auth, Config, matches_any};
 use serde::{Deserialize, Serialize};
 
-#[cfg(target_os = "linux")]
-pub use self::linux::{enter, is_available, wrap};
-#[cfg(not(target_os = "linux"))]
-pub use self::seatbelt::{enter, is_available, wrap};
+pub(crate) use self::cache::cache_of;
+pub use self::cache::prune_caches;
+pub use self::environment::environment;
+pub use self::mechanism::{Enforced, Mechanism, Obstacle};
+pub use self::supervisor::{HELPER, enter, wrap, wrap_without_walls};
 
-/// The first argument with which Perch starts itself to [`enter`] the sandbox.
-pub const HELPER: &str = "--enter-sandbox";
-
-/// All other variables are left out, since any of them may hold a key.
-const HARMLESS: &str = "PATH HOME USER LOGNAME SHELL LANG LANGUAGE LC_* TZ CARGO_HOME RUSTUP_HOME RUSTUP_TOOLCHAIN GOPATH \
-    GOROOT JAVA_HOME VIRTUAL_ENV CONDA_PREFIX PYENV_ROOT NVM_DIR SSL_CERT_FILE SSL_CERT_DIR";
-
-/// All that is not named here can be read and not written.
+/// What a command may reach, beside the system's folders and the toolchains. All else is out of its sight.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Walls {
+    pub workspace: PathBuf,
+    pub home: PathBuf,
+    pub readable: Vec<PathBuf>,
     pub writable: Vec<PathBuf>,
     /// Even inside what is writable.
     pub read_only: Vec<PathBuf>,
+    /// Even inside what is readable.
     pub hidden: Vec<PathBuf>,
+    /// The patterns of the rules that deny reading.
+    pub denied: Vec<String>,
+    /// The workspace's own folder for what package managers download.
+    pub cache: PathBuf,
     pub network: bool,
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("The sandbox cannot be enforced, so the command did not run: {0}")]
-pub struct SandboxError(String);
+pub enum SandboxError {
+    #[error("The command did not run: its folders hold more than 2 million files. Work in one project's folder.")]
+    TooManyFiles,
+    #[error(
+        "The command did not run: more than 2,000 paths would have to be guarded one by one. \
+         Work in one project's folder, or deny a folder rather than each file in it."
+    )]
+    TooManyGuards,
+    #[error("The command did not run: the workspace is hidden from commands. Work in another folder.")]
+    HiddenWorkspace,
+    #[error("The sandbox cannot be enforced, so the command did not run: {0}")]
+    Io(#[from] io::Error),
+}
 
-/// The whole environment of a command, in the sandbox or outside it.
-pub fn environment(config: &Config, temporary: &Path) -> BTreeMap<String, String> {
-    let passed: Vec<String> =
-        HARMLESS.split_whitespace().map(str::to_owned).chain(config.permissions.env.clone()).collect();
-    let is_key = |name: &str| config.auth.values().any(|auth| matches!(auth, Auth::Env(own) if own == name));
-    let own =
-        std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
-    let set = [
-        ("TMPDIR", &*temporary.to_string_lossy()),
-        ("TERM", "dumb"),
-        ("NO_COLOR", "1"),
-        ("PAGER", "cat"),
-        ("GIT_TERMINAL_PROMPT", "0"),
-    ]
-    .map(|(name, value)| (name.to_owned(), value.to_owned()));
-    own.filter(|(name, _)| matches_any(&passed, name) && !is_key(name)).chain(set).collect()
+fn is_within(path: &std::path::Path, folders: &[PathBuf]) -> bool {
+    folders.iter().any(|folder| path.starts_with(folder))
 }

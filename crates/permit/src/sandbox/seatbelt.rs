@@ -1,38 +1,62 @@
 //! Seatbelt, on macOS.
 
-use std::path::{Path, PathBuf};
+use std::ffi::OsString;
+use std::path::PathBuf;
 
-use super::{SandboxError, Walls};
+use super::view::View;
 
-const PROGRAM: &str = "/usr/bin/sandbox-exec";
-/// Services that act for their caller, such as the one that opens apps, stay out of reach.
-const BASE: &str = r#"(version 1) (deny default) (allow process-exec process-fork sysctl-read file-read* ipc-posix-sem)
+pub(super) const PROGRAM: &str = "/usr/bin/sandbox-exec";
+/// Services that act for their caller, such as the one that opens apps, stay out of reach. So does `kern.procargs2`,
+/// which tells another process's environment.
+const BASE: &str = r#"(version 1) (deny default) (allow process-exec process-fork file-read-metadata ipc-posix-sem)
+(allow sysctl-read (sysctl-name-prefix "hw." "machdep.cpu." "kern.os" "kern.maxfiles" "sysctl." "vm.loadavg")
+  (sysctl-name "kern.argmax" "kern.hostname" "kern.version" "kern.usrstack64" "kern.secure_kernel" "kern.ngroups"))
 (allow signal process-info* (target same-sandbox)) (allow file-write-data (literal "/dev/null"))
+(allow file-read* (literal "/" "/dev/null" "/dev/zero" "/dev/random" "/dev/urandom") (subpath "/dev/fd"))
 (allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo"))"#;
 const NETWORK: &str = r#"(allow network-outbound (remote ip) (literal "/private/var/run/mDNSResponder")) (allow system-socket)
 (allow network-inbound (local ip)) (allow mach-lookup (global-name "com.apple.trustd.agent" "com.apple.SystemConfiguration.configd"))"#;
 
-pub fn is_available() -> bool {
-    Path::new(PROGRAM).exists()
-}
-
-/// Paths go in as parameters, so that none is read as part of the profile. Later rules win.
-pub fn wrap(walls: &Walls, argv: Vec<String>) -> Vec<String> {
-    let (mut profile, mut wrapped) = (BASE.to_owned(), vec![PROGRAM.to_owned()]);
-    let mut add = |rule: &str, paths: &[PathBuf]| {
+/// The options before the command. Paths go in as parameters, so that none is read as part of the profile.
+pub(super) fn arguments(view: &View) -> Vec<OsString> {
+    let (mut profile, mut arguments) = (BASE.to_owned(), Vec::new());
+    let mut add = |rule: &str, filter: &str, paths: &[PathBuf]| {
         for path in paths {
-            let name = format!("P{}", wrapped.len());
-            profile += &format!("({rule} (subpath (param \"{name}\")))");
-            wrapped.push(format!("-D{name}={}", path.display()));
+            let name = format!("P{}", arguments.len());
+            profile += &format!("({rule} ({filter} (param \"{name}\")))");
+            let mut definition = OsString::from(format!("-D{name}="));
+            definition.push(path);
+            arguments.push(definition);
         }
     };
-    add("allow file-write*", &walls.writable);
-    add("deny file-write*", &walls.read_only);
-    add("deny file-read* file-write*", &walls.hidden);
-    profile += if walls.network { NETWORK } else { "" };
-    wrapped.into_iter().chain(["-p".to_owned(), profile]).chain(argv).collect()
+    // Later rules win.
+    add("allow file-read*", "subpath", &view.readable);
+    add("allow file-read* file-write*", "subpath", &view.writable);
+    add("deny file-write-unlink", "literal", &view.pinned);
+    add("deny file-write*", "subpath", &view.protected);
+    let protected_parents = view.writable.iter().filter(|path| super::is_within(path, &view.protected));
+    for folder in protected_parents {
+        let inner: Vec<PathBuf> = view.protected.iter().filter(|path| path.starts_with(folder)).cloned().collect();
+        add("allow file-write*", "subpath", std::slice::from_ref(folder));
+        add("deny file-write*", "subpath", &inner);
+    }
+    add("deny file-read* file-write*", "subpath", &view.hidden);
+    add("allow file-read*", "subpath", &view.cache.readable());
+    add("allow file-read* file-write*", "subpath", &view.cache.writable());
+    profile += if view.network { NETWORK } else { "" };
+    arguments.extend(["-p".into(), profile.into()]);
+    arguments
 }
 
-pub fn enter(_: &[String]) -> SandboxError {
-    SandboxError("this system has no Landlock".to_owned())
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_profile_reads_only_named_kernel_settings_and_takes_paths_as_parameters() {
+        let view = View { writable: vec!["/w\") (allow default".into()], ..View::default() };
+        let profile = arguments(&view).pop().unwrap().into_string().unwrap();
+        assert_eq!(profile.matches("sysctl-read").count(), profile.matches("sysctl-read (sysctl-name").count());
+        assert!(!profile.contains("kern.proc") && !profile.contains("allow default"), "{profile}");
+    }
 }

@@ -1,6 +1,7 @@
 //! The one table of keys, and what `/help` and `/status` show.
 
 use perch_lua::KeyInfo;
+use perch_permit::sandbox::{Enforced, Mechanism};
 use perch_protocol::{Binding, EventBody, KeyAction, KeyContext, Part, Problem, SessionId, Tone, dollars, short_count};
 
 use super::built_in::SOURCE;
@@ -106,8 +107,11 @@ impl Chats {
         let status = self.status(session).await?;
         let (totals, usage) = (&status.totals, status.totals.usage);
         let window = status.context_window.map_or_else(|| "an unknown window".to_owned(), short_count);
-        let sandbox =
-            if perch_permit::sandbox::is_available() { "Enforced" } else { "Not available, so every command asks" };
+        let sandbox = match Mechanism::detect().enforced() {
+            Enforced::Fully => "Enforced",
+            Enforced::Partly => "Partial, so every command asks. `perch doctor` says why",
+            Enforced::Not => "Not available, so every command asks. `perch doctor` says why",
+        };
         let rows = [
             ("Chat", format!("{} ({session})", status.short_id)),
             ("Agent", status.chat.agent.clone()),

@@ -5,6 +5,7 @@ mod chat;
 mod panes;
 mod people;
 mod permits;
+mod shell;
 
 use std::collections::HashSet;
 use std::sync::{Arc, Weak};

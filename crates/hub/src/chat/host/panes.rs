@@ -1,13 +1,17 @@
 //! Requests about panes. All typing goes through the audit log.
 
+use std::path::Path;
 use std::time::Duration;
 
+use perch_config::expand_home;
 use perch_panes::redact;
-use perch_protocol::{Answer, AskId, AskKind, NoteBody};
+use perch_permit::{Action, Verdict};
+use perch_protocol::{Answer, AskId, AskKind, Card, NoteBody, Problem};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Reply, Scope, refusal};
+use crate::Hub;
 use crate::pane_access::{redacted, stand_in};
 
 const NOTES: u32 = 100;
@@ -44,13 +48,41 @@ pub(super) enum Request {
 }
 
 impl Scope<'_> {
+    fn hub_of_panes(&self) -> Result<Hub, Problem> {
+        self.chats.hub().ok_or_else(|| refusal("Panes can be reached only from the running server, in the web app."))
+    }
+
+    pub(super) async fn permit_pane(&self, name: &str) -> Result<(), Problem> {
+        let card = self.hub_of_panes()?.find_pane(name).await?;
+        if !self.is_private(&card) {
+            return Ok(());
+        }
+        let prompt =
+            format!("Read the pane {}, in {}? Its screen would go to the model's provider.", card.title(), card.cwd);
+        self.permit(Action::ReadPane(card.id.as_str()), prompt, None).await
+    }
+
+    /// An agent's screen has been to a model already. A chat in the home folder has no project of its own.
+    fn is_private(&self, card: &Card) -> bool {
+        let (header, home) = (self.header(), expand_home("~"));
+        let holds_it = |project: &&String| !home.starts_with(project) && Path::new(&card.cwd).starts_with(project);
+        let is_in_the_project = card.host.is_none() && [&header.project, &header.cwd].iter().any(holds_it);
+        !card.is_agent() && !is_in_the_project
+    }
+
     pub(super) async fn about_panes(&self, request: Request) -> Reply {
-        let hub = self
-            .chats
-            .hub()
-            .ok_or_else(|| refusal("Panes can be reached only from the running server, in the web app."))?;
+        let hub = self.hub_of_panes()?;
         Ok(match request {
-            Request::Panes => json!(hub.open_cards().await),
+            Request::Panes => {
+                let policy = self.chats.policy(&self.setting).await?;
+                let listed = |card: Card| {
+                    let mut fields = json!(card);
+                    let asks = policy.judge(Action::ReadPane(card.id.as_str())) != Verdict::Allow;
+                    fields["private"] = json!(self.is_private(&card) && asks);
+                    fields
+                };
+                hub.open_cards().await.into_iter().map(listed).collect()
+            }
             Request::FindPane { pane } => json!(hub.find_pane(&pane).await?),
             Request::ReadPane { pane, scrollback } => json!(hub.read_pane(&pane, scrollback).await?),
             Request::PaneHistory { pane } => {

@@ -4,17 +4,17 @@ use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use perch_permit::{Action, Verdict, is_private, resolve, sandbox};
+use perch_permit::{Action, Verdict, is_private, resolve};
 use perch_protocol::{Problem, ProblemCode};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use url::Url;
 
+use super::shell::Call;
 use super::{Reply, Scope, refusal};
-use crate::chat::files::temporary_folder_of;
-use crate::chat::root_of;
 
 const LOOKUP_DEADLINE: Duration = Duration::from_secs(10);
+const SECRETS_WARNING: &str = " It may hold secrets, which would go to the model's provider.";
 
 #[derive(Deserialize)]
 #[serde(tag = "op", rename_all = "snake_case", deny_unknown_fields)]
@@ -38,13 +38,10 @@ pub(super) enum Request {
         prompt: Option<String>,
         preview: Option<String>,
     },
-    Sandbox {
-        command: String,
-        #[serde(default)]
-        network: bool,
-        #[serde(default)]
-        outside: bool,
+    PermitPane {
+        pane: String,
     },
+    Sandbox(Call),
     Fence,
     CallMcp {
         name: String,
@@ -56,7 +53,9 @@ impl Scope<'_> {
     pub(super) async fn about_permits(&self, request: Request) -> Reply {
         Ok(match request {
             Request::PermitRead { path } => json!(self.permit_path(&path, false, None).await?),
-            Request::PermitEdit { path, diff } => json!(self.permit_path(&path, true, diff).await?),
+            Request::PermitEdit { path, diff } => {
+                json!(self.permit_path(&path, true, diff.as_deref().map(perch_text::reveal)).await?)
+            }
             Request::CheckEdit { path } => {
                 let (path, policy) = (self.resolve(&path)?, self.chats.policy(&self.setting).await?);
                 for action in [Action::Edit(&path), Action::Read(&path)] {
@@ -65,7 +64,8 @@ impl Scope<'_> {
                     }
                 }
                 // Whether a text matches tells what the file holds.
-                if path.exists() && policy.judge(Action::Edit(&path)) != Verdict::Allow {
+                let is_free = policy.judge(Action::Edit(&path)) == Verdict::Allow && !policy.holds_secrets(&path);
+                if path.exists() && !is_free {
                     self.permit_path(&path.to_string_lossy(), false, None).await?;
                 }
                 json!(path.to_string_lossy())
@@ -76,28 +76,40 @@ impl Scope<'_> {
                     self.permit(Action::Tool(&name), prompt.unwrap_or_else(|| format!("Use {name}?")), preview).await?
                 )
             }
-            Request::Sandbox { command, network, outside } => self.sandbox(&command, network, outside).await?,
+            Request::PermitPane { pane } => json!(self.permit_pane(&pane).await?),
+            Request::Sandbox(call) => self.sandbox(call).await?,
             Request::CallMcp { name, arguments } => self.chats.call_mcp(&self.setting, &name, arguments).await?,
             Request::Fence => json!(self.chats.policy(&self.setting).await?.fence()),
         })
     }
 
-    async fn permit(&self, action: Action<'_>, prompt: String, subject: Option<String>) -> Result<(), Problem> {
+    pub(super) async fn permit(
+        &self,
+        action: Action<'_>,
+        prompt: String,
+        subject: Option<String>,
+    ) -> Result<(), Problem> {
         self.chats.permit(&self.setting, action, prompt, subject).await
     }
 
-    fn resolve(&self, path: &str) -> Result<PathBuf, Problem> {
+    pub(super) fn resolve(&self, path: &str) -> Result<PathBuf, Problem> {
         resolve(self.header().cwd.as_ref(), path).map_err(|error| refusal(&format!("Cannot use {path}: {error}.")))
     }
 
     async fn permit_path(&self, given: &str, edits: bool, diff: Option<String>) -> Result<String, Problem> {
         let path = self.resolve(given)?;
         let shown = path.strip_prefix(&self.header().cwd).unwrap_or(&path).display();
+        // A `.env` is often a link to a file with a plain name.
+        let (named, policy) = (Path::new(&self.header().cwd).join(given), self.chats.policy(&self.setting).await?);
+        if !edits && named.is_symlink() && policy.holds_secrets(&named) && !policy.holds_secrets(&path) {
+            self.permit(Action::Read(&named), format!("Read {given}?{SECRETS_WARNING}"), None).await?;
+        }
         let verb = if path.exists() { "Change" } else { "Create" };
         let (action, prompt) = if edits {
             (Action::Edit(&path), format!("{verb} {shown}?"))
         } else {
-            (Action::Read(&path), format!("Read {shown}?"))
+            let warning = if policy.holds_secrets(&path) { SECRETS_WARNING } else { "" };
+            (Action::Read(&path), format!("Read {shown}?{warning}"))
         };
         self.permit(action, prompt, diff).await?;
         // A link may have been put in its way while the user was asked.
@@ -132,32 +144,5 @@ impl Scope<'_> {
             self.permit(Action::Fetch { host, is_private: true }, prompt, Some(url.to_string())).await?;
         }
         Ok(addresses)
-    }
-
-    /// Returns the program and the environment to run the command with.
-    async fn sandbox(&self, command: &str, network: bool, outside: bool) -> Reply {
-        let sandboxed = !outside && sandbox::is_available();
-        let action = Action::Shell { command, network, sandboxed };
-        let prompt = match (outside, sandboxed, network) {
-            (true, ..) => "Run this outside the sandbox, with all your rights?",
-            (_, false, _) => "This system cannot enforce a sandbox. Run this with all your rights?",
-            (.., true) => "Run this command, with the network?",
-            _ => "Run this command?",
-        };
-        let policy = self.chats.policy(&self.setting).await?;
-        // A command of the user's own extension needs no approval for what the sandbox contains.
-        let is_the_users =
-            !self.caller.in_turn && sandboxed && !network && !matches!(policy.judge(action), Verdict::Refuse(_));
-        if !is_the_users {
-            self.permit(action, prompt.to_owned(), Some(command.to_owned())).await?;
-        }
-        let shell =
-            ["/bin/bash", "/usr/bin/bash"].into_iter().find(|shell| Path::new(shell).exists()).unwrap_or("/bin/sh");
-        let argv = [shell, "-c", &format!("exec 2>&1; {command}")].map(str::to_owned).to_vec();
-        let argv =
-            if sandboxed { sandbox::wrap(&self.chats.policy(&self.setting).await?.walls(network), argv) } else { argv };
-        Ok(
-            json!({"argv": argv, "env": sandbox::environment(&self.setting.config, &temporary_folder_of(root_of(self.header()))?)}),
-        )
     }
 }
