@@ -50,7 +50,8 @@ export const test = base.extend({
   /** Fails the test on any error in a page, or request to another origin, that it did not `allow`. */
   async errors({ baseURL }, use) {
     const [seen, allowed] = [[], []];
-    const checkOrigin = (url) => new URL(url).host === new URL(baseURL).host || seen.push(`Request to ${url}`);
+    const hostOf = (url) => new URL(url.replace(/^blob:/, "")).host;
+    const checkOrigin = (url) => hostOf(url) === hostOf(baseURL) || seen.push(`Request to ${url}`);
     await use({
       allow: (...patterns) => allowed.push(...patterns),
       async watch(context) {

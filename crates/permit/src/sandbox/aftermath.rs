@@ -25,8 +25,8 @@ type Identity = (u64, u64);
 pub(super) struct Aftermath {
     writable: Vec<PathBuf>,
     hidden: Vec<PathBuf>,
-    /// What only the user can have changed, for as long as it is the same file.
-    mounted: BTreeMap<PathBuf, Identity>,
+    /// In these folders, only the user can have changed anything.
+    mounted: Vec<PathBuf>,
     /// Paths that must stay free, or stay links to these targets.
     unmounted: BTreeMap<PathBuf, Option<PathBuf>>,
     git_folders: BTreeMap<Identity, GitFolder>,
@@ -50,7 +50,7 @@ impl Aftermath {
         Self {
             writable: writable.to_vec(),
             hidden: hidden.to_vec(),
-            mounted: mounted.iter().filter_map(|path| Some((path.clone(), identity_of(path)?))).collect(),
+            mounted: mounted.to_vec(),
             unmounted: BTreeMap::new(),
             git_folders: used_folders(survey).iter().filter_map(remember).collect(),
         }
@@ -76,10 +76,9 @@ impl Aftermath {
         for folder in used_folders(&survey).iter().filter(|folder| is_within(folder, &self.writable)) {
             let before = identity_of(folder).and_then(|identity| self.git_folders.get(&identity)).unwrap_or(&unknown);
             for (name, old) in CONFIGS.iter().zip(&before.configs) {
+                // When the user replaces a file, as `git config` does, the kernel lifts the mount that guarded it.
                 let config = folder.join(name);
-                if !self.was_mounted(&config) {
-                    outcomes.push((config.clone(), disarm_config(&config, old, git)));
-                }
+                outcomes.push((config.clone(), disarm_config(&config, old, git)));
             }
             outcomes.extend(self.new_hooks(folder, before).into_iter().map(|hook| (hook.clone(), set_aside(&hook))));
         }
@@ -88,18 +87,13 @@ impl Aftermath {
 
     fn new_hooks(&self, folder: &Path, before: &GitFolder) -> Vec<PathBuf> {
         let hooks = folder.join("hooks");
-        if self.was_mounted(&hooks) || self.unmounted.contains_key(&hooks) {
+        if self.mounted.contains(&hooks) || self.unmounted.contains_key(&hooks) {
             return Vec::new();
         }
         if hooks.is_symlink() {
             return vec![hooks];
         }
         hooks_of(folder).filter(|hook| version_of(hook).is_some_and(|now| !before.hooks.contains(&now))).collect()
-    }
-
-    /// When the user replaces a file, as `git config` does, the kernel lifts the mount that guarded it.
-    fn was_mounted(&self, path: &Path) -> bool {
-        self.mounted.get(path).is_some_and(|before| identity_of(path) == Some(*before))
     }
 }
 

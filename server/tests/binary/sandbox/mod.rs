@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 use crate::{Home, assert_has};
 
-const BYPASS: &str = "[permissions]\nmode = \"bypass\"\nenv = [\"MY_*\"]\n[auth.test]\nenv = \"MY_KEY\"";
+const BYPASS: &str = "[permissions]\nmode = \"bypass\"";
 const VARIABLES: [(&str, &str); 3] = [("MY_KEY", "sk-1"), ("OTHER_TOKEN", "sk-2"), ("MY_COLOUR", "blue")];
 
 /// A script that prints the name of each attempt that succeeds.
@@ -27,7 +27,7 @@ impl Home {
     async fn shell_in(&self, folder: &Path, call: Value) -> String {
         let mut command = self.command(&["-p", "go"]);
         std::fs::create_dir_all(self.user_home()).unwrap();
-        command.current_dir(folder).env("HOME", self.user_home()).envs(VARIABLES);
+        command.current_dir(folder).env("HOME", self.user_home()).env_remove("CARGO_HOME").envs(VARIABLES);
         self.tool_in(command, "shell", call).await
     }
 
@@ -57,7 +57,7 @@ fn is_running(mark: &str) -> bool {
 
 #[tokio::test]
 async fn in_namespaces_and_on_the_newest_and_oldest_landlock_a_command_reaches_only_the_workspace() {
-    let home = Home::with(BYPASS).await;
+    let home = Home::with(&format!("{BYPASS}\nenv = [\"MY_*\"]\n[auth.test]\nenv = \"MY_KEY\"")).await;
     home.tmux.shell("work").await;
     let (outside, socket) = (home.tmux.folder().join("outside"), home.tmux.run(&["display", "-p", "#{socket_path}"]));
     std::fs::write(&outside, "kept").unwrap();
@@ -114,7 +114,7 @@ async fn without_a_sandbox_it_says_so_and_asks_even_in_bypass() {
 
 #[tokio::test]
 async fn one_command_can_be_approved_to_run_outside_and_never_for_good() {
-    let home = Home::with("[permissions]\nmode = \"bypass\"").await;
+    let home = Home::with(BYPASS).await;
     let target = home.tmux.folder().join("made");
     home.model.push_all([
         Script::tool("shell", json!({"command": format!("touch {}", target.display()), "outside": true})),
