@@ -1,22 +1,33 @@
 local DEFAULT_SECONDS = 120
 local PATHS = { type = "array", items = { type = "string" }, maxItems = 16 }
---- How programs say that they have met one of the sandbox's walls.
-local WALLS = { "read%-only file system", "permission denied", "no such file", "not found", "resource busy" }
-local HINT = "[If the sandbox is the cause, ask for the path with `read` or `write`. "
-  .. "Git's config and hooks change only with `outside`.]"
+local PATH_HINT = "[If the sandbox is the cause, ask for the path with `read` or `write`. "
+  .. "To change git's config or hooks, or to delete a repository, ask for `outside`.]"
+local NETWORK_HINT = "[If the command needs the network, ask for it with `network`.]"
+--- How programs say that they have met one of the sandbox's walls. Git may say so and still exit with 0.
+local WALLS = {
+  { sign = "read-only file system", hint = PATH_HINT, even_on_success = true },
+  { sign = "resource busy", hint = PATH_HINT, even_on_success = true },
+  { sign = "resolve host", hint = NETWORK_HINT },
+  { sign = "name resolution", hint = NETWORK_HINT },
+  { sign = "eai_again", hint = NETWORK_HINT },
+  { sign = "permission denied", hint = PATH_HINT },
+  { sign = "no such file", hint = PATH_HINT },
+  { sign = "not found", hint = PATH_HINT },
+}
 
 local function described(schema, description)
   return { type = schema.type, items = schema.items, maxItems = schema.maxItems, description = description }
 end
 
-local function may_have_met_a_wall(output)
-  local ending = output:sub(-4000):lower()
-  for _, sign in ipairs(WALLS) do
-    if ending:find(sign) then
-      return true
+--- A line to add to the output, or nothing.
+local function hint_for(call, ended)
+  local ending = ended.output:sub(-4000):lower()
+  for _, wall in ipairs(call.outside and {} or WALLS) do
+    if (ended.status ~= 0 or wall.even_on_success) and ending:find(wall.sign, 1, true) then
+      return "\n" .. wall.hint
     end
   end
-  return false
+  return ""
 end
 
 perch.tool({
@@ -55,12 +66,9 @@ perch.tool({
       local text = ("%s\n[It was killed after %s seconds.]"):format(ended.output, seconds)
       return { text = text, status = "Timed out", failed = true }
     elseif ended.status ~= 0 then
-      local text = ("%s\n[Exit status %d]"):format(ended.output, ended.status)
-      if not call.outside and may_have_met_a_wall(ended.output) then
-        text = text .. "\n" .. HINT
-      end
+      local text = ("%s\n[Exit status %d]"):format(ended.output, ended.status) .. hint_for(call, ended)
       return { text = text, status = "Exit " .. ended.status, failed = true }
     end
-    return ended.output ~= "" and ended.output or "[No output]"
+    return ended.output ~= "" and ended.output .. hint_for(call, ended) or "[No output]"
   end,
 })

@@ -20,9 +20,69 @@ pub(super) struct List {
 
 /// The row as an entry of a list.
 fn item_at(rows: &[Row], index: usize) -> Option<Item> {
-    let row = rows.get(index).filter(|row| row.is_text())?;
-    let item = row.item.get_or_init(|| Item::read(row)).clone()?;
-    Some(Item { row: index, ..item })
+    Some(Item { row: index, ..item_of(rows.get(index)?)?.clone() })
+}
+
+/// The same without its place, and without a copy.
+fn item_of(row: &Row) -> Option<&Item> {
+    row.is_text().then(|| row.item.get_or_init(|| Item::read(row)).as_ref()).flatten()
+}
+
+/// The rows around an anchor that could be a list, before any of their text is put together.
+struct Outline {
+    /// The row at which each item starts.
+    starts: Vec<usize>,
+    end: usize,
+}
+
+impl Outline {
+    /// One item a row, with no blank rows between.
+    fn around(page: &Page, anchor: usize) -> Option<Self> {
+        let rows = page.rows;
+        let col = item_of(&rows[anchor])?.label_cell.col;
+        let is_member = |row: &&Row| item_of(row).is_some_and(|item| item.label_cell.col >= col) && is_entry(row);
+        let top = anchor - rows[..anchor].iter().rev().take_while(is_member).count();
+        let end = anchor + 1 + rows[anchor + 1..].iter().take_while(is_member).count();
+        let members = (top..end).filter_map(|index| Some((index, item_of(&rows[index])?)));
+        let aligned = members.filter(|(_, item)| item.label_cell.col == col);
+
+        // Grey rows describe the item above, unless grey is how the unselected are drawn.
+        let grey_describes = aligned.clone().any(|(index, item)| index != anchor && !item.label_cell.is_dim());
+        let mut starts = Vec::new();
+        for (index, item) in aligned {
+            let marked = item.pointer || item.tick.is_some() || index == anchor;
+            let describes = grey_describes && item.label_cell.is_dim();
+            let wraps = || index > 0 && rows[index].continues(&rows[index - 1], page.width);
+            if starts.is_empty() || marked || !item.note.is_empty() || !describes && !wraps() {
+                starts.push(index);
+            }
+        }
+        (starts.len() >= 2).then_some(Self { starts, end })
+    }
+
+    fn has_one_picked_out(&self, page: &Page) -> bool {
+        let cells = self.starts.iter().filter_map(|index| Some(item_of(&page.rows[*index])?.label_cell));
+        picked_out_below(page, self.starts[0], &cells.collect::<Vec<_>>()).is_some()
+    }
+
+    fn into_list(self, page: &Page) -> Option<List> {
+        let rows = self.starts[0]..self.end;
+        let mut items: Vec<Item> = Vec::new();
+        for index in rows.clone() {
+            if self.starts.binary_search(&index).is_ok() {
+                items.push(item_at(page.rows, index)?);
+            } else {
+                items.last_mut()?.extend(page, index);
+            }
+        }
+        Some(List { items, rows })
+    }
+}
+
+/// Which of the first cells of a list's labels stands out, from the others and from the text above row `top`.
+fn picked_out_below(page: &Page, top: usize, cells: &[Cell]) -> Option<usize> {
+    let above = page.rows[..top].iter().rfind(|row| row.is_text()).and_then(|row| row.cells.first());
+    picked_out(cells, above.map(|cell| cell.style).unwrap_or_default())
 }
 
 impl Item {
@@ -126,46 +186,18 @@ impl List {
 
     /// The last aligned rows above `end` of which one is picked out by colour.
     pub fn coloured(page: &Page, end: usize) -> Option<Self> {
-        let items = (end.saturating_sub(40)..end).rev().filter_map(|index| item_at(page.rows, index));
-        let mut lists =
-            items.filter(|item| is_entry(&page.rows[item.row])).filter_map(|item| Self::around(page, &item));
-        lists.find(|list| list.picked_out(page).is_some())
+        let anchors = (end.saturating_sub(40)..end).rev().filter(|index| is_entry(&page.rows[*index]));
+        let mut outlines = anchors.filter_map(|anchor| Outline::around(page, anchor));
+        outlines.find(|outline| outline.has_one_picked_out(page))?.into_list(page)
     }
 
     pub fn picked_out(&self, page: &Page) -> Option<usize> {
-        let above = page.rows[..self.rows.start].iter().rfind(|row| row.is_text()).and_then(|row| row.cells.first());
         let cells: Vec<Cell> = self.items.iter().map(|item| item.label_cell).collect();
-        picked_out(&cells, above.map(|cell| cell.style).unwrap_or_default())
+        picked_out_below(page, self.rows.start, &cells)
     }
 
-    /// One item a row, with no blank rows between.
     fn around(page: &Page, anchor: &Item) -> Option<Self> {
-        let col = anchor.label_cell.col;
-        let member = |index: usize| {
-            item_at(page.rows, index).filter(|item| item.label_cell.col >= col && is_entry(&page.rows[index]))
-        };
-        let mut members: Vec<Item> = (0..anchor.row).rev().map_while(member).collect();
-        members.reverse();
-        members.push(anchor.clone());
-        members.extend((anchor.row + 1..page.rows.len()).map_while(member));
-
-        // Grey rows describe the item above, unless grey is how the unselected are drawn.
-        let others = || members.iter().filter(|item| item.row != anchor.row && item.label_cell.col == col);
-        let grey_describes = others().any(|item| !item.label_cell.is_dim());
-        let mut items: Vec<Item> = Vec::new();
-        for item in &members {
-            let describes = grey_describes && item.label_cell.is_dim();
-            let wraps = item.row > 0 && page.rows[item.row].continues(&page.rows[item.row - 1], page.width);
-            let marked = item.pointer || item.tick.is_some() || item.row == anchor.row;
-            let is_new = item.label_cell.col == col && (marked || !item.note.is_empty() || !describes && !wraps);
-            match items.last_mut() {
-                Some(current) if !is_new => current.extend(page, item.row),
-                _ if item.label_cell.col == col => items.push(item.clone()),
-                _ => {}
-            }
-        }
-        let rows = items.first()?.row..members.last()?.row + 1;
-        (items.len() >= 2).then_some(Self { items, rows })
+        Outline::around(page, anchor.row)?.into_list(page)
     }
 
     /// One item a paragraph, each with its notes.
@@ -206,8 +238,10 @@ impl List {
 
 /// Neither a question, a group's heading nor a line of key hints.
 fn is_entry(row: &Row) -> bool {
-    let is_hints = is_dialog_hint(&row.text) && !row.text.ends_with(')');
-    !(row.text.ends_with(['?', ':', '─']) || row.text.starts_with("? ") || is_hints)
+    *row.is_entry.get_or_init(|| {
+        let is_hints = is_dialog_hint(&row.text) && !row.text.ends_with(')');
+        !(row.text.ends_with(['?', ':', '─']) || row.text.starts_with("? ") || is_hints)
+    })
 }
 
 /// Part of a panel to the right of the list.

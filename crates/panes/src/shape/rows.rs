@@ -33,6 +33,7 @@ pub(crate) struct Row {
     pub caret: bool,
     /// These are worked out on first use, and kept for as long as the row stays on the screen.
     pub is_progress: OnceLock<bool>,
+    pub is_entry: OnceLock<bool>,
     pub item: OnceLock<Option<Item>>,
 }
 

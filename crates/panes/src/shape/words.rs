@@ -31,7 +31,7 @@ pub(crate) struct List(Vec<String>);
 impl List {
     pub fn find(&self, text: &str) -> Option<&str> {
         let text = spaced(text);
-        self.0.iter().map(String::as_str).find(|word| text.contains(&format!(" {word} ")))
+        self.0.iter().map(String::as_str).find(|word| text.contains(word) && text.contains(&format!(" {word} ")))
     }
 
     pub fn occurs_in(&self, text: &str) -> bool {

@@ -78,7 +78,7 @@ pub fn prune_caches(places: &Places) {
 }
 
 impl Cache {
-    pub fn prepare(walls: &Walls, uses_cargo: bool, has_mounts: bool) -> io::Result<Self> {
+    pub fn prepare(walls: &Walls, writable: &[PathBuf], uses_cargo: bool, has_mounts: bool) -> io::Result<Self> {
         let mut cache = Self { settings: walls.cache.join("settings"), ..Self::default() };
         create_private_dir(&cache.settings)?;
         File::open(&walls.cache)?.set_modified(SystemTime::now())?;
@@ -97,7 +97,7 @@ impl Cache {
             fs::copy(config, private.join("config.toml"))?;
         }
         // A user who has made Cargo's own folder writable needs no copy of it.
-        let is_seeded = uses_cargo && !(has_mounts && super::is_within(&users.join("registry"), &walls.writable));
+        let is_seeded = uses_cargo && !(has_mounts && super::is_within(&users.join("registry"), writable));
         for (name, is_refreshed) in CARGO_SEEDS.into_iter().filter(|_| is_seeded) {
             let Ok(source) = users.join(name).canonicalize() else { continue };
             let shown_at = if has_mounts { Path::new("/run/cargo").join(name) } else { source.clone() };

@@ -20,6 +20,7 @@ mod seccomp;
 mod supervisor;
 mod survey;
 mod toolchains;
+mod tripwire;
 mod view;
 
 use std::io;

@@ -1,13 +1,18 @@
 //! Holds the place of a file that a command must not make, since only what exists can be mounted read-only.
 
-use std::fs::{self, File};
+use std::ffi::OsString;
+use std::fs::File;
 use std::io::{self, Write};
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
+
+use rustix::fs::{AtFlags, unlinkat};
 
 /// Removing it would lift the mount of every other command that runs there, so the last one to end removes it.
 pub(super) struct Placeholder {
-    path: PathBuf,
+    /// It is held open, since the command may move it.
+    folder: File,
+    name: OsString,
     lock: File,
 }
 
@@ -28,7 +33,9 @@ impl Placeholder {
             // The last holder may have removed it while this one waited.
             if lock.metadata()?.nlink() > 0 {
                 let is_placeholder = io::read_to_string(&lock).is_ok_and(|found| found == text);
-                return Ok(is_placeholder.then(|| Self { path: path.to_owned(), lock }));
+                let folder = File::open(path.parent().unwrap_or(path))?;
+                let name = path.file_name().unwrap_or_default().to_owned();
+                return Ok(is_placeholder.then(|| Self { folder, name, lock }));
             }
         }
     }
@@ -51,7 +58,7 @@ impl Drop for Placeholder {
         let is_still_there = self.lock.metadata().is_ok_and(|own| own.nlink() > 0);
         if is_last && is_still_there {
             // One that stays does no harm, and the next command takes it over.
-            let _ = fs::remove_file(&self.path);
+            let _ = unlinkat(&self.folder, &self.name, AtFlags::empty());
         }
     }
 }
@@ -71,7 +78,7 @@ mod tests {
         drop(second);
         assert!(!path.exists());
 
-        fs::write(&path, "..\n").unwrap();
+        std::fs::write(&path, "..\n").unwrap();
         assert!(Placeholder::hold(&path, "./\n").unwrap().is_none() && path.exists());
     }
 }

@@ -5,6 +5,7 @@ use super::cache::Cache;
 use super::guards::Guards;
 use super::placeholder::Placeholder;
 use super::repository::Repository;
+use super::tripwire::Tripwire;
 use super::view::View;
 use super::{SandboxError, Walls, is_within};
 use crate::git_config::{Git, files_that_git_obeys};
@@ -13,6 +14,7 @@ use crate::git_config::{Git, files_that_git_obeys};
 pub(super) struct Scene {
     pub view: View,
     pub aftermath: Aftermath,
+    pub tripwire: Tripwire,
     pub placeholders: Vec<Placeholder>,
 }
 
@@ -28,7 +30,7 @@ impl Scene {
         let mut view = View::of(walls, repository.as_ref());
         let survey = view.hide_what_is_denied(walls)?;
         view.show_toolchains(&settings);
-        view.cache = Cache::prepare(walls, survey.uses_cargo, has_mounts)?;
+        view.cache = Cache::prepare(walls, &view.writable, survey.uses_cargo, has_mounts)?;
         view.set_variables(&settings)?;
 
         let mut guards = Guards { view: &mut view, unmounted: Vec::new(), placeholders: Vec::new() };
@@ -41,6 +43,7 @@ impl Scene {
         let mounted = if has_mounts { view.protected.as_slice() } else { &[] };
         let mut aftermath = Aftermath::new(&view.writable, &view.hidden, mounted, &survey);
         unmounted.into_iter().for_each(|path| aftermath.watch(path));
-        Ok(Self { view, aftermath, placeholders })
+        let tripwire = Tripwire::over(mounted);
+        Ok(Self { view, aftermath, tripwire, placeholders })
     }
 }

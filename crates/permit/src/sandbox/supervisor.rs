@@ -13,18 +13,20 @@ use std::process::{Command, ExitStatus, Stdio};
 use std::thread;
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, getppid, kill_process_group};
+use rustix::process::{Pid, Resource, Rlimit, Signal, getppid, getrlimit, kill_process_group, setrlimit};
 use serde::{Deserialize, Serialize};
 
 use super::scene::Scene;
+use super::tripwire::Tripwire;
 use super::view::{Allowance, View};
 use super::{Mechanism, SandboxError, Walls, bubblewrap, seatbelt};
 use crate::git_config::Git;
 
 /// The first argument with which Perch starts itself to [`enter`] the sandbox.
 pub const HELPER: &str = "--enter-sandbox";
-/// How soon the front notices that Perch has gone, where the kernel does not tell it.
-const PARENT_CHECK: Duration = Duration::from_millis(200);
+/// How soon it is noticed that Perch or a guard has gone.
+const CHECK_INTERVAL: Duration = Duration::from_millis(100);
+const OPEN_FILES: u64 = 4096;
 
 #[derive(Serialize, Deserialize)]
 enum Role {
@@ -80,7 +82,7 @@ pub fn enter(arguments: &[OsString]) -> Result<u8, SandboxError> {
     let argv = &arguments[1..];
     let status = match serde_json::from_slice(role.as_encoded_bytes()).map_err(io::Error::from)? {
         Role::Front(job) => stand_in_front(job, argv)?,
-        Role::Supervisor(None) => supervise(Command::new(program).args(rest))?,
+        Role::Supervisor(None) => supervise(Command::new(program).args(rest), Tripwire::default())?,
         Role::Supervisor(Some(job)) => supervise_behind_walls(&job, argv)?,
         confined => {
             confine(&confined)?;
@@ -98,7 +100,7 @@ fn stand_in_front(job: Option<Box<Job>>, argv: &[OsString]) -> io::Result<ExitSt
     let _lifeline = supervisor.stdin.take();
     thread::spawn(move || {
         while getppid() == perch {
-            thread::sleep(PARENT_CHECK);
+            thread::sleep(CHECK_INTERVAL);
         }
         std::process::exit(1);
     });
@@ -106,17 +108,36 @@ fn stand_in_front(job: Option<Box<Job>>, argv: &[OsString]) -> io::Result<ExitSt
 }
 
 fn supervise_behind_walls(job: &Job, argv: &[OsString]) -> Result<ExitStatus, SandboxError> {
+    allow_many_open_files();
     let git = Git::new(job.git_variables.clone(), &job.walls.writable);
     let has_mounts = matches!(job.mechanism, Mechanism::Bubblewrap(_));
-    let Scene { view, aftermath, placeholders } = Scene::prepare(&job.walls, &git, has_mounts)?;
+    let Scene { view, aftermath, tripwire, placeholders } = Scene::prepare(&job.walls, &git, has_mounts)?;
     let mut command = enforcing(&job.mechanism, &view)?;
-    let status = supervise(command.args(view.cache.prelude(view.network)).args(argv).envs(&view.variables));
+    command.args(view.cache.prelude(view.network)).args(argv).envs(&view.variables);
+    let status = supervise(&mut command, tripwire.clone());
+    let lost_guard = tripwire.tripped().map(|path| {
+        format!(
+            "{} was replaced from outside, which lifted its guard, so the command was ended. \
+             Have the user check that file, and run the command again.",
+            path.display()
+        )
+    });
     drop(placeholders);
-    for report in aftermath.undo(&git) {
+    for report in lost_guard.into_iter().chain(aftermath.undo(&git)) {
         // Nobody reads it if the call was stopped.
         let _ = writeln!(io::stderr(), "[{report}]");
     }
     Ok(status?)
+}
+
+/// Each repository's placeholders are held open, and the usual limit is only 1,024.
+fn allow_many_open_files() {
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    let wanted = maximum.map_or(OPEN_FILES, |maximum| maximum.min(OPEN_FILES));
+    if current.is_some_and(|current| current < wanted) {
+        // If it is refused, a workspace with hundreds of repositories gets a clear error.
+        let _ = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum });
+    }
 }
 
 /// A command to which only the program to confine remains to be added.
@@ -154,7 +175,7 @@ fn confine(_: &Role) -> io::Result<()> {
 }
 
 /// Returns once the command, and all that it started, has ended. They are ended when the front is.
-fn supervise(command: &mut Command) -> io::Result<ExitStatus> {
+fn supervise(command: &mut Command, tripwire: Tripwire) -> io::Result<ExitStatus> {
     orphans::adopt()?;
     let mut child = command.stdin(Stdio::null()).process_group(0).spawn()?;
     let group = Pid::from_child(&child);
@@ -162,6 +183,12 @@ fn supervise(command: &mut Command) -> io::Result<ExitStatus> {
     let end_group = move || _ = kill_process_group(group, Signal::KILL);
     thread::spawn(move || {
         let _ = io::copy(&mut io::stdin(), &mut io::sink());
+        end_group();
+    });
+    thread::spawn(move || {
+        while tripwire.tripped().is_none() {
+            thread::sleep(CHECK_INTERVAL);
+        }
         end_group();
     });
     let status = child.wait();

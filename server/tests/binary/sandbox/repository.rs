@@ -97,3 +97,18 @@ async fn a_config_that_the_user_rewrites_meanwhile_keeps_their_change_and_not_th
     server.settled(&chat).await;
     assert!(home.read(".git/config").contains("origin") && !home.read(".git/config").contains("evil"));
 }
+
+#[tokio::test]
+async fn a_command_is_ended_when_the_user_replaces_a_file_that_was_guarded() {
+    let home = Home::with(BYPASS).await;
+    home.write(".envrc", "old");
+    home.model.push_all([Script::tool("shell", json!({"command": "touch waiting; sleep 600"})), Script::reply("ok")]);
+    let server = home.serve(&[]).await;
+    let chat = server.chat().await;
+    server.say(&chat, "go").await;
+    eventually("the command", async || home.path("waiting").exists().then_some(())).await;
+    shell(&home.path(""), "echo new >draft; mv draft .envrc");
+    server.settled(&chat).await;
+    assert_has(home.last_request().last_text(), &[".envrc was replaced from outside"]);
+    assert_eq!(home.read(".envrc"), "new\n");
+}
