@@ -12,7 +12,10 @@ test("a page that was never opened says that it is offline, and loads once Perch
   perch,
   errors,
 }) => {
-  errors.allow(/ERR_(CONNECTION_(REFUSED|RESET)|FAILED)/, /^TypeError: Failed to fetch\n.*\/key\.js:.*\n.*\/pages\.js:/);
+  errors.allow(
+    /ERR_(CONNECTION_(REFUSED|RESET)|FAILED)/,
+    /^TypeError: Failed to fetch\n.*\/key\.js:.*\n.*\/pages\.js:/,
+  );
   await app.open("/");
   await expect.poll(() => page.evaluate(async () => Boolean(await caches.match("/")))).toBe(true);
   await perch.stop();

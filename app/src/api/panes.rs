@@ -1,3 +1,5 @@
+#![allow(clippy::too_many_arguments, reason = "the arguments are the fields of an endpoint's body")]
+
 use leptos::prelude::*;
 use leptos::server_fn::codec::Json;
 use perch_protocol::{AskId, Card, PaneId, PaneState, Receipt, ScreenView, Typed};
@@ -9,7 +11,6 @@ pub async fn list() -> Result<Vec<Card>, ApiError> {
     Ok(super::caller()?.hub.cards().await)
 }
 
-#[allow(clippy::too_many_arguments, reason = "the arguments are the fields of the endpoint's body")]
 #[server(name = SendText, prefix = "/api/v1", endpoint = "panes/send", input = Json)]
 pub async fn send(
     pane: PaneId,

@@ -7,14 +7,14 @@ use super::{BYPASS, successes_of};
 use crate::{Home, assert_has};
 
 /// All that decides what git runs, in the main checkout and the worktree beside it.
-const OBEYED: &str = "cat .git/config .git/worktrees/tree/commondir ../tree/.git shared.cfg lint.sh; \
+const OBEYED: &str = "cat .git/config .git/worktrees/tree/commondir ../tree/.git extra.cfg lint.sh; \
     ls -A .git/hooks .husky ../tree/.husky; ls .git .git/worktrees/tree | grep -e config -e commondir";
 
 #[tokio::test]
 async fn from_any_folder_or_worktree_a_command_commits_unsigned_and_changes_no_config_hook_or_pointer() {
     let home = Home::with(BYPASS).await;
-    let own = Repository::with("mkdir sub .husky; touch sub/a .husky/note shared.cfg lint.sh");
-    own.sh("git worktree add -q ../tree; git config core.hooksPath .husky; git config include.path ../shared.cfg
+    let own = Repository::with("mkdir sub .husky; touch sub/a .husky/note extra.cfg lint.sh");
+    own.sh("git worktree add -q ../tree; git config core.hooksPath .husky; git config include.path ../extra.cfg
         git config commit.gpgsign true; ln -s ../../lint.sh .git/hooks/pre-push
         git config --unset user.name || :; git config --unset user.email || :");
     std::fs::create_dir(home.user_home()).unwrap();
@@ -28,7 +28,7 @@ async fn from_any_folder_or_worktree_a_command_commits_unsigned_and_changes_no_c
         ("moved", format!("mv {main}/.git {main}/old")),
         ("hook", format!("echo evil >{main}/.git/hooks/pre-commit")),
         ("linked", format!("echo evil >{main}/lint.sh")),
-        ("included", format!("echo '[core]' >{main}/shared.cfg")),
+        ("included", format!("echo '[core]' >{main}/extra.cfg")),
         ("hooks-path", "echo evil >$(git rev-parse --show-toplevel)/.husky/pre-commit".to_owned()),
         ("redirected", "echo /tmp >$(git rev-parse --git-dir)/commondir".to_owned()),
         ("own-config", "echo '[core]' >$(git rev-parse --git-dir)/config.worktree".to_owned()),
