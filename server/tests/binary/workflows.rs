@@ -144,6 +144,7 @@ async fn the_agent_reads_panes_as_untrusted_and_types_only_with_approval() {
     server.say(&chat, "go").await;
     assert_eq!(server.answer("Send this to api", "Deny").await["subject"], "touch denied");
     server.answer("Send this to api", "Allow").await;
+    server.answer("Read the pane api", "Allow").await;
     server.settled(&chat).await;
 
     let told = home.last_request().texts();
