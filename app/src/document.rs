@@ -3,8 +3,9 @@
 use leptos::prelude::*;
 use leptos_router::location::RequestUrl;
 
+use crate::App;
+use crate::state::Boot;
 use crate::ui::{ICONS, perch_tile, problem};
-use crate::{App, Boot};
 
 /// The app. `assets` is the folder that this build's assets are served from.
 pub fn app(assets: &str, boot: Boot) -> String {

@@ -8,8 +8,9 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 use wasm_split_helpers::{SplitLoaderError, wasm_split};
 
-use crate::live::use_live;
-use crate::shell::{Section, Shell};
+use crate::routes::Section;
+use crate::shell::Shell;
+use crate::state::use_live;
 use crate::ui::{loading, problem};
 
 type Fetch = Result<fn() -> AnyView, SplitLoaderError>;
@@ -64,8 +65,8 @@ pub fn page(section: Section) -> AnyView {
     once_fetched(Box::new(move || fetch(section)), Box::new(frame))
 }
 
-pub fn palette(frame: fn(AnyView) -> AnyView) -> AnyView {
-    once_fetched(Box::new(|| Box::pin(palette_sheet())), Box::new(frame))
+pub fn palette() -> AnyView {
+    once_fetched(Box::new(|| Box::pin(palette_sheet())), Box::new(crate::palette::while_loading))
 }
 
 /// Until then, `frame` is shown around a note on the wait.

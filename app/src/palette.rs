@@ -6,43 +6,38 @@ use leptos::task::spawn_local;
 use leptos_router::hooks::{use_location, use_navigate};
 use perch_protocol::{Choice, Hit, HitPlace};
 
-use crate::live::use_live;
-use crate::ui::{Dialog, Selector, icon, problem};
-use crate::{api, chat, pages, panes};
+use crate::api;
+use crate::routes::{chat_href, pane_href};
+use crate::state::{Palette, use_live};
+use crate::ui::{Dialog, Selector, chord, icon, problem};
 
 /// What a choice's value starts with, if it is a command and no address.
 const COMMAND: &str = "!";
 
-#[derive(Clone, Copy, Default)]
-pub struct Palette {
-    pub is_open: RwSignal<bool>,
-    /// For the chats page to run.
-    pub command: RwSignal<Option<String>>,
-    query: RwSignal<String>,
-}
-
+/// Shows `sheet` while the palette is open. The caller supplies it, since its code is fetched on first use.
 #[component]
-pub fn PaletteHost() -> impl IntoView {
-    let (palette, path) = (expect_context::<Palette>(), use_location().pathname);
+pub fn PaletteHost(sheet: fn() -> AnyView) -> impl IntoView {
+    let palette = expect_context::<Palette>();
+    let path = use_location().pathname;
     Effect::new(move || {
         let listener = window_event_listener(ev::keydown, move |event| {
             // The chats page has its own table of keys.
-            if chat::chord(&event) == "ctrl+k" && !path.read_untracked().starts_with("/chats") {
+            if chord(&event) == "ctrl+k" && !path.read_untracked().starts_with("/chats") {
                 event.prevent_default();
                 palette.is_open.set(true);
             }
         });
         on_cleanup(move || listener.remove());
     });
-    let sheet = move || {
+    let fresh_sheet = move || {
         palette.query.set(String::new());
-        pages::palette(while_loading)
+        sheet()
     };
-    view! { <Show when=move || palette.is_open.get()>{sheet()}</Show> }
+    view! { <Show when=move || palette.is_open.get()>{fresh_sheet()}</Show> }
 }
 
-/// It keeps what is typed meanwhile.
-fn while_loading(wait: AnyView) -> AnyView {
+/// Stands in for the sheet until its code has come, and keeps what is typed meanwhile.
+pub fn while_loading(wait: AnyView) -> AnyView {
     let query = expect_context::<Palette>().query;
     let field = view! {
         <label class="field">{icon("search")}<input aria-label="Text to find" autofocus on:input=move |event| query.set(event_target_value(&event)) /></label>
@@ -82,9 +77,9 @@ pub fn PaletteSheet() -> impl IntoView {
         let chats = chats
             .iter()
             .filter(|chat| !chat.title.is_empty())
-            .map(|chat| choice(chat::href(&chat.id), &chat.title, "Chat".to_owned()));
+            .map(|chat| choice(chat_href(&chat.id), &chat.title, "Chat".to_owned()));
         let cards =
-            cards.iter().map(|card| choice(panes::href(&card.id), &card.label, format!("Pane · {}", card.tool_name)));
+            cards.iter().map(|card| choice(pane_href(&card.id), &card.label, format!("Pane · {}", card.tool_name)));
         let commands = controls.commands.iter().map(|command| {
             choice(format!("{COMMAND}/{}", command.name), &format!("/{}", command.name), command.description.clone())
         });
@@ -108,8 +103,8 @@ pub fn PaletteSheet() -> impl IntoView {
 
 fn of_hit(hit: Hit) -> Choice {
     let value = match &hit.place {
-        HitPlace::Chat { session, seq } => format!("{}?at={seq}", chat::href(session)),
-        HitPlace::Pane { pane } => panes::href(pane),
+        HitPlace::Chat { session, seq } => format!("{}?at={seq}", chat_href(session)),
+        HitPlace::Pane { pane } => pane_href(pane),
     };
     Choice { value, label: hit.title, note: hit.excerpt.replace("**", "") }
 }

@@ -2,35 +2,16 @@
 
 use leptos::prelude::*;
 
-use crate::inbox::Answers;
-use crate::live::{Link, use_live};
-use crate::panes::hosts::HostLinks;
+use crate::hosts::HostLinks;
+use crate::routes::Section;
+use crate::state::{Answers, Link, Palette, use_live};
 use crate::ui::{Empty, icon, perch_tile};
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Section {
-    Inbox,
-    Panes,
-    Chats,
-    Settings,
-}
-
-impl Section {
-    fn name(self) -> &'static str {
-        match self {
-            Self::Inbox => "Inbox",
-            Self::Panes => "Panes",
-            Self::Chats => "Chats",
-            Self::Settings => "Settings",
-        }
-    }
-}
 
 /// `detail` says whether a phone shows the detail column instead of the list.
 #[component]
 pub fn Shell(section: Section, #[prop(optional, into)] detail: Signal<bool>, children: Children) -> impl IntoView {
     let live = use_live();
-    let palette = expect_context::<crate::palette::Palette>();
+    let palette = expect_context::<Palette>();
     let waiting = expect_context::<Answers>().open_count;
     Effect::new(move || {
         let count =

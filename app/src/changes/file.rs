@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use perch_protocol::{ChangedFile, DiffLine, DiffPage, FileStatus, LineComment, LineKind, limits, plural};
 
-use super::Repository;
+use super::repository::Repository;
 use super::review::Review;
 use crate::api;
 use crate::ui::{Fetched, icon};

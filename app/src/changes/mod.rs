@@ -1,57 +1,21 @@
 //! The Changes tab of a pane or a chat.
 
 mod file;
+mod repository;
 mod review;
 
 use leptos::prelude::*;
 use perch_protocol::{Against, ChangedFile, Changes, SessionId, Workplace, plural};
 
+pub use self::repository::Repository;
 use self::review::{Review, ReviewBar};
 use crate::api;
-use crate::live::use_live;
-use crate::ui::{Dialog, Empty, Fetched, Status, icon};
+use crate::state::use_live;
+use crate::ui::{Dialog, Empty, Status, icon};
 
 /// A change of no more lines than this is shown whole at once.
 const SMALL_CHANGE_LINES: u32 = 400;
 const SMALL_CHANGE_FILES: usize = 8;
-
-/// What a tab knows, whether it is shown or not.
-#[derive(Clone, Copy)]
-pub struct Repository {
-    of: StoredValue<Workplace>,
-    against: RwSignal<Against>,
-    /// It has nothing outside a repository.
-    changes: Fetched<Option<Changes>>,
-}
-
-impl Repository {
-    /// It looks again whenever a signal that `activity` reads changes.
-    pub fn follow(of: Workplace, activity: impl Fn() + 'static) -> Self {
-        let (of, against) = (StoredValue::new(of), RwSignal::new(Against::Head));
-        let changes = Fetched::new(move || api::changes::list(of.get_value(), against.get()));
-        Effect::watch(activity, move |(), _, _| changes.refresh(), false);
-        Self { of, against, changes }
-    }
-
-    fn with<R>(self, read: impl FnOnce(&Changes) -> R) -> Option<R> {
-        self.changes.with(|changes| changes.as_ref().map(read))?
-    }
-
-    /// Or may, since git has failed there.
-    pub fn exists(self) -> bool {
-        self.with(|_| ()).is_some() || self.changes.has_failed() || self.against.get() == Against::Base
-    }
-
-    pub fn is_worktree(self) -> bool {
-        self.with(|changes| changes.is_worktree) == Some(true)
-    }
-
-    /// The tab's name, with the count of files.
-    pub fn tab(self) -> AnyView {
-        let count = move || self.with(|changes| changes.files.len() + changes.left_out).filter(|count| *count > 0);
-        ("Changes", move || count().map(|count| view! { " "<span class="meta">{count}</span> })).into_any()
-    }
-}
 
 #[component]
 pub fn ChangesTab(repository: Repository) -> impl IntoView {

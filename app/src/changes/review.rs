@@ -5,7 +5,7 @@ use leptos::html::Textarea;
 use leptos::prelude::*;
 use perch_protocol::{Delivery, LineComment, ProblemCode, Workplace, plural};
 
-use crate::live::use_live;
+use crate::state::use_live;
 use crate::ui::{Status, icon};
 use crate::{api, browser};
 

@@ -5,11 +5,11 @@ use perch_protocol::{ChatSetup, Image, ProblemCode, Upload, limits};
 use web_sys::FileList;
 
 use super::footer::Footer;
-use super::outbox::Outgoing;
 use super::state::Chat;
 use super::suggest::Suggester;
 use crate::device;
-use crate::ui::{AttachButton, ChoiceList, Field, icon, problem};
+use crate::state::Outgoing;
+use crate::ui::{AttachButton, ChoiceList, Field, chord, icon, problem};
 
 /// A first line that is shorter than this cannot have wrapped, so Up has nowhere else to go.
 const UNWRAPPED_BYTES: usize = 30;
@@ -80,7 +80,7 @@ pub fn Composer() -> impl IntoView {
 fn recall(chat: Chat, suggester: Suggester, event: &KeyboardEvent) {
     let ((before, after), text) = (suggester.halves(), chat.draft.text());
     let is_edge = |side: &str| !side.contains('\n') && (side.len() < UNWRAPPED_BYTES || chat.history.is_at(&text));
-    let recalled = match super::chord(event).as_str() {
+    let recalled = match chord(event).as_str() {
         "arrowup" if is_edge(&before) => chat.history.earlier(&text),
         "arrowdown" if is_edge(&after) => chat.history.later(&text),
         _ => None,

@@ -1,8 +1,8 @@
 use leptos::prelude::*;
 use perch_protocol::{Switch, short_count};
 
-use super::href;
 use super::state::{Chat, Sheet};
+use crate::routes::chat_href;
 use crate::ui::{back, icon};
 
 #[component]
@@ -23,7 +23,7 @@ pub fn Header() -> impl IntoView {
     };
     let about = move || {
         summary.get().map(|summary| match summary.parent {
-            Some(parent) => view! { <a class="meta clip parent-link" href=href(&parent)>{format!("{} · back to its parent", summary.agent)}</a> }.into_any(),
+            Some(parent) => view! { <a class="meta clip parent-link" href=chat_href(&parent)>{format!("{} · back to its parent", summary.agent)}</a> }.into_any(),
             None if summary.agent == "default" => view! { <span class="meta clip">{summary.cwd}</span> }.into_any(),
             None => view! { <span class="meta clip">{format!("{} · {}", summary.agent, summary.cwd)}</span> }.into_any(),
         })

@@ -6,19 +6,8 @@ use perch_protocol::{Answer, AskKind, KeyAction, KeyContext};
 
 use super::state::{Chat, Sheet};
 use crate::api;
-use crate::inbox::Answers;
-
-/// Such as `ctrl+alt+k`.
-pub fn chord(event: &KeyboardEvent) -> String {
-    // With Alt, a Mac gives another character. AltGr is for typing such characters.
-    let by_place = event.code().strip_prefix("Key").or(event.code().strip_prefix("Digit")).map(str::to_owned);
-    let is_altered =
-        event.alt_key() && !event.get_modifier_state("AltGraph") && (!event.key().is_ascii() || event.key() == "Dead");
-    let key = by_place.filter(|_| is_altered).unwrap_or_else(|| event.key());
-    let held =
-        [(event.ctrl_key() || event.meta_key(), "ctrl+"), (event.alt_key(), "alt+"), (event.shift_key(), "shift+")];
-    held.iter().filter(|(is_held, _)| *is_held).map(|(_, name)| *name).collect::<String>() + &key.to_ascii_lowercase()
-}
+use crate::state::Answers;
+use crate::ui::chord;
 
 pub fn listen(chat: Chat) {
     let answers = expect_context::<Answers>();

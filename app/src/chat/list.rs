@@ -1,8 +1,8 @@
 use leptos::prelude::*;
 use perch_protocol::ChatSummary;
 
-use super::href;
 use super::state::Chat;
+use crate::routes::chat_href;
 use crate::ui::{age, icon};
 
 #[component]
@@ -59,7 +59,7 @@ fn link(chat: Chat, own: &ChatSummary) -> AnyView {
     };
     let title = if own.title.is_empty() { "New chat" } else { &own.title }.to_owned();
     view! {
-        <a class="chat-link" href=href(&own.id) aria-current=(chat.id.read().as_ref() == Some(&own.id)).then_some("true")>
+        <a class="chat-link" href=chat_href(&own.id) aria-current=(chat.id.read().as_ref() == Some(&own.id)).then_some("true")>
             <span>
                 <b class="clip grow">{title}</b>
                 {own.unread.then(|| view! { <span class="unread" role="img" aria-label="Unread"></span> })}

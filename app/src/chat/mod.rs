@@ -6,7 +6,6 @@ mod header;
 mod history;
 mod keys;
 mod list;
-mod outbox;
 mod queue;
 mod row;
 mod sheets;
@@ -19,17 +18,12 @@ use leptos::prelude::*;
 use leptos_router::hooks::use_params_map;
 use perch_protocol::{SessionId, Workplace};
 
-pub use self::keys::chord;
-pub use self::outbox::Outbox;
 use self::state::Chat;
 use crate::changes::{ChangesTab, Repository};
-use crate::live::use_live;
-use crate::shell::{Section, Shell};
+use crate::routes::Section;
+use crate::shell::Shell;
+use crate::state::use_live;
 use crate::ui::tab;
-
-pub fn href(chat: &SessionId) -> String {
-    format!("/chats/{chat}")
-}
 
 #[component]
 pub fn ChatsPage() -> impl IntoView {

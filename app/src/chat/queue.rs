@@ -3,9 +3,9 @@
 use leptos::prelude::*;
 use perch_protocol::{Origin, Work, WorkEntry, format_duration};
 
-use super::href;
 use super::state::Chat;
 use crate::api;
+use crate::routes::chat_href;
 use crate::ui::icon;
 
 /// The title, the icon, the entries, and the first one's number if they have numbers.
@@ -92,7 +92,7 @@ fn entry(chat: Chat, entry: WorkEntry, number: Option<usize>) -> AnyView {
     view! {
         <li class="queue-entry">
             {number.map(|number| view! { <span class="queue-number">{number}</span> })}
-            <a class="grow" href=(!is_here).then(|| href(&entry.session))><span class="clip">{entry.text}</span><span class="meta">{about}</span></a>
+            <a class="grow" href=(!is_here).then(|| chat_href(&entry.session))><span class="clip">{entry.text}</span><span class="meta">{about}</span></a>
             <button class="icon-button" aria-label=label on:click=remove>{icon(sign)}</button>
         </li>
     }

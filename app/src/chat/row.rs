@@ -6,9 +6,9 @@ use leptos::html::Img;
 use leptos::prelude::*;
 use perch_protocol::{Row, RowKind, SessionId, Switch, Task, TaskStatus, format_duration};
 
-use super::href;
 use super::state::Chat;
 use crate::device;
+use crate::routes::chat_href;
 use crate::ui::icon;
 
 const THINKING_LINES: usize = 40;
@@ -82,7 +82,7 @@ fn message(chat: Chat, row: &Row) -> AnyView {
     view! {
         <div class="said" class:is-incoming=!is_own data-seq=seq>
             {actions}
-            <div class="message">{(!is_own).then(|| view! { <a class="origin" href=row.child.as_ref().map(href)>{row.title.clone()}</a> })}{body}{pictures(chat, row)}</div>
+            <div class="message">{(!is_own).then(|| view! { <a class="origin" href=row.child.as_ref().map(chat_href)>{row.title.clone()}</a> })}{body}{pictures(chat, row)}</div>
         </div>
     }
     .into_any()
@@ -143,7 +143,7 @@ fn details(chat: Chat, row: &Row) -> AnyView {
                 {(!row.html.is_empty()).then(|| view! { <div class="markdown" inner_html=row.html.clone()></div> })}
                 {(row.html.is_empty() || is_verbose).then(|| code(&row.details))}
                 {pictures(chat, row)}
-                {row.child.as_ref().map(|child| view! { <a class="button is-quiet" href=href(child)>"Open its transcript"{icon("open")}</a> })}
+                {row.child.as_ref().map(|child| view! { <a class="button is-quiet" href=chat_href(child)>"Open its transcript"{icon("open")}</a> })}
             }
             .into_any()
         }
@@ -166,7 +166,7 @@ pub fn running(chat: Chat, row: Row) -> AnyView {
     let elapsed = move || format_duration(chat.live.now.get().since(at));
     match (row.kind, &row.child) {
         (RowKind::Child, Some(child)) => {
-            view! { <a class="child" href=href(child)><b class="child-name">{icon("running")}{row.title}</b><span class="clip">{row.summary}</span><span class="meta">{elapsed}</span></a> }.into_any()
+            view! { <a class="child" href=chat_href(child)><b class="child-name">{icon("running")}{row.title}</b><span class="clip">{row.summary}</span><span class="meta">{elapsed}</span></a> }.into_any()
         }
         _ if !is_visible => ().into_any(),
         _ => {

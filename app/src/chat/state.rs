@@ -8,12 +8,10 @@ use perch_protocol::{
 };
 
 use super::history::History;
-use super::{Outbox, href};
 use crate::api::{self, ApiError};
 use crate::browser;
-use crate::live::{Link, Live, use_live};
-use crate::looks::Preferences;
-use crate::palette::Palette;
+use crate::routes::chat_href;
+use crate::state::{Link, Live, Outbox, Palette, Preferences, use_live};
 use crate::ui::Draft;
 
 #[derive(Clone, PartialEq)]
@@ -180,7 +178,7 @@ impl Chat {
                     // The deed starts while the draft is still the new chat's, and what it leaves moves along.
                     let doing = deed(id.clone());
                     self.draft.hand_to(&draft_key(Some(id.clone())));
-                    self.go(href(&id));
+                    self.go(chat_href(&id));
                     return doing.await;
                 };
                 deed(id).await
@@ -253,7 +251,7 @@ impl Chat {
             Reaction::Show { title, html } => open(Sheet::Show { title, html }),
             Reaction::Pick { title, choices } => open(Sheet::Pick { title, choices }),
             Reaction::Export(format) => open(Sheet::Export(format)),
-            Reaction::Open(id) => self.go(id.as_ref().map_or_else(|| "/chats".to_owned(), href)),
+            Reaction::Open(id) => self.go(id.as_ref().map_or_else(|| "/chats".to_owned(), chat_href)),
             Reaction::Queue => _ = self.queue_is_open.try_set(true),
             Reaction::Removed(removal) => self.removed(removal),
             Reaction::Theme(theme) => self.preferences.set_theme(theme),
@@ -308,7 +306,7 @@ impl Chat {
                 Draft::store(&draft_key(Some(fork.id.clone())), &fork.draft.text);
                 self.set_images(&fork.id, fork.draft.images);
             }
-            self.go(href(&fork.id));
+            self.go(chat_href(&fork.id));
             Ok(())
         });
     }

@@ -6,8 +6,9 @@ use perch_protocol::{Answer, Ask, Origin, SessionId, Switch};
 use super::row;
 use super::state::Chat;
 use crate::api::{self, ApiError};
+use crate::ask::AskBody;
 use crate::device;
-use crate::inbox::{Answers, AskBody};
+use crate::state::Answers;
 use crate::ui::{Dialog, Empty, StickToEnd, icon, loading, problem};
 
 #[component]

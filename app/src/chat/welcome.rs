@@ -6,7 +6,7 @@ use perch_protocol::{ChatOptions, ChatSetup};
 
 use super::state::Chat;
 use crate::api;
-use crate::live::Link;
+use crate::state::Link;
 use crate::ui::{Empty, problem};
 
 const EXAMPLE_CONFIG: &str = r#"[defaults]

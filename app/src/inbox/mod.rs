@@ -1,7 +1,5 @@
 //! The first screen: what needs the user, what has finished, and what is at work.
 
-mod answers;
-mod ask;
 mod keyboard;
 mod notices;
 mod rest;
@@ -10,13 +8,13 @@ use leptos::prelude::*;
 use leptos_router::hooks::use_params_map;
 use perch_protocol::{AskId, PaneId};
 
-pub use self::answers::Answers;
-pub use self::ask::AskBody;
-use crate::live::use_live;
+use crate::ask::AskBody;
 use crate::panes::history::Activity;
 use crate::panes::terminal::Screen;
 use crate::panes::{self, card};
-use crate::shell::{Section, Shell};
+use crate::routes::{Section, chat_href, pane_href};
+use crate::shell::Shell;
+use crate::state::{Answers, use_live};
 use crate::ui::{Empty, icon, perch_tile, tile};
 
 #[component]
@@ -86,7 +84,7 @@ fn AskCard(id: AskId, current: Memo<Option<AskId>>, chosen: RwSignal<Option<AskI
     let source = move || {
         let (href, mark, name, about) = match (card.read().as_deref(), ask.read().as_ref().map(|ask| &ask.pane)) {
             (Some(card), _) => (
-                Some(panes::href(&card.id)),
+                Some(pane_href(&card.id)),
                 tile("tile", &card.tool_mark, &card.tool_name),
                 card.label.clone(),
                 card.headline.clone(),
@@ -94,7 +92,7 @@ fn AskCard(id: AskId, current: Memo<Option<AskId>>, chosen: RwSignal<Option<AskI
             (None, Some(Some(_))) => (None, tile("tile", "$", "Pane"), "A pane".to_owned(), "It has closed".to_owned()),
             (None, _) => match ask.get().and_then(|ask| ask.agent) {
                 Some(agent) => (
-                    agent.session.as_ref().map(crate::chat::href),
+                    agent.session.as_ref().map(chat_href),
                     perch_tile("tile"),
                     agent.name,
                     "Perch's own agent".to_owned(),
@@ -149,7 +147,7 @@ fn Context(pane: Memo<Option<PaneId>>, current: Memo<Option<AskId>>) -> impl Int
             .clone()?;
         let chat = live.chats.read().iter().find(|chat| chat.id == session)?.clone();
         Some(
-            view! { <Empty title=chat.title><p>{chat.preview}</p><a class="button" href=crate::chat::href(&session)>"Open the chat"{icon("open")}</a></Empty> },
+            view! { <Empty title=chat.title><p>{chat.preview}</p><a class="button" href=chat_href(&session)>"Open the chat"{icon("open")}</a></Empty> },
         )
     };
     let card = use_live().card(move || pane.get());
@@ -159,7 +157,7 @@ fn Context(pane: Memo<Option<PaneId>>, current: Memo<Option<AskId>>) -> impl Int
             <Show when=move || card.read().is_some()>
                 <header class="bar">
                     {move || card.read().as_deref().map(panes::detail::title)}
-                    <a class="button is-quiet" href=move || pane.read().as_ref().map(panes::href)>"Open pane"{icon("open")}</a>
+                    <a class="button is-quiet" href=move || pane.read().as_ref().map(pane_href)>"Open pane"{icon("open")}</a>
                 </header>
                 <div class="scroll">
                     {move || card.read().as_deref().map(panes::detail::summary)}

@@ -3,7 +3,7 @@ use leptos::task::spawn_local;
 use perch_protocol::Notice;
 
 use crate::api;
-use crate::live::use_live;
+use crate::state::use_live;
 use crate::ui::{age, icon};
 
 /// So many are quickly dismissed one by one.

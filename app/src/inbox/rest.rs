@@ -7,9 +7,10 @@ use leptos::task::spawn_local;
 use perch_protocol::{Card, PaneId, PaneState};
 
 use crate::api;
-use crate::live::use_live;
+use crate::panes::card;
 use crate::panes::send::{SendStatus, Sender};
-use crate::panes::{card, href};
+use crate::routes::{chat_href, pane_href};
+use crate::state::use_live;
 use crate::ui::{Field, age, icon, perch_tile, tile};
 
 fn panes_where(test: impl Fn(&Card) -> bool + Send + Sync + 'static) -> Memo<Vec<PaneId>> {
@@ -44,7 +45,7 @@ fn FinishedCard(id: PaneId, replying: RwSignal<BTreeSet<PaneId>>) -> impl IntoVi
     let head = move || {
         let card = card.get()?;
         Some(view! {
-            <a class="ask-source" href=href(&card.id)>
+            <a class="ask-source" href=pane_href(&card.id)>
                 {tile("tile", &card.tool_mark, &card.tool_name)}
                 <span class="grow"><span class="ask-name"><b class="clip">{card.label.clone()}</b>{card::host(&card)}</span><span class="meta clip">{card.headline.clone()}</span></span>
             </a>
@@ -87,14 +88,14 @@ pub fn Working() -> impl IntoView {
     });
     let count = move || panes.read().len() + chats.read().len();
     let pane_row = move |id: PaneId| {
-        let address = href(&id);
+        let address = pane_href(&id);
         let card = live.card(move || Some(id.clone()));
         view! { <li><a class="row" href=address>{move || card.read().as_deref().map(card::compact)}</a></li> }
     };
     let chat_row = |(id, title)| {
         view! {
             <li>
-                <a class="row" href=crate::chat::href(&id)>
+                <a class="row" href=chat_href(&id)>
                     {perch_tile("tile is-small")}
                     <span class="row-text"><b class="clip">{title}</b></span>
                     <span class="state" role="img" aria-label="Running">{icon("running")}</span>

@@ -8,11 +8,10 @@ use leptos::task::spawn_local;
 use perch_protocol::{AskKind, Card, Held, Key, PaneState};
 
 use super::attach::{AttachStatus, Attacher};
-use super::keys::KeyQueue;
 use super::send::{SendStatus, Sender};
 use crate::api;
-use crate::live::use_live;
-use crate::ui::{AttachButton, Field, icon};
+use crate::state::use_live;
+use crate::ui::{AttachButton, Field, KeyQueue, icon};
 
 /// The key, its spoken name, and its icon or its text.
 const KEYS: [(Key, &str, Option<&str>, &str); 11] = [

@@ -7,8 +7,9 @@ use super::card;
 use super::history::{Activity, Timeline};
 use super::menu::Menu;
 use super::terminal::Terminal;
+use crate::ask::AskBody;
 use crate::changes::{ChangesTab, Repository};
-use crate::inbox::{Answers, AskBody};
+use crate::state::Answers;
 use crate::ui::{self, Empty, age, back, icon};
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -6,7 +6,7 @@ use leptos::prelude::*;
 use perch_protocol::{ActivityKind, Note, NoteBody, Timestamp, format_duration, plural};
 
 use crate::browser::clock;
-use crate::live::use_live;
+use crate::state::use_live;
 use crate::ui::{StickToEnd, icon, loading};
 
 #[component]

@@ -2,9 +2,11 @@ use leptos::html::Input;
 use leptos::prelude::*;
 use perch_protocol::{Card, PaneId, PaneState, ReaderUsage, TmuxStatus, plural, short_count};
 
+use super::card;
 use super::new::NewPane;
-use super::{card, hosts, href};
-use crate::live::use_live;
+use crate::hosts;
+use crate::routes::pane_href;
+use crate::state::use_live;
 use crate::ui::{Empty, icon, loading, problem};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -170,7 +172,7 @@ fn CardGroup(
 }
 
 fn link(id: PaneId, class: &'static str, draw: fn(&Card) -> AnyView, target: Memo<Option<PaneId>>) -> impl IntoView {
-    let (address, own) = (href(&id), id.clone());
+    let (address, own) = (pane_href(&id), id.clone());
     let card = use_live().card(move || Some(id.clone()));
     view! {
         <a class=class class:is-lost=move || card.read().as_ref().is_some_and(|card| card.lost) href=address aria-current=move || (target.read().as_ref() == Some(&own)).then_some("true")>

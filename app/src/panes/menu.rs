@@ -8,7 +8,8 @@ use leptos_router::hooks::use_navigate;
 use perch_protocol::{Card, PaneState};
 
 use crate::api;
-use crate::live::use_live;
+use crate::routes::pane_href;
+use crate::state::use_live;
 use crate::ui::{Dialog, Status, icon, text_input};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -70,7 +71,7 @@ fn Confirm(deed: Deed, card: Arc<Card>, in_worktree: Signal<bool>, on_close: Cal
     let submit = move |event: SubmitEvent| {
         event.prevent_default();
         let (pane, navigate, name, with_worktree) = (pane.clone(), navigate.clone(), name.get(), with_worktree.get());
-        let here = super::href(&pane);
+        let here = pane_href(&pane);
         status.attempt(async move {
             match deed {
                 Deed::Rename => api::launch::rename(pane, name).await?,

@@ -5,8 +5,6 @@ mod bar;
 pub mod card;
 pub mod detail;
 pub mod history;
-pub mod hosts;
-pub mod keys;
 mod list;
 mod menu;
 mod new;
@@ -19,15 +17,12 @@ use leptos::task::spawn_local;
 use leptos_router::hooks::use_params_map;
 use perch_protocol::PaneId;
 
-use crate::live::use_live;
-use crate::shell::{Section, Shell};
+use crate::routes::Section;
+use crate::shell::Shell;
+use crate::state::use_live;
 use crate::{api, browser};
 
 const TARGET_KEY: &str = "target";
-
-pub fn href(pane: &PaneId) -> String {
-    format!("/panes/{pane}")
-}
 
 #[component]
 pub fn PanesPage() -> impl IntoView {

@@ -5,9 +5,9 @@ use leptos::prelude::*;
 use leptos_router::hooks::use_navigate;
 use perch_protocol::{Folder, LaunchOptions};
 
-use super::hosts::OWN_HOST;
-use super::href;
-use crate::live::use_live;
+use crate::hosts::OWN_HOST;
+use crate::routes::pane_href;
+use crate::state::use_live;
 use crate::ui::{Dialog, Fetched, Status, icon, select_input, text_area, text_input};
 use crate::{api, browser};
 
@@ -48,7 +48,7 @@ pub fn NewPane(on_close: Callback<()>) -> impl IntoView {
         status.attempt(async move {
             let pane = creating.await?.id;
             if on_close.try_run(()).is_some() {
-                navigate(&href(&pane), Default::default());
+                navigate(&pane_href(&pane), Default::default());
             }
             Ok(String::new())
         });

@@ -8,7 +8,7 @@ use perch_protocol::{AskId, Card, Delivery, ProblemCode};
 
 use super::unsent;
 use crate::api::{self, ApiError};
-use crate::live::{Live, use_live};
+use crate::state::{Live, use_live};
 use crate::ui::{Draft, icon, problem};
 
 #[derive(Clone, Default, PartialEq)]

@@ -7,9 +7,8 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 use perch_protocol::{Card, Colour, Key, ScreenView, Span, Timestamp, limits};
 
-use super::keys::KeyQueue;
-use crate::live::use_live;
-use crate::ui::{StickToEnd, loading, problem};
+use crate::state::use_live;
+use crate::ui::{KeyQueue, StickToEnd, loading, problem};
 use crate::{api, browser};
 
 const PAN_KEY: &str = "pan";

@@ -7,7 +7,7 @@ use perch_protocol::{Setting, Setup, TmuxStatus};
 use super::notifications::PushControls;
 use super::preferences::{Editor, reader};
 use crate::device;
-use crate::live::use_live;
+use crate::state::use_live;
 use crate::ui::icon;
 
 #[component]

@@ -2,7 +2,7 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 use perch_protocol::{Device, DeviceId, DeviceKind, Pairing};
 
-use crate::live::use_live;
+use crate::state::use_live;
 use crate::ui::{Fetched, icon, problem};
 use crate::{api, browser, device};
 

@@ -12,8 +12,9 @@ mod schedules;
 use leptos::prelude::*;
 use leptos_router::hooks::use_params_map;
 
-use crate::live::use_live;
-use crate::shell::{Section, Shell};
+use crate::routes::Section;
+use crate::shell::Shell;
+use crate::state::use_live;
 use crate::ui::{back, icon};
 
 struct Page {

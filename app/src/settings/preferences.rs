@@ -5,7 +5,7 @@ use leptos::task::spawn_local;
 use perch_protocol::{Setting, Setup};
 
 use crate::api;
-use crate::live::use_live;
+use crate::state::use_live;
 use crate::ui::{Fetched, Status, problem, text_area};
 
 /// The set-up as the server last told it, and the way to change it.

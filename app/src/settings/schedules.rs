@@ -4,9 +4,10 @@ use leptos::ev::SubmitEvent;
 use leptos::prelude::*;
 use perch_protocol::{PaneEvent, Schedule, ScheduleSpec};
 
-use crate::live::use_live;
+use crate::routes::chat_href;
+use crate::state::use_live;
 use crate::ui::{Fetched, Status, replace_dialog, second_tap, select_input, text_area, text_input};
-use crate::{api, browser, chat};
+use crate::{api, browser};
 
 /// Each with its field's label and an example.
 const KINDS: [(&str, &str, &str); 5] = [
@@ -110,5 +111,5 @@ fn row(
     } else {
         second_tap("Remove", name.clone(), Callback::new(remove))
     };
-    view! { <li class="row is-tall"><a class="grow" href=session.as_ref().map(chat::href)><b>{name}</b><span class="meta">{about}</span></a>{control}</li> }.into_any()
+    view! { <li class="row is-tall"><a class="grow" href=session.as_ref().map(chat_href)><b>{name}</b><span class="meta">{about}</span></a>{control}</li> }.into_any()
 }

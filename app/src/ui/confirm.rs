@@ -2,7 +2,7 @@
 
 use leptos::prelude::*;
 
-use super::Dialog;
+use super::dialog::Dialog;
 
 /// A button that acts on its second tap. With one tap, a hasty second would hit the row that had moved up.
 pub fn second_tap(verb: &'static str, name: String, act: Callback<()>) -> AnyView {

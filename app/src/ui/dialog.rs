@@ -7,7 +7,7 @@ use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Config, Matcher, Utf32Str};
 use perch_protocol::Choice;
 
-use super::icon;
+use super::icons::icon;
 use crate::device;
 
 const LISTED: usize = 60;

@@ -3,9 +3,9 @@
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 
-use super::{loading, problem};
+use super::messages::{loading, problem};
 use crate::api::ApiError;
-use crate::live::{Link, use_live};
+use crate::state::{Link, use_live};
 
 /// What a page fetches when it opens, when the connection returns, when a signal that the call reads changes, and on
 /// [`Fetched::refresh`]. An answer that is the same as the last changes nothing on the page.

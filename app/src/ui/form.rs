@@ -4,7 +4,7 @@ use leptos::html::Input;
 use leptos::prelude::*;
 use web_sys::FileList;
 
-use super::icon;
+use super::icons::icon;
 
 pub fn text_input(label: &'static str, placeholder: &'static str, value: RwSignal<String>) -> AnyView {
     view! { <label>{label}<span class="field"><input placeholder=placeholder autocomplete="off" autocapitalize="off" bind:value=value /></span></label> }.into_any()

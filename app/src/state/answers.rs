@@ -7,8 +7,8 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 use perch_protocol::{Answer, Ask, AskId, Delivery, ProblemCode};
 
+use super::live::Live;
 use crate::api;
-use crate::live::Live;
 
 /// When the list shifts, the tap that was meant for one ask must not land on another.
 const SETTLING: Duration = Duration::from_millis(400);
@@ -17,17 +17,17 @@ const SETTLING: Duration = Duration::from_millis(400);
 pub struct Attempt {
     ask: Ask,
     pub chosen: Vec<usize>,
-    /// `None` while it is in flight.
+    /// This is `None` while the answer is in flight.
     pub failure: Option<String>,
 }
 
 #[derive(Clone, Copy)]
 pub struct Answers {
     pub open_count: Memo<usize>,
-    /// Oldest first. An ask that is being answered, or whose answer failed, keeps its place.
+    /// The oldest comes first. An ask that is being answered, or whose answer failed, keeps its place.
     pub shown: Memo<Vec<Ask>>,
     attempts: RwSignal<BTreeMap<AskId, Attempt>>,
-    /// The number of recent shifts of the list.
+    /// This counts the list's shifts within the last [`SETTLING`], during which nothing can be answered.
     shifts: RwSignal<u32>,
     live: Live,
 }
@@ -37,24 +37,24 @@ impl Answers {
         let attempts = RwSignal::new(BTreeMap::<AskId, Attempt>::new());
         let open = live.asks;
         let shown = Memo::new(move |_| {
-            let (attempts, open) = (attempts.read(), open.read());
-            let all = attempts.values().map(|attempt| &attempt.ask).chain(open.iter());
-            all.map(|ask| ((ask.opened_at, &ask.id), ask))
-                .collect::<BTreeMap<_, _>>()
-                .into_values()
-                .cloned()
-                .collect::<Vec<_>>()
+            let attempts = attempts.read();
+            let open = open.read();
+            let attempted = attempts.values().map(|attempt| &attempt.ask);
+            let all = attempted.chain(open.iter());
+            let by_age: BTreeMap<_, _> = all.map(|ask| ((ask.opened_at, &ask.id), ask)).collect();
+            by_age.into_values().cloned().collect::<Vec<_>>()
         });
         let shifts = RwSignal::new(0);
         let order = Memo::new(move |_| shown.read().iter().map(|ask| ask.id.clone()).collect::<Vec<_>>());
-        let shifted = move |now: &Vec<AskId>, before: Option<&Vec<AskId>>, _| {
+        let count_shift = move |now: &Vec<AskId>, before: Option<&Vec<AskId>>, _| {
             if before.is_some_and(|before| !now.starts_with(before)) {
                 *shifts.write() += 1;
                 set_timeout(move || *shifts.write() -= 1, SETTLING);
             }
         };
-        Effect::watch(move || order.get(), shifted, false);
-        Self { open_count: Memo::new(move |_| open.read().len()), shown, attempts, shifts, live }
+        Effect::watch(move || order.get(), count_shift, false);
+        let open_count = Memo::new(move |_| open.read().len());
+        Self { open_count, shown, attempts, shifts, live }
     }
 
     pub fn ask(self, id: AskId) -> Memo<Option<Ask>> {
@@ -71,16 +71,13 @@ impl Answers {
 
     pub fn can_answer(self, id: &AskId) -> bool {
         let in_flight = self.attempt(id).is_some_and(|attempt| attempt.failure.is_none());
-        let is_lost = self
-            .shown
-            .read()
-            .iter()
-            .any(|ask| ask.id == *id && ask.pane.as_ref().is_some_and(|pane| self.live.is_lost(pane)));
+        let is_in_lost_pane = |ask: &Ask| ask.pane.as_ref().is_some_and(|pane| self.live.is_lost(pane));
+        let is_lost = self.shown.read().iter().any(|ask| ask.id == *id && is_in_lost_pane(ask));
         self.is_open(id) && !is_lost && !in_flight && self.shifts.get() == 0 && !self.live.is_offline()
     }
 
-    /// An answer is sent now or not at all. `sent` runs if it arrived.
-    pub fn send(self, ask: Ask, answer: Answer, sent: impl FnOnce() + 'static) {
+    /// An answer is sent now or not at all. `on_sent` runs if it arrived.
+    pub fn send(self, ask: Ask, answer: Answer, on_sent: impl FnOnce() + 'static) {
         let id = ask.id.clone();
         if !untrack(|| self.can_answer(&id)) {
             return;
@@ -89,13 +86,12 @@ impl Answers {
             Answer::Options(options) => (Some(options), None),
             Answer::Text(text) => (None, Some(text)),
         };
-        self.attempts
-            .write()
-            .insert(id.clone(), Attempt { ask, chosen: options.clone().unwrap_or_default(), failure: None });
+        let attempt = Attempt { ask, chosen: options.clone().unwrap_or_default(), failure: None };
+        self.attempts.write().insert(id.clone(), attempt);
         spawn_local(async move {
             let result = api::asks::answer(id.clone(), options, text).await;
             if result.is_ok() {
-                sent();
+                on_sent();
             }
             let failure = match result {
                 Ok(receipt) if receipt.delivery == Delivery::Confirmed => return self.dismiss(&id),

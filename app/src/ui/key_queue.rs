@@ -4,16 +4,16 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 use perch_protocol::{AskId, Key, PaneId, limits};
 
+use super::messages::problem;
 use crate::api;
-use crate::ui::problem;
 
-/// The pane, and the ask that was shown when the key was tapped.
+/// A key is meant for a pane, and for the ask that the pane showed when the key was tapped.
 type Target = (PaneId, Option<AskId>);
 
-/// One request at a time. After a failure the rest are dropped: Enter must not go without its Down.
+/// It sends one request at a time. After a failure it drops the rest, since Enter must not go without its Down.
 #[derive(Clone, Copy, Default)]
 pub struct KeyQueue {
-    /// `Some` while a request is in flight.
+    /// This is `Some` while a request is in flight.
     waiting: StoredValue<Option<Vec<(Target, Key)>>>,
     error: RwSignal<Option<String>>,
 }
@@ -21,16 +21,14 @@ pub struct KeyQueue {
 impl KeyQueue {
     pub fn press(self, pane: &PaneId, ask: Option<&AskId>, keys: &[Key]) {
         let was_idle = self.waiting.read_value().is_none();
-        self.waiting
-            .write_value()
-            .get_or_insert_default()
-            .extend(keys.iter().map(|key| ((pane.clone(), ask.cloned()), *key)));
+        let presses = keys.iter().map(|key| ((pane.clone(), ask.cloned()), *key));
+        self.waiting.write_value().get_or_insert_default().extend(presses);
         if was_idle {
             spawn_local(self.drain());
         }
     }
 
-    /// Why the last keys were not pressed.
+    /// Shows why the last keys were not pressed.
     pub fn failure(self) -> impl IntoView {
         move || self.error.get().map(problem)
     }
@@ -46,10 +44,12 @@ impl KeyQueue {
     }
 }
 
+/// Takes the first keys that share a target. If none are left, it marks the queue as idle.
 fn next_batch(waiting: &mut Option<Vec<(Target, Key)>>) -> Option<(Target, Vec<String>)> {
     waiting.take_if(|keys| keys.is_empty());
     let keys = waiting.as_mut()?;
     let target = keys.first()?.0.clone();
     let count = keys.iter().take_while(|(of, _)| *of == target).take(limits::KEYS).count();
-    Some((target, keys.drain(..count).map(|(_, key)| key.to_string()).collect()))
+    let names = keys.drain(..count).map(|(_, key)| key.to_string()).collect();
+    Some((target, names))
 }

@@ -1,18 +1,19 @@
+//! The browser's copy of the chat that is on screen.
+
 use std::sync::Arc;
 
 use leptos::prelude::*;
 use perch_protocol::{ChatStatus, Controls, Row, Rows, TranscriptUpdate, Work};
 
-use super::replace;
+use super::signal::set_if_changed;
 
-/// The chat that is on screen.
 #[derive(Clone, Copy, Default)]
 pub struct Transcript {
-    /// The events that `rows` come from: those after the first number, up to the second. `None` until it has loaded.
+    /// `rows` come from the events after the first number, up to the second. It is `None` until the chat has loaded.
     pub span: RwSignal<Option<(u64, u64)>>,
     pub missing: RwSignal<bool>,
     pub rows: RwSignal<Vec<Arc<Row>>>,
-    /// The reply in progress, as HTML that the server has made safe.
+    /// The reply in progress is HTML, which can be shown as it is because the server has made it safe.
     pub reply: RwSignal<String>,
     pub thinking: RwSignal<String>,
     pub thinking_tokens: RwSignal<u64>,
@@ -24,7 +25,7 @@ pub struct Transcript {
 }
 
 impl Transcript {
-    /// The last event that is here, from which a new socket resumes.
+    /// Returns the number of the last event that is here, so that a new socket can resume from it.
     pub fn cursor(self) -> Option<u64> {
         self.span.get_untracked().map(|(_, to)| to)
     }
@@ -48,29 +49,32 @@ impl Transcript {
         let (first, last) = self.span.get_untracked().unwrap_or((from, from));
         // Only what joins on is taken, so nothing is doubled and no gap can open.
         if from <= last {
-            replace(self.span, Some((first, last.max(to))));
+            set_if_changed(self.span, Some((first, last.max(to))));
             let new: Vec<_> = rows.into_iter().filter(|row| row.seq > last).map(Arc::new).collect();
             if !new.is_empty() {
                 self.rows.write().extend(new);
             }
         }
         update.reply.apply(&mut self.reply.write());
-        replace(self.thinking, update.thinking);
-        replace(self.thinking_tokens, update.thinking_tokens);
-        replace(self.trouble, update.trouble);
+        set_if_changed(self.thinking, update.thinking);
+        set_if_changed(self.thinking_tokens, update.thinking_tokens);
+        set_if_changed(self.trouble, update.trouble);
         if let Some(activities) = update.activities {
-            replace(self.activities, activities);
+            set_if_changed(self.activities, activities);
         }
         if let Some((status, work)) = update.state {
-            replace(self.status, Some(status));
-            replace(self.work, work);
+            set_if_changed(self.status, Some(status));
+            set_if_changed(self.work, work);
         }
     }
 
+    /// Earlier rows are taken only if they end where the present ones begin, so that no gap can open.
     pub fn prepend(self, earlier: Rows) {
-        if let Some((_, last)) = self.span.get_untracked().filter(|(first, _)| *first == earlier.to) {
-            self.span.set(Some((earlier.from, last)));
-            self.rows.write().splice(..0, earlier.rows.into_iter().map(Arc::new));
+        let Some((first, last)) = self.span.get_untracked() else { return };
+        if first != earlier.to {
+            return;
         }
+        self.span.set(Some((earlier.from, last)));
+        self.rows.write().splice(..0, earlier.rows.into_iter().map(Arc::new));
     }
 }

@@ -4,12 +4,12 @@ use leptos::prelude::*;
 use leptos_router::hooks::use_query_map;
 use perch_protocol::{Card, HostInfo, TmuxStatus};
 
-use crate::live::use_live;
+use crate::state::use_live;
 use crate::ui::{icon, problem};
 
 pub const OWN_HOST: &str = "This machine";
 
-/// The host to which the address narrows the list. Perch's own has an empty name.
+/// Returns the host to which the address narrows the list of panes. Perch's own host has an empty name.
 pub fn chosen() -> Memo<Option<String>> {
     let query = use_query_map();
     Memo::new(move |_| query.read().get("host"))
@@ -21,11 +21,13 @@ pub fn is_on(card: &Card, host: &str) -> bool {
 
 #[component]
 pub fn HostLinks() -> impl IntoView {
-    let (live, chosen) = (use_live(), chosen());
+    let live = use_live();
+    let chosen = chosen();
     let link = move |name: &str, is_lost: bool| {
         let current = (chosen.read().as_deref() == Some(name)).then_some("true");
-        let (own, label) = (name.to_owned(), if name.is_empty() { OWN_HOST } else { name }.to_owned());
-        let count = move || live.cards.read().iter().filter(|card| is_on(card, &own)).count();
+        let label = if name.is_empty() { OWN_HOST.to_owned() } else { name.to_owned() };
+        let host = name.to_owned();
+        let count = move || live.cards.read().iter().filter(|card| is_on(card, &host)).count();
         let end = if is_lost { (icon("refused"), "Lost").into_any() } else { count.into_any() };
         view! {
             <a class="nav-link" href=format!("/panes?host={name}") aria-current=current>

@@ -1,8 +1,5 @@
 //! The browser's copy of the server's state. Pages read it; the socket keeps it current.
 
-mod socket;
-mod transcript;
-
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -12,8 +9,10 @@ use perch_protocol::{
     ReaderUsage, ScreenView, ServerMessage, SessionId, Timestamp, TmuxStatus,
 };
 
-pub use self::transcript::Transcript;
-use crate::{Boot, browser};
+use super::boot::Boot;
+use super::signal::set_if_changed;
+use super::transcript::Transcript;
+use crate::browser;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Link {
@@ -28,31 +27,31 @@ pub struct Live {
     build: StoredValue<String>,
     pub has_bundle: bool,
     pub link: RwSignal<Link>,
-    /// By the server's clock.
+    /// This follows the server's clock, since the device's may be wrong.
     pub now: RwSignal<Timestamp>,
     clock_skew_ms: StoredValue<i64>,
-    /// About when a person last touched this page, by the browser's clock.
-    touched_at: RwSignal<Timestamp>,
+    /// A person last touched this page at about this time, by the browser's clock.
+    pub(super) touched_at: RwSignal<Timestamp>,
     pub tmux: RwSignal<TmuxStatus>,
     pub hosts: RwSignal<Vec<HostInfo>>,
-    by_id: RwSignal<BTreeMap<PaneId, Arc<Card>>>,
-    /// That of the cards which the page came with, until the socket has brought others.
-    idle_mark: StoredValue<Option<String>>,
-    /// Waiting, running, idle.
+    cards_by_id: RwSignal<BTreeMap<PaneId, Arc<Card>>>,
+    /// This stands for the idle cards that the page came with, so that the first socket need not bring them again.
+    pub(super) idle_mark: StoredValue<Option<String>>,
+    /// Waiting cards come first, then running ones, then idle ones.
     pub cards: Memo<Vec<Arc<Card>>>,
     pub inbox: RwSignal<Inbox>,
-    /// From panes and from scripts.
+    /// This joins the asks on the panes' cards with those in `inbox`.
     pub asks: Memo<Vec<Ask>>,
     pub reader: RwSignal<ReaderUsage>,
     pub chats: RwSignal<Vec<ChatSummary>>,
     pub chat_setup: RwSignal<ChatSetup>,
     pub looks: RwSignal<Looks>,
-    /// The pane whose screen and notes are wanted.
-    watched: RwSignal<Option<PaneId>>,
+    /// The server sends the screen and the notes of this pane alone.
+    pub(super) watched: RwSignal<Option<PaneId>>,
     pub screen: RwSignal<Option<ScreenView>>,
     pub notes: RwSignal<Option<Vec<Note>>>,
-    /// The chat whose transcript is wanted.
-    followed: RwSignal<Option<SessionId>>,
+    /// The server sends the transcript of this chat alone.
+    pub(super) followed: RwSignal<Option<SessionId>>,
     pub transcript: Transcript,
 }
 
@@ -61,11 +60,11 @@ pub fn use_live() -> Live {
 }
 
 impl Live {
-    pub fn start(boot: Boot) -> Self {
+    pub fn new(boot: Boot) -> Self {
         let overview = boot.overview;
-        let by_id = RwSignal::new(by_id(overview.cards));
+        let cards_by_id = RwSignal::new(index_by_id(overview.cards));
         let inbox = RwSignal::new(overview.inbox);
-        let live = Self {
+        Self {
             device: StoredValue::new(boot.device.id),
             build: StoredValue::new(boot.build),
             has_bundle: boot.has_bundle,
@@ -75,16 +74,16 @@ impl Live {
             touched_at: RwSignal::default(),
             tmux: RwSignal::new(overview.tmux),
             hosts: RwSignal::new(overview.hosts),
-            by_id,
+            cards_by_id,
             idle_mark: StoredValue::new(Some(overview.idle_mark)),
             cards: Memo::new(move |_| {
                 let sorted: BTreeMap<_, _> =
-                    by_id.read().values().map(|card| (card.sort_key(), card.clone())).collect();
+                    cards_by_id.read().values().map(|card| (card.sort_key(), card.clone())).collect();
                 sorted.into_values().collect()
             }),
             inbox,
             asks: Memo::new(move |_| {
-                let of_panes: Vec<Ask> = by_id.read().values().filter_map(|card| card.ask.clone()).collect();
+                let of_panes: Vec<Ask> = cards_by_id.read().values().filter_map(|card| card.ask.clone()).collect();
                 [of_panes, inbox.read().asks.clone()].concat()
             }),
             reader: RwSignal::new(overview.reader),
@@ -96,32 +95,27 @@ impl Live {
             notes: RwSignal::new(None),
             followed: RwSignal::new(None),
             transcript: Transcript::default(),
-        };
-        socket::keep_open(live);
-        live
+        }
     }
 
     pub fn card(self, id: impl Fn() -> Option<PaneId> + Send + Sync + 'static) -> Memo<Option<Arc<Card>>> {
-        Memo::new(move |_| self.by_id.read().get(&id()?).cloned())
+        Memo::new(move |_| self.cards_by_id.read().get(&id()?).cloned())
     }
 
     pub fn is_asked_by(self, chat: &SessionId) -> bool {
-        self.inbox
-            .read()
-            .asks
-            .iter()
-            .any(|ask| ask.agent.as_ref().is_some_and(|agent| agent.session.as_ref() == Some(chat)))
+        let inbox = self.inbox.read();
+        inbox.asks.iter().any(|ask| ask.agent.as_ref().is_some_and(|agent| agent.session.as_ref() == Some(chat)))
     }
 
     pub fn is_lost(self, pane: &PaneId) -> bool {
-        self.by_id.read().get(pane).is_some_and(|card| card.lost)
+        self.cards_by_id.read().get(pane).is_some_and(|card| card.lost)
     }
 
     pub fn is_offline(self) -> bool {
         self.link.get() == Link::Offline
     }
 
-    /// Whether a person has touched this page within the last minute. An open tab proves nothing.
+    /// An open tab does not prove that anybody is there, so this asks for a touch within the last minute.
     pub fn is_attended(self) -> bool {
         browser::now().since(self.touched_at.get()).as_secs() < 60
     }
@@ -129,31 +123,31 @@ impl Live {
     /// Every page says which pane's screen and which chat's transcript it shows, if any.
     pub fn show(self, pane: Signal<Option<PaneId>>, chat: Signal<Option<SessionId>>) {
         Effect::new(move || {
-            if replace(self.watched, pane.get()) {
+            if set_if_changed(self.watched, pane.get()) {
                 self.screen.set(None);
                 self.notes.set(None);
             }
-            if replace(self.followed, chat.get()) {
+            if set_if_changed(self.followed, chat.get()) {
                 self.transcript.clear();
             }
         });
     }
 
-    fn tick(self) {
+    pub(super) fn tick(self) {
         self.now.set(Timestamp(browser::now().0 + self.clock_skew_ms.get_value()));
     }
 
-    fn apply(self, message: ServerMessage) {
+    pub(super) fn apply(self, message: ServerMessage) {
         let is_watched = |pane: &PaneId| self.watched.read_untracked().as_ref() == Some(pane);
         let is_followed = |chat: &SessionId| self.followed.read_untracked().as_ref() == Some(chat);
         match message {
             ServerMessage::Build(build) if build != self.build.get_value() => _ = window().location().reload(),
             ServerMessage::Overview(overview) => self.reset(*overview),
             ServerMessage::Panes { tmux, hosts, changed, gone } => {
-                replace(self.hosts, hosts);
-                replace(self.tmux, tmux);
-                let mut cards = self.by_id.write();
-                cards.extend(by_id(changed));
+                set_if_changed(self.hosts, hosts);
+                set_if_changed(self.tmux, tmux);
+                let mut cards = self.cards_by_id.write();
+                cards.extend(index_by_id(changed));
                 cards.retain(|id, _| !gone.contains(id));
             }
             ServerMessage::Inbox(inbox) => self.inbox.set(inbox),
@@ -164,14 +158,14 @@ impl Live {
             ServerMessage::History { pane, notes } if is_watched(&pane) => self.notes.set(Some(notes)),
             ServerMessage::Transcript(update) if is_followed(&update.session) => self.transcript.apply(*update),
             ServerMessage::Controls { session, controls } if is_followed(&session) => {
-                _ = replace(self.transcript.controls, controls)
+                _ = set_if_changed(self.transcript.controls, controls)
             }
-            ServerMessage::Looks(looks) => _ = replace(self.looks, looks),
+            ServerMessage::Looks(looks) => _ = set_if_changed(self.looks, looks),
             ServerMessage::NoSuchChat(chat) if is_followed(&chat) => {
                 self.transcript.clear();
                 self.transcript.missing.set(true);
             }
-            // A pong, or what was on its way when the page moved on.
+            // A pong needs no action, and nor does what was on its way when the page moved on.
             _ => {}
         }
     }
@@ -179,31 +173,22 @@ impl Live {
     fn reset(self, overview: Overview) {
         self.clock_skew_ms.set_value(overview.now.0 - browser::now().0);
         self.now.set(overview.now);
-        replace(self.tmux, overview.tmux);
-        replace(self.hosts, overview.hosts);
+        set_if_changed(self.tmux, overview.tmux);
+        set_if_changed(self.hosts, overview.hosts);
         let keeps_idle = self.idle_mark.write_value().take() == Some(overview.idle_mark);
-        self.by_id.update(|cards| {
+        self.cards_by_id.update(|cards| {
             cards.retain(|_, card| keeps_idle && card.state == PaneState::Idle);
-            cards.extend(by_id(overview.cards));
+            cards.extend(index_by_id(overview.cards));
         });
         self.inbox.set(overview.inbox);
         self.reader.set(overview.reader);
         self.chats.set(overview.chats);
-        replace(self.chat_setup, overview.chat_setup);
-        replace(self.looks, overview.looks);
+        set_if_changed(self.chat_setup, overview.chat_setup);
+        set_if_changed(self.looks, overview.looks);
         self.link.set(Link::Live);
     }
 }
 
-fn by_id(cards: Vec<Card>) -> BTreeMap<PaneId, Arc<Card>> {
+fn index_by_id(cards: Vec<Card>) -> BTreeMap<PaneId, Arc<Card>> {
     cards.into_iter().map(|card| (card.id.clone(), Arc::new(card))).collect()
-}
-
-/// Sets a signal only if that changes it, and says whether it did.
-fn replace<T: PartialEq + Send + Sync + 'static>(signal: RwSignal<T>, value: T) -> bool {
-    let differs = *signal.read_untracked() != value;
-    if differs {
-        signal.set(value);
-    }
-    differs
 }

@@ -1,14 +1,14 @@
-//! The theme and the switches: what the config says, under what this device has chosen.
+//! The theme and the switches. What this device has chosen wins over what the config says.
 
 use leptos::prelude::*;
 use perch_protocol::{Looks, Switch, Theme};
 
-use crate::live::Live;
+use super::live::Live;
 use crate::{browser, device};
 
 /// `public/start.js` reads this too, so that a page never flashes in the other theme.
-const THEME: &str = "theme";
-const SWITCHES: &str = "switches";
+const THEME_KEY: &str = "theme";
+const SWITCHES_KEY: &str = "switches";
 
 #[derive(Clone, Copy)]
 pub struct Preferences {
@@ -20,9 +20,15 @@ pub struct Preferences {
 
 impl Preferences {
     pub fn new(live: Live) -> Self {
-        let of_project =
-            move || live.transcript.status.read().as_ref().and(live.transcript.controls.read().looks.clone());
-        let defaults = Memo::new(move |_| of_project().unwrap_or_else(|| live.looks.get()));
+        let defaults = Memo::new(move |_| {
+            // The controls outlast the chat that they came with, so its project's looks count only while it is shown.
+            let shows_chat = live.transcript.status.read().is_some();
+            let of_project = live.transcript.controls.read().looks.clone();
+            match of_project {
+                Some(looks) if shows_chat => looks,
+                _ => live.looks.get(),
+            }
+        });
         let this = Self {
             defaults,
             theme: RwSignal::default(),
@@ -31,20 +37,19 @@ impl Preferences {
         };
         Effect::new(move |ran: Option<()>| {
             if ran.is_none() {
-                this.theme.set(browser::load(THEME).and_then(|word| word.parse().ok()));
-                this.switches.set(browser::load_json(SWITCHES));
+                this.theme.set(browser::load(THEME_KEY).and_then(|word| word.parse().ok()));
+                this.switches.set(browser::load_json(SWITCHES_KEY));
             }
             let looks = defaults.read();
-            device::paint(
-                this.theme.get().unwrap_or(looks.theme).word(),
-                &serde_json::to_string(&looks.colours).unwrap_or_default(),
-            );
+            let theme = this.theme.get().unwrap_or(looks.theme);
+            let colours = serde_json::to_string(&looks.colours).unwrap_or_default();
+            device::paint(theme.word(), &colours);
         });
         this
     }
 
     pub fn set_theme(self, theme: Theme) {
-        browser::store(THEME, theme.word());
+        browser::store(THEME_KEY, theme.word());
         self.theme.set(Some(theme));
     }
 
@@ -57,7 +62,7 @@ impl Preferences {
         self.switches.update(|switches| {
             switches.retain(|(own, _)| *own != switch);
             switches.push((switch, on));
-            browser::store_json(SWITCHES, switches);
+            browser::store_json(SWITCHES_KEY, switches);
         });
     }
 
@@ -66,6 +71,7 @@ impl Preferences {
     }
 
     pub fn toggle_collapsed(self) {
-        self.collapsed.set(Some(!untrack(|| self.tools_collapsed())));
+        let was_collapsed = untrack(|| self.tools_collapsed());
+        self.collapsed.set(Some(!was_collapsed));
     }
 }

@@ -1,8 +1,8 @@
-//! The one WebSocket: opens it, doubts it, and opens it again.
+//! Opens the one WebSocket, checks that it still works, and opens it again when it does not.
 //!
 //! After a phone has slept, a dead socket may still claim to be open. Only an answer proves it.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -12,55 +12,52 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 use perch_protocol::{CLOSE_REVOKED, ClientMessage, Cursor, ProblemCode, Timestamp};
 use wasm_bindgen::JsCast;
-use web_sys::{CloseEvent, MessageEvent, WebSocket};
+use web_sys::{CloseEvent, EventTarget, MessageEvent, WebSocket};
 
-use super::{Link, Live, replace};
+use super::live::{Link, Live};
+use super::signal::set_if_changed;
 use crate::{api, browser, device};
 
-/// Well under the minute after which proxies close a silent connection.
+/// This is well under the minute after which proxies close a silent connection.
 const HEARTBEAT_MS: u32 = 20_000;
 const ANSWER_MS: u32 = 8_000;
 const ANSWER_AFTER_WAKING_MS: u32 = 1_500;
 const FIRST_RETRY_MS: u32 = 250;
 const LONGEST_RETRY_MS: u32 = 8_000;
-/// How often input is reported, at most.
-const ATTENTION: Duration = Duration::from_secs(5);
+/// Input is reported no more often than this, so that typing does not flood the socket.
+const ATTENTION_INTERVAL: Duration = Duration::from_secs(5);
 const CLOCK_MS: u32 = 5_000;
 
 struct Socket {
     live: Live,
     open: RefCell<Option<(WebSocket, [EventListener; 2])>>,
-    /// Either the deadline for an answer, or the next try.
+    /// One timer serves as the deadline for an answer and as the wait for the next try, so each cancels the other.
     timer: RefCell<Option<Timeout>>,
-    failures: std::cell::Cell<u32>,
+    failures: Cell<u32>,
 }
 
-pub(super) fn keep_open(live: Live) {
+pub fn keep_socket_open(live: Live) {
     Effect::new(move || {
         let socket = Rc::new(Socket { live, open: RefCell::default(), timer: RefCell::default(), failures: 0.into() });
         socket.connect();
         socket.ask_for_what_is_shown();
-
         socket.report_attention();
 
-        let beating = socket.clone();
-        Interval::new(HEARTBEAT_MS, move || beating.doubt(ANSWER_MS)).forget();
+        let for_heartbeat = socket.clone();
+        Interval::new(HEARTBEAT_MS, move || for_heartbeat.ping(ANSWER_MS)).forget();
         Interval::new(CLOCK_MS, move || live.tick()).forget();
-        for (target, event) in [
-            (document().into(), "visibilitychange"),
-            (window().into(), "pageshow"),
-            (window().into(), "online"),
-            (window().into(), "offline"),
-        ] {
-            let (socket, target): (_, web_sys::EventTarget) = (socket.clone(), target);
-            EventListener::new(&target, event, move |_| socket.wake()).forget();
+        socket.wake_on(&document(), "visibilitychange");
+        for event in ["pageshow", "online", "offline"] {
+            socket.wake_on(&window(), event);
         }
     });
 }
 
 impl Socket {
     fn ask_for_what_is_shown(self: &Rc<Self>) {
-        let (live, for_pane, for_chat) = (self.live, self.clone(), self.clone());
+        let live = self.live;
+        let for_pane = self.clone();
+        let for_chat = self.clone();
         Effect::new(move || {
             let pane = live.watched.get();
             if live.link.get() == Link::Live {
@@ -77,15 +74,17 @@ impl Socket {
 
     /// Pushes are held back only while a person really uses a visible page.
     fn report_attention(self: &Rc<Self>) {
-        let reported = self.live.touched_at;
+        let touched_at = self.live.touched_at;
         for event in ["pointerdown", "keydown", "wheel", "visibilitychange"] {
             let socket = self.clone();
             let report = move |_: &web_sys::Event| {
                 if !browser::is_visible() {
-                    reported.set(Timestamp(0));
+                    touched_at.set(Timestamp(0));
                     socket.send(&ClientMessage::Looking(false));
-                } else if event != "visibilitychange" && browser::now().since(reported.get_untracked()) > ATTENTION {
-                    reported.set(browser::now());
+                } else if event != "visibilitychange"
+                    && browser::now().since(touched_at.get_untracked()) > ATTENTION_INTERVAL
+                {
+                    touched_at.set(browser::now());
                     socket.send(&ClientMessage::Looking(true));
                 }
             };
@@ -95,21 +94,22 @@ impl Socket {
 
     fn connect(self: &Rc<Self>) {
         self.close();
-        let known = self.live.idle_mark.get_value().map(|mark| format!("?idle_mark={mark}")).unwrap_or_default();
-        let url = browser::socket_url() + &known;
+        let query = self.live.idle_mark.get_value().map(|mark| format!("?idle_mark={mark}")).unwrap_or_default();
+        let url = browser::socket_url() + &query;
         let Ok(socket) = WebSocket::new_with_str_sequence(&url, &device::socket_protocols()) else {
-            return self.lost();
+            return self.reconnect_later();
         };
-        let (receiver, closer) = (self.clone(), self.clone());
+        let for_message = self.clone();
+        let for_close = self.clone();
         let listeners = [
-            EventListener::new(&socket, "message", move |event| receiver.receive(event)),
+            EventListener::new(&socket, "message", move |event| for_message.receive(event)),
             EventListener::new(&socket, "close", move |event| match event.dyn_ref().map(CloseEvent::code) {
                 Some(CLOSE_REVOKED) => device::sign_out(),
-                _ => closer.lost(),
+                _ => for_close.reconnect_later(),
             }),
         ];
         self.open.replace(Some((socket, listeners)));
-        self.after(ANSWER_MS, Self::lost);
+        self.set_timer(ANSWER_MS, Self::reconnect_later);
     }
 
     fn receive(&self, event: &web_sys::Event) {
@@ -121,28 +121,35 @@ impl Socket {
         }
     }
 
+    fn wake_on(self: &Rc<Self>, target: &EventTarget, event: &'static str) {
+        let socket = self.clone();
+        EventListener::new(target, event, move |_| socket.wake()).forget();
+    }
+
     fn wake(self: &Rc<Self>) {
         if !browser::is_visible() {
             return;
         }
         self.live.tick();
-        if self.open.borrow().is_none() { self.connect() } else { self.doubt(ANSWER_AFTER_WAKING_MS) }
+        if self.open.borrow().is_none() { self.connect() } else { self.ping(ANSWER_AFTER_WAKING_MS) }
     }
 
-    fn doubt(self: &Rc<Self>, patience_ms: u32) {
+    fn ping(self: &Rc<Self>, patience_ms: u32) {
         if self.live.link.get_untracked() == Link::Live {
             self.send(&ClientMessage::Ping);
-            self.after(patience_ms, Self::lost);
+            self.set_timer(patience_ms, Self::reconnect_later);
         }
     }
 
-    fn lost(self: &Rc<Self>) {
+    fn reconnect_later(self: &Rc<Self>) {
         self.close();
-        replace(self.live.link, Link::Offline);
-        let failures = self.failures.replace(self.failures.get() + 1);
-        self.after((FIRST_RETRY_MS << failures.min(8)).min(LONGEST_RETRY_MS), Self::connect);
-        // A socket is not told why it was refused.
-        if failures > 0 {
+        set_if_changed(self.live.link, Link::Offline);
+        let earlier_failures = self.failures.get();
+        self.failures.set(earlier_failures + 1);
+        let wait_ms = FIRST_RETRY_MS << earlier_failures.min(8);
+        self.set_timer(wait_ms.min(LONGEST_RETRY_MS), Self::connect);
+        // A socket is not told why it was refused, so a plain request finds out whether the device is signed out.
+        if earlier_failures > 0 {
             spawn_local(async {
                 if api::devices::list().await.is_err_and(|error| error.code == ProblemCode::SignedOut) {
                     device::sign_out();
@@ -157,15 +164,18 @@ impl Socket {
         }
     }
 
-    fn after(self: &Rc<Self>, ms: u32, then: fn(&Rc<Self>)) {
+    fn set_timer(self: &Rc<Self>, ms: u32, then: fn(&Rc<Self>)) {
         let socket = self.clone();
         self.timer.replace(Some(Timeout::new(ms, move || then(&socket))));
     }
 
     fn send(&self, message: &ClientMessage) {
-        if let (Some((socket, _)), Ok(text)) = (&*self.open.borrow(), serde_json::to_string(message)) {
-            // A failure here is followed by a close, or by the heartbeat's deadline.
-            let _ = (socket.ready_state() == WebSocket::OPEN).then(|| socket.send_with_str(&text));
+        let open = self.open.borrow();
+        let Some((socket, _listeners)) = &*open else { return };
+        let Ok(text) = serde_json::to_string(message) else { return };
+        if socket.ready_state() == WebSocket::OPEN {
+            // A failure needs no handling here, since a close or the heartbeat's deadline follows it.
+            let _ = socket.send_with_str(&text);
         }
     }
 }

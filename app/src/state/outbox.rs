@@ -9,7 +9,7 @@ use leptos::task::spawn_local;
 use perch_protocol::{Draft, ProblemCode, SessionId};
 use serde::{Deserialize, Serialize};
 
-use crate::live::{Link, Live};
+use super::live::{Link, Live};
 use crate::{api, browser};
 
 const PREFIX: &str = "outbox:";
@@ -23,7 +23,7 @@ pub struct Outgoing {
     pub draft: Draft,
     #[serde(default)]
     pub steer: bool,
-    /// Why the server turned it down. It then stays until the user takes it back.
+    /// This says why the server turned the message down. It then stays until the user takes it back.
     pub refusal: Option<String>,
 }
 
@@ -38,10 +38,7 @@ impl Outbox {
         let outbox = Self { messages: RwSignal::default(), flushing: StoredValue::new(false) };
         Effect::new(move |ran: Option<()>| {
             if ran.is_none() {
-                let stored = browser::stored_keys(PREFIX)
-                    .into_iter()
-                    .filter_map(|key| serde_json::from_str(&browser::load(&key)?).ok());
-                outbox.messages.set(stored.collect());
+                outbox.messages.set(load_all());
             }
             if live.link.get() == Link::Live {
                 outbox.flush();
@@ -52,7 +49,7 @@ impl Outbox {
 
     pub fn send(self, session: SessionId, draft: Draft, steer: bool) {
         let message = Outgoing { client_id: browser::client_id(), session, draft, steer, refusal: None };
-        keep(&message);
+        store(&message);
         self.messages.write().push(message);
         self.flush();
     }
@@ -62,36 +59,48 @@ impl Outbox {
         self.messages.write().retain(|message| message.client_id != client_id);
     }
 
-    /// One at a time, so that they arrive in order.
+    /// Sends one message at a time, so that they arrive in order.
     fn flush(self) {
-        if std::mem::replace(&mut *self.flushing.write_value(), true) {
+        if self.flushing.get_value() {
             return;
         }
-        let next = move || self.messages.read_untracked().iter().find(|message| message.refusal.is_none()).cloned();
+        self.flushing.set_value(true);
         spawn_local(async move {
-            while let Some(Outgoing { client_id, session, draft, steer, .. }) = next() {
-                match api::sessions::send(session, draft.text, client_id.clone(), Some(steer), Some(draft.images)).await
-                {
+            while let Some(Outgoing { client_id, session, draft, steer, .. }) = self.next_to_send() {
+                let sending =
+                    api::sessions::send(session, draft.text, client_id.clone(), Some(steer), Some(draft.images));
+                match sending.await {
                     Ok(_) => self.remove(&client_id),
                     Err(error) if error.code == ProblemCode::Offline => {
                         set_timeout(move || self.flush(), RETRY);
                         break;
                     }
-                    Err(error) => {
-                        self.messages.write().iter_mut().filter(|message| message.client_id == client_id).for_each(
-                            |message| {
-                                message.refusal = Some(error.message.clone());
-                                keep(message);
-                            },
-                        )
-                    }
+                    Err(error) => self.mark_refused(&client_id, &error.message),
                 }
             }
             self.flushing.set_value(false);
         });
     }
+
+    fn next_to_send(self) -> Option<Outgoing> {
+        self.messages.read_untracked().iter().find(|message| message.refusal.is_none()).cloned()
+    }
+
+    fn mark_refused(self, client_id: &str, reason: &str) {
+        let mut messages = self.messages.write();
+        for message in messages.iter_mut().filter(|message| message.client_id == client_id) {
+            message.refusal = Some(reason.to_owned());
+            store(message);
+        }
+    }
 }
 
-fn keep(message: &Outgoing) {
-    browser::store(&format!("{PREFIX}{}", message.client_id), &serde_json::to_string(message).unwrap_or_default());
+fn load_all() -> Vec<Outgoing> {
+    let keys = browser::stored_keys(PREFIX);
+    keys.into_iter().filter_map(|key| serde_json::from_str(&browser::load(&key)?).ok()).collect()
+}
+
+fn store(message: &Outgoing) {
+    let json = serde_json::to_string(message).unwrap_or_default();
+    browser::store(&format!("{PREFIX}{}", message.client_id), &json);
 }

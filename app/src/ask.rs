@@ -1,4 +1,4 @@
-//! One ask, answerable in place. It is a real form, so it works before any script has loaded.
+//! Shows one ask, which can be answered in place. It is a real form, so it works before any script has loaded.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
@@ -7,10 +7,9 @@ use leptos::html::Input;
 use leptos::prelude::*;
 use perch_protocol::{Answer, Ask, AskId, AskKind, AskOption, Key};
 
-use super::Answers;
 use crate::device;
-use crate::panes::keys::KeyQueue;
-use crate::ui::{Draft, Field, fuzzy, icon, problem, text_area};
+use crate::state::Answers;
+use crate::ui::{Draft, Field, KeyQueue, fuzzy, icon, problem, text_area};
 
 /// Options longer than this get a line each on a phone.
 const SHORT_LABEL_CHARS: usize = 18;
@@ -18,14 +17,16 @@ const SHORT_LABEL_CHARS: usize = 18;
 #[component]
 pub fn AskBody(
     id: AskId,
-    /// Whether a sheet around it has its title, and closes it.
+    /// Set this inside a sheet, which already shows the title and has a way to close the ask.
     #[prop(optional)]
     framed: bool,
 ) -> impl IntoView {
     let answers = expect_context::<Answers>();
     let current = answers.ask(id.clone());
     let Some(first) = current.get_untracked() else { return ().into_any() };
-    let (kind, has_options, is_multiple) = (first.kind, !first.options.is_empty(), first.is_multiple());
+    let kind = first.kind;
+    let has_options = !first.options.is_empty();
+    let is_multiple = first.is_multiple();
     let about = StoredValue::new(first.agent.clone().unwrap_or_default());
     let ask = Memo::new(move |_| current.get().unwrap_or_else(|| first.clone()));
     let id = StoredValue::new(id);
@@ -70,13 +71,11 @@ fn partial_note(ask: &Ask) -> AnyView {
     view! { <p class="ask-partial">{icon("warn")}<span>{text}</span></p> }.into_any()
 }
 
-/// The whole command or diff, wrapped.
+/// Shows the whole command or diff, wrapped, since nobody should approve what they cannot see.
 fn subject(text: &str) -> AnyView {
     let lines = text.lines().map(|line| {
-        let (sign, rest) = line
-            .trim_start_matches(|ch: char| ch == ' ' || ch.is_ascii_digit())
-            .split_at_checked(1)
-            .unwrap_or_default();
+        let without_number = line.trim_start_matches(|ch: char| ch == ' ' || ch.is_ascii_digit());
+        let (sign, rest) = without_number.split_at_checked(1).unwrap_or_default();
         let is_diff = text.contains("\n+") || text.contains(" + ") || text.contains("@@");
         let class = match sign {
             "+" if !rest.starts_with('+') => "is-added",
@@ -109,11 +108,8 @@ fn label(option: &AskOption) -> impl IntoView + use<> {
 #[component]
 fn Options(ask: Memo<Ask>, locked: Signal<bool>) -> impl IntoView {
     let answers = expect_context::<Answers>();
-    let is_long = ask
-        .read_untracked()
-        .options
-        .iter()
-        .any(|option| option.note.is_some() || option.label.chars().count() > SHORT_LABEL_CHARS);
+    let needs_own_line = |option: &AskOption| option.note.is_some() || option.label.chars().count() > SHORT_LABEL_CHARS;
+    let is_long = ask.read_untracked().options.iter().any(needs_own_line);
     let in_flight = Memo::new(move |_| {
         answers.attempt(&ask.read().id).filter(|attempt| attempt.failure.is_none()).map(|attempt| attempt.chosen)
     });
@@ -139,8 +135,10 @@ fn Options(ask: Memo<Ask>, locked: Signal<bool>) -> impl IntoView {
         fuzzy(&query.read(), texts)
     });
     let choose_best = move |event: leptos::ev::KeyboardEvent| {
-        if let Some(best) = fitting.read_untracked().first().filter(|_| event.key() == "Enter" && !event.is_composing())
-        {
+        if event.key() != "Enter" || event.is_composing() {
+            return;
+        }
+        if let Some(best) = fitting.read_untracked().first() {
             answers.send(ask.get_untracked(), Answer::Options(vec![*best]), || {});
         }
     };
@@ -178,7 +176,8 @@ fn ExtensionView(ask: Memo<Ask>, locked: Signal<bool>, html: String) -> impl Int
 /// What is approved is the text as it stands here.
 #[component]
 fn Payload(ask: Memo<Ask>, locked: Signal<bool>, payload: String) -> impl IntoView {
-    let (answers, text) = (expect_context::<Answers>(), RwSignal::new(payload));
+    let answers = expect_context::<Answers>();
+    let text = RwSignal::new(payload);
     let label = move |index: usize| ask.read_untracked().options.get(index).map(|option| option.label.clone());
     view! {
         <div class="form">{text_area("Edit it before you approve", text)}</div>
@@ -241,10 +240,10 @@ fn Reply(ask: Memo<Ask>, locked: Signal<bool>) -> impl IntoView {
 /// A pane's question gets a new id when it is redrawn. So its reply is kept by its words, and no other question gets it.
 fn reply_key(ask: &Ask) -> String {
     let Some(pane) = &ask.pane else { return format!("reply-{}", ask.id) };
-    let mut words = DefaultHasher::new();
+    let mut hasher = DefaultHasher::new();
     let text = ask.prompt.chars().chain(ask.subject.iter().flat_map(|subject| subject.chars()));
-    text.filter(|ch| !ch.is_whitespace()).for_each(|ch| ch.hash(&mut words));
-    format!("reply-{pane}-{:x}", words.finish())
+    text.filter(|ch| !ch.is_whitespace()).for_each(|ch| ch.hash(&mut hasher));
+    format!("reply-{pane}-{:x}", hasher.finish())
 }
 
 /// The text lives in the input element alone, and is gone from there once it is sent.
