@@ -6,7 +6,7 @@ ENV := source .tools/env &&
 TARGET := $(or $(CARGO_TARGET_DIR),$(CURDIR)/target)
 SHELL_SCRIPTS := .ci/run scripts/*.sh server/shell/init.bash crates/panes/src/tmux/start.sh crates/panes/tests/live/*.sh
 
-.PHONY: run dev build test lint test-rust test-browser test-live test-agents soak bench release dist fmt setup setup-tests
+.PHONY: run dev build test lint test-rust test-crate test-browser test-live test-agents soak bench release dist fmt setup setup-tests
 .NOTPARALLEL:
 
 run: build
@@ -34,6 +34,10 @@ lint: setup-tests
 
 test-rust: setup-tests
 	$(ENV) cargo test --workspace --locked
+
+# `make test-crate CRATE=chat` runs the tests of one crate, and builds neither the views nor the binary.
+test-crate:
+	$(ENV) scripts/test-crate.sh $(CRATE) $(ARGS)
 
 test-browser: setup-tests build
 	PERCH_BIN="$(TARGET)/debug/perch" npx playwright test --config end2end

@@ -13,7 +13,8 @@ export default defineConfig({
   // Those tests need real agents installed, so they have a config of their own.
   testIgnore: "**/end2end/agents/**",
   outputDir: "results",
-  workers: 1,
+  // Each test has a server and a tmux of its own.
+  workers: 2,
   retries: 0,
   forbidOnly: true,
   reporter: "list",

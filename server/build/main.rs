@@ -12,9 +12,10 @@ use std::process::Command;
 use std::{env, fs};
 
 use sha2::{Digest, Sha256};
+use walkdir::WalkDir;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
-/// Contents by name.
+/// The contents of the assets, by their names.
 type Files = BTreeMap<String, Vec<u8>>;
 
 fn main() -> Result<()> {
@@ -29,16 +30,16 @@ fn main() -> Result<()> {
         if is_apple { "-export_dynamic" } else { "--export-dynamic-symbol=lua*" }
     );
 
-    // Unpacked, they are over a megabyte that every start reads.
+    // Unpacked, the relocations are over a megabyte that every start reads.
     if env::var("HOST")? == env::var("TARGET")? && glibc_version() >= Some((2, 36)) {
         println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
     }
 
     let mut files = Files::new();
-    read_folder(&watched(root.join("public")), "", &mut files)?;
+    read_folder(&watched(root.join("public")), &mut files)?;
     files.insert("perch.css".to_owned(), stylesheet(&watched(root.join("style")))?.into_bytes());
     if let Some(bundle) = wasm::build(&root, &out, release)? {
-        read_folder(&bundle, "", &mut files)?;
+        read_folder(&bundle, &mut files)?;
     }
 
     let mut hash = Sha256::new();
@@ -46,7 +47,8 @@ fn main() -> Result<()> {
     for (index, (name, bytes)) in files.iter().enumerate() {
         hash.update(name);
         hash.update(bytes);
-        let (plain, brotli) = (out.join(format!("{index}")), out.join(format!("{index}.br")));
+        let plain = out.join(format!("{index}"));
+        let brotli = plain.with_extension("br");
         if !fs::read(&plain).is_ok_and(|old| old == *bytes) {
             fs::write(&brotli, compress(bytes, release)?)?;
             fs::write(&plain, bytes)?;
@@ -72,20 +74,20 @@ fn watched(path: PathBuf) -> PathBuf {
     path
 }
 
-fn read_folder(folder: &Path, prefix: &str, files: &mut Files) -> Result<()> {
-    for entry in fs::read_dir(folder)? {
-        let path = entry?.path();
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        if path.is_dir() {
-            read_folder(&path, &format!("{prefix}{name}/"), files)?;
-        } else if !name.starts_with('.') {
-            files.insert(format!("{prefix}{name}"), fs::read(&path)?);
+/// Adds every file under `folder` by its path from there. Hidden files, such as an editor's, are left out.
+fn read_folder(folder: &Path, files: &mut Files) -> Result<()> {
+    for entry in WalkDir::new(folder).follow_links(true) {
+        let entry = entry?;
+        let is_hidden = entry.file_name().to_string_lossy().starts_with('.');
+        if entry.file_type().is_file() && !is_hidden {
+            let name = entry.path().strip_prefix(folder)?.to_string_lossy().into_owned();
+            files.insert(name, fs::read(entry.path())?);
         }
     }
     Ok(())
 }
 
-/// The files that `main.css` imports, in its order, as one.
+/// Joins the files that `main.css` imports, in its order.
 fn stylesheet(folder: &Path) -> Result<String> {
     let index = fs::read_to_string(folder.join("main.css"))?;
     let imports = index.lines().filter_map(|line| line.strip_prefix("@import \"")?.strip_suffix("\";"));

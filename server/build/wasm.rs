@@ -5,16 +5,19 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
+use walkdir::WalkDir;
 use walrus::{FunctionKind, ModuleConfig};
 use wasm_bindgen_cli_support::Bindgen;
 use wasm_split_cli_support::{Options, transform};
 
 use crate::{Result, watched};
 
-/// Splitting needs them.
+/// This is `into_any::hydrate_async` of Leptos, as it stands in a mangled name.
+const LAZY_HYDRATION: &str = "8into_any13hydrate_async";
+/// Splitting the bundle needs the relocations.
 const KEEP_RELOCATIONS: &str = "-Clink-arg=--emit-relocs";
 const TARGET: &str = "wasm32-unknown-unknown";
-/// A folder with `bin/cargo` and `bin/rustc`, for when the toolchain in use lacks the target.
+/// This variable names a folder with `bin/cargo` and `bin/rustc`, for when the toolchain in use lacks the target.
 const TOOLCHAIN: &str = "PERCH_WASM_TOOLCHAIN";
 
 /// Returns the folder that holds the bundle.
@@ -40,6 +43,7 @@ pub fn build(root: &Path, out: &Path, release: bool) -> Result<Option<PathBuf>> 
     for input in ["app", "frontend", "crates/protocol", "Cargo.toml", "Cargo.lock"] {
         watched(root.join(input));
     }
+    check_nothing_hydrates_lazily(root)?;
 
     let profile = if release { "wasm-release" } else { "wasm-dev" };
     // The outer cargo holds the lock on its own folder. `OUT_DIR` is `TARGET/PROFILE/build/NAME/out`.
@@ -59,30 +63,40 @@ pub fn build(root: &Path, out: &Path, release: bool) -> Result<Option<PathBuf>> 
         return Err("the browser bundle did not compile".into());
     }
 
-    let (wasm, bundle) = (target_dir.join(TARGET).join(profile).join("perch_frontend.wasm"), out.join("bundle"));
+    let wasm = target_dir.join(TARGET).join(profile).join("perch_frontend.wasm");
+    let bundle = out.join("bundle");
     let modified = |path: &Path| fs::metadata(path).and_then(|file| file.modified()).ok();
     if modified(&bundle.join("perch.js")) < modified(&wasm) {
-        let _ = fs::remove_dir_all(&bundle);
-        let main = out.join("main.wasm");
-        split(&fs::read(wasm)?, &main, &bundle)?;
-        for part in fs::read_dir(&bundle)? {
-            let path = part?.path();
-            if path.extension() == Some("wasm".as_ref()) {
-                shrink(&path, Names::Drop)?;
-            }
-        }
-        shrink(&main, Names::Keep)?;
-        Bindgen::new()
-            .input_path(main)
-            .out_name("perch")
-            .web(true)?
-            .typescript(false)
-            .keep_lld_exports(true)
-            .demangle(false)
-            .remove_name_section(true)
-            .generate(&bundle)?;
+        make_bundle(&wasm, &out.join("main.wasm"), &bundle)?;
     }
     Ok(Some(bundle))
+}
+
+/// `main` is a scratch file, for the part that every page needs.
+fn make_bundle(wasm: &Path, main: &Path, bundle: &Path) -> Result<()> {
+    let _ = fs::remove_dir_all(bundle);
+    split(&fs::read(wasm)?, main, bundle)?;
+    for part in fs::read_dir(bundle)? {
+        let path = part?.path();
+        if path.extension() == Some("wasm".as_ref()) {
+            shrink(&path, Names::Drop)?;
+        }
+    }
+    if shrink(main, Names::Keep)? == 0 {
+        let remedy =
+            "Look at how this version of Leptos hydrates, and mend or remove `shrink` in server/build/wasm.rs.";
+        return Err(format!("the bundle has no function whose name contains {LAZY_HYDRATION}. {remedy}").into());
+    }
+    Bindgen::new()
+        .input_path(main)
+        .out_name("perch")
+        .web(true)?
+        .typescript(false)
+        .keep_lld_exports(true)
+        .demangle(false)
+        .remove_name_section(true)
+        .generate(bundle)?;
+    Ok(())
 }
 
 /// Writes what every page needs to `main`, and the rest, with the script that loads it, to `bundle`.
@@ -96,23 +110,45 @@ fn split(wasm: &[u8], main: &Path, bundle: &Path) -> Result<()> {
 
 #[derive(PartialEq)]
 enum Names {
-    /// For `wasm-bindgen`, which drops them itself.
+    /// `wasm-bindgen` needs them, and then drops them itself.
     Keep,
     Drop,
 }
 
-/// Leptos gives every view a second way to hydrate, for lazy routes. Perch never takes it, but no linker can tell.
-fn shrink(path: &Path, names: Names) -> Result<()> {
+/// Empties the second way to hydrate that Leptos gives every view, and returns how many functions that was.
+///
+/// Only lazy routes take that way. Perch has none, but no linker can tell. [`check_nothing_hydrates_lazily`] holds the
+/// app to that, and a bundle in which the name is not found fails the build.
+fn shrink(path: &Path, names: Names) -> Result<usize> {
     let mut config = ModuleConfig::new();
     let mut module = config.generate_name_section(names == Names::Keep).strict_validate(false).parse_file(path)?;
-    // Only the way in: the helpers behind it are merged with their twins on the path that is taken.
-    let is_unused = |name: &str| name.contains("8into_any13hydrate_async") && !name.contains("drop_in_place");
+    // Only the way in is emptied, since the helpers behind it are merged with their twins on the way that is taken.
+    let is_unused = |name: &str| name.contains(LAZY_HYDRATION) && !name.contains("drop_in_place");
+    let mut emptied = 0;
     for function in module.funcs.iter_mut().filter(|function| function.name.as_deref().is_some_and(is_unused)) {
         if let FunctionKind::Local(code) = &mut function.kind {
             let mut body = code.builder_mut().func_body();
             body.instrs_mut().clear();
             body.unreachable();
+            emptied += 1;
         }
     }
-    Ok(module.emit_wasm_file(path)?)
+    module.emit_wasm_file(path)?;
+    Ok(emptied)
+}
+
+/// Fails if the app names one of the two functions of Leptos through which what [`shrink`] empties would be reached.
+fn check_nothing_hydrates_lazily(root: &Path) -> Result<()> {
+    for entry in ["app/src", "frontend/src"].into_iter().flat_map(|folder| WalkDir::new(root.join(folder))) {
+        let path = entry?.into_path();
+        if path.extension() != Some("rs".as_ref()) {
+            continue;
+        }
+        let source = fs::read_to_string(&path)?;
+        if let Some(name) = ["hydrate_lazy", "hydrate_from_async"].into_iter().find(|name| source.contains(name)) {
+            let remedy = "Remove `shrink` from server/build/wasm.rs first, which cuts that way of hydrating out.";
+            return Err(format!("{} uses `{name}`. {remedy}", path.display()).into());
+        }
+    }
+    Ok(())
 }

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
+use perch_chat::ToolOptions;
 use perch_config::PublicUrl;
-use perch_hub::ToolOptions;
 use perch_lua::Wanted;
 use perch_protocol::{ExportFormat, PermissionMode, Reasoning};
 

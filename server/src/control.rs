@@ -4,11 +4,15 @@
 use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use perch_config::Places;
-use perch_hub::{Hub, Question, SeenAgents};
+use perch_hub::Hub;
+use perch_inbox::Question;
 use perch_protocol::{Problem, ProblemCode, limits};
+use perch_tasks::{AbortOnDropHandle, supervise};
+use perch_work::SeenAgents;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
@@ -26,7 +30,7 @@ pub enum Request {
     Notify {
         text: String,
     },
-    Errand(perch_mcp::Errand, SeenAgents),
+    Mcp(perch_mcp::ToolRequest, SeenAgents),
     /// This process has changed a chat.
     ChatsChanged,
 }
@@ -34,7 +38,7 @@ pub enum Request {
 #[derive(Default, Serialize, Deserialize)]
 pub struct Reply {
     pub text: String,
-    /// What the sender of an errand has seen by now.
+    /// This is what the sender of an MCP request has seen by now.
     pub seen: SeenAgents,
 }
 
@@ -42,27 +46,28 @@ fn path(places: &Places) -> PathBuf {
     places.data.join("perch.sock")
 }
 
-/// Only for the holder of the instance lock, which makes a socket that is there a leftover.
-pub fn listen(places: &Places, hub: Hub) -> io::Result<()> {
+/// Listens until the handle is dropped. The caller must hold the instance lock, so a socket that is there is a leftover.
+pub fn listen(places: &Places, hub: Arc<Hub>) -> io::Result<AbortOnDropHandle<()>> {
     let _ = std::fs::remove_file(path(places));
-    let listener = UnixListener::bind(path(places))?;
+    let listener = Arc::new(UnixListener::bind(path(places))?);
     std::fs::set_permissions(path(places), std::fs::Permissions::from_mode(0o600))?;
-    tokio::spawn(async move {
-        loop {
-            match listener.accept().await {
-                Ok((stream, _)) => _ = tokio::spawn(serve(hub.clone(), BufReader::new(stream))),
-                // Out of descriptors, most likely, which passes.
-                Err(_) => tokio::time::sleep(Duration::from_secs(1)).await,
-            }
-        }
-    });
-    Ok(())
+    Ok(supervise("the control socket", hub, move |hub| accept_all(listener.clone(), hub)))
 }
 
-async fn serve(hub: Hub, mut stream: BufReader<UnixStream>) -> io::Result<()> {
+async fn accept_all(listener: Arc<UnixListener>, hub: Arc<Hub>) {
+    loop {
+        match listener.accept().await {
+            Ok((stream, _)) => _ = tokio::spawn(serve(hub.clone(), BufReader::new(stream))),
+            // The process is most likely out of descriptors, which passes.
+            Err(_) => tokio::time::sleep(Duration::from_secs(1)).await,
+        }
+    }
+}
+
+async fn serve(hub: Arc<Hub>, mut stream: BufReader<UnixStream>) -> io::Result<()> {
     let request = tokio::time::timeout(REQUEST_DEADLINE, read_line(&mut stream)).await?;
     let reply = tokio::select! {
-        // First, so that a command which does not wait for its answer is still heard.
+        // The request is polled first, so that a command which does not wait for its answer is still heard.
         biased;
         reply = perform(&hub, request) => reply,
         // The script has given up, and its question goes with it.
@@ -75,13 +80,13 @@ async fn perform(hub: &Hub, request: io::Result<Request>) -> Result<Reply, Probl
     let unknown = |error| format!("The running Perch did not understand that: {error}. Restart it.");
     let mut reply = Reply::default();
     match request.map_err(|error| ProblemCode::BadRequest.because(unknown(error)))? {
-        Request::Ask(question) => reply.text = hub.ask(question).await?,
-        Request::Notify { text } => hub.notify(&text).await?,
-        Request::Errand(errand, seen) => {
+        Request::Ask(question) => reply.text = hub.questions.ask(question).await?,
+        Request::Notify { text } => hub.notices.notify(&text).await?,
+        Request::Mcp(request, seen) => {
             reply.seen = seen;
-            reply.text = hub.run_errand(errand, &mut reply.seen).await?;
+            reply.text = hub.mcp_requests.answer(request, &mut reply.seen).await?;
         }
-        Request::ChatsChanged => hub.chats().announce_any_change(),
+        Request::ChatsChanged => hub.notice_outside_change().await?,
     }
     Ok(reply)
 }

@@ -1,3 +1,5 @@
+//! The endpoints for the changes in a repository, and reviews of them.
+
 use leptos::prelude::*;
 use leptos::server_fn::codec::Json;
 use perch_protocol::{Against, Changes, DiffPage, LineComment, Receipt, Workplace};
@@ -6,7 +8,7 @@ use super::ApiError;
 
 #[server(prefix = "/api/v1", endpoint = "changes/list", input = Json)]
 pub async fn list(of: Workplace, #[server(default)] against: Against) -> Result<Option<Changes>, ApiError> {
-    Ok(super::caller()?.hub.changes(&of, against).await?)
+    Ok(super::api()?.changes.list(&of, against).await?)
 }
 
 #[server(prefix = "/api/v1", endpoint = "changes/diff", input = Json)]
@@ -17,16 +19,16 @@ pub async fn diff(
     renamed_from: Option<String>,
     #[server(default)] skip: usize,
 ) -> Result<DiffPage, ApiError> {
-    Ok(super::caller()?.hub.file_diff(&of, against, path, renamed_from.as_deref(), skip).await?)
+    Ok(super::api()?.changes.diff(&of, against, path, renamed_from, skip).await?)
 }
 
 #[server(prefix = "/api/v1", endpoint = "changes/review", input = Json)]
 pub async fn review(of: Workplace, comments: Vec<LineComment>, client_id: String) -> Result<Receipt, ApiError> {
     let caller = super::caller()?;
-    Ok(caller.hub.send_review(&caller.device, &of, &comments, client_id).await?)
+    Ok(caller.api.changes.review(&caller.device, &of, &comments, client_id).await?)
 }
 
 #[server(prefix = "/api/v1", endpoint = "changes/remove_worktree", input = Json)]
 pub async fn remove_worktree(session: perch_protocol::SessionId) -> Result<(), ApiError> {
-    Ok(super::caller()?.hub.remove_worktree(session).await?)
+    Ok(super::api()?.changes.remove_worktree(session).await?)
 }

@@ -1,4 +1,5 @@
-//! The HTTP API. The server has signed the device in; each function calls the hub and returns.
+//! The HTTP API. The server has signed the device in; each function calls one trait of
+//! `perch-api` and returns.
 //!
 //! `docs/api.md` is the contract: add endpoints and fields, never rename them.
 
@@ -65,7 +66,7 @@ impl FromServerFnError for ApiError {
 #[cfg(feature = "ssr")]
 #[derive(Clone)]
 pub struct Caller {
-    pub hub: perch_hub::Hub,
+    pub api: std::sync::Arc<perch_api::Api>,
     pub device: perch_protocol::Device,
     /// Where this device has opened Perch.
     pub origin: String,
@@ -76,4 +77,10 @@ pub struct Caller {
 #[cfg(feature = "ssr")]
 fn caller() -> Result<Caller, ApiError> {
     leptos::prelude::use_context().ok_or_else(|| ProblemCode::SignedOut.because("Sign in first.").into())
+}
+
+/// This is for an endpoint that does not care which device calls it.
+#[cfg(feature = "ssr")]
+fn api() -> Result<std::sync::Arc<perch_api::Api>, ApiError> {
+    Ok(caller()?.api)
 }

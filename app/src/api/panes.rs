@@ -1,3 +1,5 @@
+//! The endpoints for reading panes and typing into them.
+
 #![allow(clippy::too_many_arguments, reason = "the arguments are the fields of an endpoint's body")]
 
 use leptos::prelude::*;
@@ -8,7 +10,7 @@ use super::ApiError;
 
 #[server(prefix = "/api/v1", endpoint = "panes/list", input = Json)]
 pub async fn list() -> Result<Vec<Card>, ApiError> {
-    Ok(super::caller()?.hub.cards().await)
+    Ok(super::api()?.panes.list().await)
 }
 
 #[server(name = SendText, prefix = "/api/v1", endpoint = "panes/send", input = Json)]
@@ -23,43 +25,43 @@ pub async fn send(
     #[server(default)] hold: bool,
 ) -> Result<Receipt, ApiError> {
     let caller = super::caller()?;
-    let send = perch_hub::SendText { pane, text, submit, client_id, program, add_to_draft, despite_ask, hold };
-    Ok(caller.hub.send_text(&caller.device, send).await?)
+    let send = perch_api::SendText { pane, text, submit, client_id, program, add_to_draft, despite_ask, hold };
+    Ok(caller.api.pane_input.send_text(&caller.device, send).await?)
 }
 
 #[server(prefix = "/api/v1", endpoint = "panes/cancel_held", input = Json)]
 pub async fn cancel_held(id: i64) -> Result<(), ApiError> {
-    Ok(super::caller()?.hub.cancel_held(id).await?)
+    Ok(super::api()?.pane_input.cancel_held(id).await?)
 }
 
 #[server(prefix = "/api/v1", endpoint = "panes/keys", input = Json)]
 pub async fn keys(pane: PaneId, keys: Vec<String>, ask: Option<AskId>) -> Result<Receipt, ApiError> {
     let caller = super::caller()?;
-    Ok(caller.hub.press_keys(&caller.device, &pane, &keys, ask).await?)
+    Ok(caller.api.pane_input.press_keys(&caller.device, &pane, &keys, ask).await?)
 }
 
 #[server(prefix = "/api/v1", endpoint = "panes/mute", input = Json)]
 pub async fn mute(pane: PaneId, muted: bool) -> Result<(), ApiError> {
-    Ok(super::caller()?.hub.mute_pane(&pane, muted).await?)
+    Ok(super::api()?.panes.mute(&pane, muted).await?)
 }
 
 #[server(prefix = "/api/v1", endpoint = "panes/seen", input = Json)]
 pub async fn seen(pane: PaneId, #[server(default)] opened: bool) -> Result<(), ApiError> {
-    Ok(super::caller()?.hub.view_pane(&pane, opened).await?)
+    Ok(super::api()?.panes.mark_seen(&pane, opened).await?)
 }
 
 #[server(prefix = "/api/v1", endpoint = "panes/scrollback", input = Json)]
 pub async fn scrollback(pane: PaneId, #[server(default)] with_screen: bool) -> Result<ScreenView, ApiError> {
-    let hub = super::caller()?.hub;
-    Ok(if with_screen { hub.screen_with_scrollback(&pane).await } else { hub.scrollback(&pane).await }?)
+    let panes = &super::api()?.panes;
+    Ok(if with_screen { panes.screen_with_scrollback(&pane).await } else { panes.scrollback(&pane).await }?)
 }
 
 #[server(prefix = "/api/v1", endpoint = "panes/save_case", input = Json)]
 pub async fn save_case(pane: PaneId, state: PaneState) -> Result<String, ApiError> {
-    Ok(super::caller()?.hub.save_case(&pane, state).await?)
+    Ok(super::api()?.panes.save_case(&pane, state).await?)
 }
 
 #[server(prefix = "/api/v1", endpoint = "audit/list", input = Json)]
 pub async fn audit(before: Option<i64>) -> Result<Vec<Typed>, ApiError> {
-    Ok(super::caller()?.hub.audit(before).await?)
+    Ok(super::api()?.pane_input.audit(before).await?)
 }

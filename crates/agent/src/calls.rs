@@ -39,7 +39,8 @@ impl Turn<'_> {
         } else {
             let subject = call.arguments.as_object().into_iter().flatten().find_map(|(_, value)| value.as_str());
             self.tell_parent(&format!("{} {}", call.name, subject.unwrap_or_default()));
-            let finished = self.stop.run_until_cancelled(self.agent.0.tools.call(&self.setting, call, &activity)).await;
+            let tools = self.agent.tools();
+            let finished = self.stop.run_until_cancelled(tools.call(&self.context, call, &activity)).await;
             finished.unwrap_or_else(|| {
                 failure("Stopped", format!("{}\n[This call was stopped before it ended.]", activity.row().details))
             })

@@ -5,7 +5,7 @@ use perch_llm::{LlmError, Request};
 use perch_protocol::{Event, EventBody, Row, RowKind, Usage, clip};
 
 use crate::prompt::{self, BYTES_PER_TOKEN};
-use crate::{Agent, AgentError, Result, Setting};
+use crate::{Agent, AgentError, ChatContext, Result};
 
 const INSTRUCTIONS: &str = "You write the summary from which an agent will go on with a conversation that it can no \
     longer see. Keep the user's goals and rules, decisions and their reasons, exact paths, names and commands, what is \
@@ -16,33 +16,33 @@ const SMALLEST_PIECE_BYTES: usize = 1024;
 
 impl Agent {
     /// Returns the tokens before and after, or `None` if there is nothing to summarise. Safe during a turn.
-    pub async fn compact(&self, setting: &Setting, focus: &str) -> Result<Option<(u64, u64)>> {
-        let chat = self.0.store.chat(&setting.chat.header.id).await?;
-        let events = self.0.store.events(&chat.header.id, chat.totals.compacted_through, u32::MAX).await?;
-        self.summarise(setting, &setting.models()?.0, &events, focus).await
+    pub async fn compact(&self, context: &ChatContext, focus: &str) -> Result<Option<(u64, u64)>> {
+        let chat = self.0.store.chats.get(&context.chat.header.id).await?;
+        let events = self.0.store.log.events(&chat.header.id, chat.totals.compacted_through, u32::MAX).await?;
+        self.summarise(context, &context.models()?.0, &events, focus).await
     }
 
     pub(crate) async fn summarise(
         &self,
-        setting: &Setting,
+        context: &ChatContext,
         model: &Model,
         events: &[Event],
         focus: &str,
     ) -> Result<Option<(u64, u64)>> {
-        let (session, settings) = (&setting.chat.header.id, &setting.config.compaction);
+        let (session, settings) = (&context.chat.header.id, &context.config.compaction);
         let (earlier, shown) = prompt::visible(events);
         let keep = settings.keep_tokens.min(model.context_window.map_or(u64::MAX, |window| window / 4));
         let Some(count) = prompt::cut(shown, keep, prompt::missing_results(shown).is_empty()) else { return Ok(None) };
         let _activity = self
             .begin_activity(session, Row { kind: RowKind::Context, title: "Compacting".to_owned(), ..Row::default() });
 
-        let writer = settings.model.as_deref().map(|name| setting.config.model(name)).transpose()?;
+        let writer = settings.model.as_deref().map(|name| context.config.model(name)).transpose()?;
         let writer = writer.as_ref().unwrap_or(model);
         let transcript: String = shown[..count].iter().filter_map(|event| line_of(&event.body)).collect();
         let (summary, usage) = self.write_summary(writer, earlier.unwrap_or_default(), &transcript, focus).await?;
         let kept: u64 = shown[count..].iter().map(|event| prompt::estimate(&event.body)).sum();
         let tokens_after = kept + summary.len().div_ceil(BYTES_PER_TOKEN) as u64;
-        self.spend(&setting.chat.header, writer, usage).await?;
+        self.spend(&context.chat.header, writer, usage).await?;
         self.record(session, &[EventBody::Compacted { summary, through: shown[count - 1].seq, tokens_after }]).await?;
         Ok(Some((prompt::tokens(events), tokens_after)))
     }

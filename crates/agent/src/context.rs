@@ -1,6 +1,7 @@
 //! What a turn starts from: the config, the persona, the project's instructions and the agent's memory.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use perch_config::{Config, ConfigError, Model, Places, read_text};
 use perch_protocol::{Event, EventBody, Persona, Reasoning};
@@ -11,15 +12,15 @@ use crate::{Agent, Result};
 
 /// A chat, and what its folder's config says for it. Read for each turn, so that no change needs a restart.
 #[derive(Clone, Debug)]
-pub struct Setting {
+pub struct ChatContext {
     pub chat: ChatRecord,
-    pub config: Config,
+    pub config: Arc<Config>,
     pub persona: Persona,
 }
 
-impl Setting {
-    pub fn load(places: &Places, chat: ChatRecord) -> std::result::Result<Self, ConfigError> {
-        let config = Config::for_folder(places, chat.header.project.as_ref())?;
+impl ChatContext {
+    /// `config` is that of the chat's project.
+    pub fn new(chat: ChatRecord, config: Arc<Config>) -> std::result::Result<Self, ConfigError> {
         let persona = chat.header.persona.clone().map_or_else(|| config.persona(&chat.header.agent), Ok)?;
         Ok(Self { chat, config, persona })
     }
@@ -78,11 +79,16 @@ fn instructions_in(folder: &Path, project: &Path, places: &Places) -> std::resul
 
 impl Agent {
     /// The notes that `message` brings up and that the model has not seen in `events`.
-    pub(crate) async fn recall(&self, setting: &Setting, message: &str, events: &[Event]) -> Result<Option<EventBody>> {
-        let settings = &setting.config.memory;
+    pub(crate) async fn recall(
+        &self,
+        context: &ChatContext,
+        message: &str,
+        events: &[Event],
+    ) -> Result<Option<EventBody>> {
+        let settings = &context.config.memory;
         let mut room = settings.budget_tokens as usize * BYTES_PER_TOKEN;
         let (mut refs, mut blocks, mut top_score) = (Vec::new(), Vec::new(), 0.0_f64);
-        for (note, score) in self.0.store.recall(&setting.persona.name, message, settings.notes.into()).await? {
+        for (note, score) in self.0.store.memory.recall(&context.persona.name, message, settings.notes.into()).await? {
             let block = format!("## {}\n{}", note.name, note.text.trim());
             // Only the best is worth showing in part.
             let block = if blocks.is_empty() { &block[..block.floor_char_boundary(room)] } else { &block };

@@ -35,7 +35,7 @@ impl Turn<'_> {
                 compactions += 1;
                 continue;
             }
-            let (name, allowed) = (&self.model.name, self.setting.config.defaults.retries);
+            let (name, allowed) = (&self.model.name, self.context.config.defaults.retries);
             let reason = error.to_string().trim_end_matches(['.', '?']).to_owned();
             if let Some(delay) = error.retry_delay(retries).filter(|_| retries < allowed) {
                 retries += 1;
@@ -89,7 +89,7 @@ impl Turn<'_> {
             .chain(warning.map(|text| EventBody::Warning { text }))
             .collect();
         self.agent.record(&self.chat.id, &events).await?;
-        if let Some(parent) = &self.setting.chat.header.parent {
+        if let Some(parent) = &self.context.chat.header.parent {
             self.agent.record(parent, &[spent(&self.model, usage)]).await?;
         }
         self.tell_parent(&reply.text);

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use perch_protocol::{Entry, EntryId, Event, EventBody, Origin, Outcome, SessionId, Work, WorkEntry, excerpt};
 use perch_store::OpenEntry;
 
-use crate::{Agent, AgentError, Result, Role, new_id, prompt};
+use crate::{Agent, AgentError, Result, Role, new_id, prompt, runner};
 
 const SHOWN_CHARS: usize = 300;
 
@@ -35,7 +35,7 @@ impl Agent {
         let entry = Entry { id: EntryId::new(new_id()), ..entry };
         let stop = entry.origin.sender().map(|sender| self.chat(sender).stop.lock().clone());
         if self.0.role == Role::Guest {
-            self.visit(session, &entry).await?;
+            runner::visit(self, session, &entry).await?;
         }
         // A task of its own, so that a caller who goes away cannot leave a stored entry unstarted.
         let (agent, session, client_id) = (self.clone(), session.clone(), client_id.to_owned());
@@ -46,9 +46,9 @@ impl Agent {
                 return Err(AgentError::Stopped);
             }
             agent.check_for_cycle(&origin, &session).await?;
-            let id = agent.0.store.enqueue(&session, &client_id, entry).await?;
+            let id = agent.0.store.queue.enqueue(&session, &client_id, entry).await?;
             agent.queue_changed(&session, &origin);
-            agent.wake(&session);
+            runner::wake(&agent, &session);
             Ok(id)
         });
         queued.await.map_err(std::io::Error::other)?
@@ -58,17 +58,17 @@ impl Agent {
         let mut subscription = self.subscribe(session);
         loop {
             let seen = subscription.live.borrow_and_update().changes;
-            if let (queued, true) = self.0.store.entry_place(session, entry).await? {
-                return Ok(ending_of(entry, &self.0.store.events(session, queued, u32::MAX).await?));
+            if let (queued, true) = self.0.store.queue.entry_place(session, entry).await? {
+                return Ok(ending_of(entry, &self.0.store.log.events(session, queued, u32::MAX).await?));
             }
             let _ = subscription.live.wait_for(|live| live.changes != seen).await;
         }
     }
 
     pub async fn work(&self, session: &SessionId) -> Result<Work> {
-        let from_here = self.0.store.entries_from(session).await?.into_iter().map(shown).collect();
+        let from_here = self.0.store.queue.entries_from(session).await?.into_iter().map(shown).collect();
         let mut work = Work { from_here, ..Work::default() };
-        for open in self.0.store.open_entries(session).await? {
+        for open in self.0.store.queue.open_entries(session).await? {
             match open.entry.origin {
                 _ if open.started => &mut work.running,
                 Origin::Result { .. } => &mut work.arriving,
@@ -81,15 +81,16 @@ impl Agent {
 
     /// Takes out an entry of this chat's, or one that it has put elsewhere.
     pub async fn remove(&self, session: &SessionId, id: &EntryId) -> Result<Removed> {
-        let all = [self.0.store.open_entries(session).await?, self.0.store.entries_from(session).await?].concat();
+        let all =
+            [self.0.store.queue.open_entries(session).await?, self.0.store.queue.entries_from(session).await?].concat();
         let Some(open) = all.into_iter().find(|open| open.entry.id == *id) else { return Ok(Removed::Gone) };
-        if self.0.store.remove_entry(&open.session, &open.entry).await? {
+        if self.0.store.queue.remove_entry(&open.session, &open.entry).await? {
             let ended = Ended { outcome: open.entry.origin.outcome_of_removal(), reply: String::new() };
             self.queue_changed(&open.session, &open.entry.origin);
             self.report(&open.session, &open.entry, &ended).await?;
             return Ok(Removed::Taken(Box::new(open.entry)));
         }
-        if self.0.store.entry_place(&open.session, id).await?.1 {
+        if self.0.store.queue.entry_place(&open.session, id).await?.1 {
             return Ok(Removed::Gone);
         }
         if open.session == *session {
@@ -105,7 +106,7 @@ impl Agent {
         stopping.cancel();
         // What it is in the middle of queuing has to be in the store first.
         drop(self.0.asking.lock().await);
-        let mut sent = self.0.store.entries_from(session).await?;
+        let mut sent = self.0.store.queue.entries_from(session).await?;
         // Those that wait go first, or they would take the places that the others leave.
         sent.sort_by_key(|open| open.started);
         for open in sent.iter().filter(|open| !open.started || matches!(open.entry.origin, Origin::Brief { .. })) {
@@ -116,8 +117,8 @@ impl Agent {
 
     /// Tells those who do not wait for the entry in person. Safe to repeat after a crash.
     pub(crate) async fn report(&self, session: &SessionId, entry: &Entry, ended: &Ended) -> Result<()> {
-        let chat = self.0.store.chat(session).await?.header;
-        self.0.tools.ended(&chat, entry, ended).await;
+        let chat = self.0.store.chats.get(session).await?.header;
+        self.tools().ended(&chat, entry, ended).await;
         let Origin::Brief { from, background: true, .. } = &entry.origin else { return Ok(()) };
         let text = ended
             .outcome
@@ -147,7 +148,7 @@ impl Agent {
                 return Err(AgentError::Cycle);
             }
             if seen.insert(chat.clone()) {
-                let sent = self.0.store.entries_from(&chat).await?.into_iter();
+                let sent = self.0.store.queue.entries_from(&chat).await?.into_iter();
                 pending.extend(sent.filter(|open| waiter_of(&open.entry.origin).is_some()).map(|open| open.session));
             }
         }

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use futures::future::BoxFuture;
+use async_trait::async_trait;
 use perch_protocol::{ChatHeader, Entry, ToolCall, ToolResult, ToolSpec};
 
-use crate::{Activity, Ended, Setting};
+use crate::{Activity, ChatContext, Ended};
 
 /// What one turn has to work with.
 #[derive(Clone, Debug, Default)]
@@ -18,21 +18,31 @@ pub struct Equipment {
 }
 
 /// Stopping a turn drops these futures.
+#[async_trait]
 pub trait Tools: Send + Sync {
-    /// Before the turn reads its config, which may depend on what the user says here.
-    fn admit<'a>(&'a self, chat: &'a ChatHeader) -> BoxFuture<'a, ()>;
+    /// This is called before the turn reads its config, which may depend on what the user says here.
+    async fn admit(&self, _chat: &ChatHeader) {}
 
     /// An error fails the turn, in these words.
-    fn equip<'a>(&'a self, setting: &'a Arc<Setting>, entry: &'a Entry) -> BoxFuture<'a, Result<Equipment, String>>;
+    async fn equip(&self, context: &Arc<ChatContext>, entry: &Entry) -> Result<Equipment, String>;
 
     /// Runs a call of one of the equipped tools, and shows its progress in `activity`.
-    fn call<'a>(
-        &'a self,
-        setting: &'a Arc<Setting>,
-        call: &'a ToolCall,
-        activity: &'a Activity,
-    ) -> BoxFuture<'a, ToolResult>;
+    async fn call(&self, context: &Arc<ChatContext>, call: &ToolCall, activity: &Activity) -> ToolResult;
 
     /// An entry is about to be stored as over, whether it ran or was removed.
-    fn ended<'a>(&'a self, chat: &'a ChatHeader, entry: &'a Entry, ended: &'a Ended) -> BoxFuture<'a, ()>;
+    async fn ended(&self, _chat: &ChatHeader, _entry: &Entry, _ended: &Ended) {}
+}
+
+/// What an agent has before it is given tools, and after it has shut down.
+pub(crate) struct NoTools;
+
+#[async_trait]
+impl Tools for NoTools {
+    async fn equip(&self, _: &Arc<ChatContext>, _: &Entry) -> Result<Equipment, String> {
+        Ok(Equipment::default())
+    }
+
+    async fn call(&self, _: &Arc<ChatContext>, call: &ToolCall, _: &Activity) -> ToolResult {
+        ToolResult { text: format!("There is no tool {}.", call.name), failed: true, ..ToolResult::default() }
+    }
 }

@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 use tokio_util::sync::CancellationToken;
 
 use crate::live::Chat;
-use crate::{Activity, Agent, AgentError, Ended, Setting, prompt};
+use crate::{Activity, Agent, AgentError, ChatContext, Ended, prompt};
 
 /// Why a turn ends before the model is done.
 pub(crate) enum Halt {
@@ -32,7 +32,7 @@ pub(crate) struct Turn<'a> {
     pub agent: &'a Agent,
     pub chat: &'a Chat,
     pub stop: &'a CancellationToken,
-    pub setting: Arc<Setting>,
+    pub context: Arc<ChatContext>,
     pub model: Model,
     /// Emptied once the turn has produced anything.
     pub fallbacks: Vec<Model>,
@@ -66,42 +66,44 @@ pub(crate) async fn run(
 
 impl<'a> Turn<'a> {
     async fn begin(agent: &'a Agent, chat: &'a Chat, entry: &Entry, stop: &'a CancellationToken) -> Result<Self, Halt> {
-        let (store, tools) = (&agent.0.store, &agent.0.tools);
-        let record = store.chat(&chat.id).await?;
+        let store = &agent.0.store;
+        let tools = agent.tools();
+        let record = store.chats.get(&chat.id).await?;
         tools.admit(&record.header).await;
-        let setting = Arc::new(Setting::load(&agent.0.places, record)?);
-        let (model, fallbacks) = setting.models()?;
-        let equipment = tools.equip(&setting, entry).await.map_err(Halt::Failed)?;
+        let config = agent.0.configs.fresh_for(record.header.project.as_ref()).await?;
+        let context = Arc::new(ChatContext::new(record, config)?);
+        let (model, fallbacks) = context.models()?;
+        let equipment = tools.equip(&context, entry).await.map_err(Halt::Failed)?;
 
-        let parent = match &setting.chat.header.parent {
-            Some(parent) => setting.config.persona(&store.chat(parent).await?.header.agent).ok(),
+        let parent = match &context.chat.header.parent {
+            Some(parent) => context.config.persona(&store.chats.get(parent).await?.header.agent).ok(),
             None => None,
         };
-        let (system, unread) = setting.system_prompt(parent.as_ref());
+        let (system, unread) = context.system_prompt(parent.as_ref());
         let request = Request {
             system: std::iter::once(system).chain(equipment.instructions).collect::<Vec<_>>().join("\n\n"),
             tools: equipment.tools,
-            reasoning: setting.reasoning(),
+            reasoning: context.reasoning(),
             cache_key: Some(chat.id.to_string()),
             ..Request::default()
         };
         let in_parent = match &entry.origin {
-            Origin::Brief { from, .. } => Some(agent.begin_activity(from, child_row(&chat.id, &setting, entry))),
+            Origin::Brief { from, .. } => Some(agent.begin_activity(from, child_row(&chat.id, &context, entry))),
             _ => None,
         };
-        let mut turn = Self { agent, chat, stop, setting, model, fallbacks, request, events: Vec::new(), in_parent };
+        let mut turn = Self { agent, chat, stop, context, model, fallbacks, request, events: Vec::new(), in_parent };
         turn.catch_up().await?;
-        let warnings = turn.setting.config.warnings().into_iter().chain(unread).chain(equipment.warnings);
+        let warnings = turn.context.config.warnings().into_iter().chain(unread).chain(equipment.warnings);
         let mut opening = turn.new_warnings(warnings);
         opening.extend(turn.new_prefix());
-        opening.extend(agent.recall(&turn.setting, &entry.text, prompt::visible(&turn.events).1).await?);
+        opening.extend(agent.recall(&turn.context, &entry.text, prompt::visible(&turn.events).1).await?);
         agent.record(&chat.id, &opening).await?;
         Ok(turn)
     }
 
     /// Returns the turn's result.
     async fn steps(mut self, entries: &mut Vec<Entry>) -> Result<String, Halt> {
-        let max_steps = self.setting.config.defaults.max_steps;
+        let max_steps = self.context.config.defaults.max_steps;
         for _ in 0..max_steps {
             self.catch_up().await?;
             self.compact_if_near_the_window().await?;
@@ -121,8 +123,8 @@ impl<'a> Turn<'a> {
 
     /// Reads the events that have been stored since. Returns whether one of them changes what the model sees.
     pub async fn catch_up(&mut self) -> Result<bool, Halt> {
-        let after = self.events.last().map_or(self.setting.chat.totals.compacted_through, |event| event.seq);
-        let new = self.agent.0.store.events_with_images(&self.chat.id, after).await?;
+        let after = self.events.last().map_or(self.context.chat.totals.compacted_through, |event| event.seq);
+        let new = self.agent.0.store.log.events_with_images(&self.chat.id, after).await?;
         let matters =
             new.iter().any(|event| matches!(event.body, EventBody::Context { .. } | EventBody::Compacted { .. }));
         self.events.extend(new);
@@ -137,9 +139,9 @@ impl<'a> Turn<'a> {
             return Ok(false);
         }
         for open in
-            store.open_entries(&self.chat.id).await?.into_iter().filter(|open| !open.started && open.entry.steer)
+            store.queue.open_entries(&self.chat.id).await?.into_iter().filter(|open| !open.started && open.entry.steer)
         {
-            if store.start_entry(&self.chat.id, &open.entry).await? {
+            if store.queue.start_entry(&self.chat.id, &open.entry).await? {
                 self.agent.queue_changed(&self.chat.id, &open.entry.origin);
                 entries.push(open.entry);
             }
@@ -148,7 +150,7 @@ impl<'a> Turn<'a> {
     }
 
     async fn compact_if_near_the_window(&mut self) -> Result<(), Halt> {
-        let settings = &self.setting.config.compaction;
+        let settings = &self.context.config.compaction;
         let is_near = |window: u64| prompt::tokens(&self.events) as f64 >= window as f64 * settings.threshold;
         if settings.auto && self.model.context_window.is_some_and(is_near) {
             match self.compact().await {
@@ -162,7 +164,7 @@ impl<'a> Turn<'a> {
 
     /// Returns whether there was anything to summarise.
     pub async fn compact(&mut self) -> Result<bool, Halt> {
-        let summarising = self.agent.summarise(&self.setting, &self.model, &self.events, "");
+        let summarising = self.agent.summarise(&self.context, &self.model, &self.events, "");
         let change = self.stop.run_until_cancelled(summarising).await.ok_or(Halt::Stopped)??;
         self.catch_up().await?;
         Ok(change.is_some())
@@ -195,7 +197,7 @@ impl<'a> Turn<'a> {
     }
 }
 
-fn child_row(child: &SessionId, setting: &Setting, brief: &Entry) -> Row {
-    let (title, summary) = (setting.persona.name.clone(), excerpt(&brief.text, 120));
+fn child_row(child: &SessionId, context: &ChatContext, brief: &Entry) -> Row {
+    let (title, summary) = (context.persona.name.clone(), excerpt(&brief.text, 120));
     Row { kind: RowKind::Child, title, summary, child: Some(child.clone()), ..Row::default() }
 }

@@ -66,6 +66,12 @@ impl Timing {
     }
 }
 
+/// Writes a moment as `2027-01-31 09:00`, in the machine's time zone.
+pub fn local_time(at: Timestamp) -> String {
+    let at = jiff::Timestamp::from_millisecond(at.0).unwrap_or_default();
+    at.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -5,6 +5,7 @@ mod local;
 mod process;
 mod ps;
 mod run;
+mod runner;
 mod ssh;
 
 use std::io;
@@ -17,6 +18,7 @@ pub use group::Group;
 pub use local::{LocalHost, TerminalEvent, Terminals, WatchId};
 pub use process::{Blocked, PaneProcess, ProcessFacts, Tty};
 pub use run::{Output, Run, end_with_perch};
+pub use runner::{Leftovers, Runner};
 pub use ssh::SshHost;
 
 #[derive(Debug, thiserror::Error)]

@@ -1,22 +1,19 @@
-//! Runs a process to its end, within a deadline and a bound on its output.
+//! Describes a program to run on some host, and gathers its output up to a bound.
 
 use std::io;
 use std::process::Stdio;
 use std::time::Duration;
 
-use rustix::process::Signal;
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::Command;
-use tokio::time::timeout;
 
-use crate::{Group, HostError};
+use crate::HostError;
+use crate::runner::{Leftovers, Runner};
 
 pub(crate) const MAX_OUTPUT_BYTES: usize = 16 << 20;
 /// With this status, `sh` and `env` say that a program is missing.
 pub(crate) const NOT_FOUND: i32 = 127;
 const MAX_ERROR_BYTES: u64 = 16 << 10;
-/// For a program to tidy up in, once it has been told to end.
-const GRACE: Duration = Duration::from_millis(200);
 
 #[derive(Clone, Debug)]
 pub struct Run {
@@ -97,44 +94,62 @@ impl Run {
         Self { lane: Lane::Brief, ..self }
     }
 
+    /// Runs it on this machine. `prepare` may give it a folder or an environment of its own.
+    pub async fn here(&self, prepare: impl FnOnce(&mut Command)) -> Result<Output, HostError> {
+        let mut command = Command::new(self.argv.first().map_or("", String::as_str));
+        command.args(self.argv.iter().skip(1));
+        prepare(&mut command);
+        self.by(command, "on this machine").await
+    }
+
+    /// Does the same for code that is not async. It uses a thread of its own, so the caller may be on any thread.
+    pub fn here_blocking(&self, prepare: impl FnOnce(&mut Command) + Send) -> Result<Output, HostError> {
+        let failed = |cause| HostError::Io { program: self.program.clone(), cause };
+        let run = || {
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(failed)?;
+            runtime.block_on(self.here(prepare))
+        };
+        std::thread::scope(|scope| {
+            let thread = std::thread::Builder::new().spawn_scoped(scope, run).map_err(failed)?;
+            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
+    }
+
     /// `place` says where it runs, for a message.
     pub(crate) async fn by(&self, mut command: Command, place: &str) -> Result<Output, HostError> {
-        let program = self.program.clone();
+        let program = &self.program;
         let missing = || HostError::NotInstalled { program: program.clone(), place: place.to_owned() };
         let failed = |cause: io::Error| match cause.kind() {
             io::ErrorKind::NotFound => missing(),
             _ => HostError::Io { program: program.clone(), cause },
         };
-        let (mut child, group) = Group::spawn(command.stderr(Stdio::piped())).map_err(failed)?;
-        let work = async {
-            let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
-            let feed = async {
-                if let Some(mut stdin) = stdin {
-                    // If the program has left already, its own message says why.
-                    let _ = stdin.write_all(&self.input).await;
-                }
-            };
-            let read = async {
-                let bytes = read_up_to(stdout, MAX_OUTPUT_BYTES as u64 + 1).await?;
-                let is_cut = bytes.len() > MAX_OUTPUT_BYTES;
-                if is_cut {
-                    group.signal(Signal::TERM);
-                }
-                Ok::<_, io::Error>((bytes, is_cut))
-            };
-            let ((), read, stderr) = tokio::join!(feed, read, message_from(stderr));
-            let (stdout, is_cut) = read?;
-            Ok(Output { status: child.wait().await?.code().filter(|_| !is_cut), stdout, stderr, is_cut })
+        let (runner, stdout, stderr) = Runner::start(&mut command).map_err(failed)?;
+
+        let mut output = Output::default();
+        let reading_stdout = async {
+            output.stdout = read_up_to(Some(stdout), MAX_OUTPUT_BYTES as u64 + 1).await.map_err(Stop::Broken)?;
+            if output.stdout.len() > MAX_OUTPUT_BYTES { Err(Stop::TooMuch) } else { Ok(()) }
         };
-        let Ok(output) = timeout(self.deadline, work).await else {
-            group.signal(Signal::TERM);
-            let _ = timeout(GRACE, child.wait()).await;
-            return Err(HostError::Timeout { program, seconds: self.deadline.as_secs() });
+        let reading_stderr = async {
+            output.stderr = message_from(Some(stderr)).await;
+            Ok(())
         };
-        let output = output.map_err(failed)?;
-        group.release();
-        if output.status == Some(NOT_FOUND) { Err(missing()) } else { Ok(output) }
+        let reading = async { tokio::try_join!(reading_stdout, reading_stderr).map(drop) };
+
+        match runner.finish(&self.input, reading, self.deadline, Leftovers::Keep).await {
+            Ok(Some(status)) if status.code() == Some(NOT_FOUND) => Err(missing()),
+            Ok(Some(status)) => Ok(Output { status: status.code(), ..output }),
+            Ok(None) => Err(HostError::Timeout { program: program.clone(), seconds: self.deadline.as_secs() }),
+            Err(Stop::TooMuch) => Ok(Output { is_cut: true, ..output }),
+            Err(Stop::Broken(cause)) => Err(failed(cause)),
+        }
     }
+}
+
+/// Why a program's output was not read to its end.
+enum Stop {
+    TooMuch,
+    Broken(io::Error),
 }
 
 async fn read_up_to(pipe: Option<impl AsyncRead + Unpin>, limit: u64) -> io::Result<Vec<u8>> {
@@ -186,5 +201,13 @@ mod tests {
         assert!(run(&["yes"], 30_000).await.unwrap().is_cut);
         assert!(matches!(run(&["sleep", "600"], 10).await, Err(HostError::Timeout { .. })));
         assert!(matches!(run(&["no-such-program"], 30_000).await, Err(HostError::NotInstalled { .. })));
+    }
+
+    #[tokio::test]
+    async fn code_that_is_not_async_has_the_same_input_environment_and_deadline() {
+        let echo = Run::script(r#"cat; printf %s "$WORD""#, [""; 0], Duration::from_secs(30)).input("in ");
+        assert_eq!(echo.here_blocking(|command| _ = command.env("WORD", "here")).unwrap().text(), "in here");
+        let hang = Run::new(["sleep", "600"], Duration::from_millis(10));
+        assert!(matches!(hang.here_blocking(|_| {}), Err(HostError::Timeout { .. })));
     }
 }

@@ -1,84 +1,77 @@
-//! Background chores: following edits to the config, and forgetting old history and attachments.
+//! The chores that no request starts: following edits to the config, and forgetting what is old.
 
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
-use perch_config::{Config, Places};
-use perch_protocol::{ChatSetup, Timestamp};
-use tokio::time::{Instant, sleep};
+use perch_chat::Chats;
+use perch_config::Configs;
+use perch_inbox::AuditLog;
+use perch_panes::Panes;
+use perch_protocol::Timestamp;
+use perch_store::{PaneStore, StoreError};
+use perch_tasks::blocking;
+use tokio::time::sleep;
 
-use crate::{Hub, chat};
-
-const CONFIG_CHECK: Duration = Duration::from_secs(1);
-const PRUNE: Duration = Duration::from_secs(3600);
+const SECOND: Duration = Duration::from_secs(1);
+const HOUR: Duration = Duration::from_secs(3600);
 const DAY: Duration = Duration::from_secs(86_400);
-const AUDIT_DAYS: u32 = 90;
 
-/// Runs for as long as the hub exists.
-pub(crate) fn spawn(hub: &Hub) {
-    let mut stamps = config_stamps(&hub.0.places);
-    let parts = Arc::downgrade(&hub.0);
-    tokio::spawn(async move {
-        let mut prune_at = Instant::now();
-        loop {
-            sleep(CONFIG_CHECK).await;
-            let Some(hub) = parts.upgrade().map(Hub) else { return };
-            let now = config_stamps(&hub.0.places);
-            if std::mem::replace(&mut stamps, now) != now {
-                hub.reload_config();
-            }
-            hub.0.chats.drop_idle_states();
-            if Instant::now() >= prune_at {
-                prune_at = Instant::now() + PRUNE;
-                if let Err(error) = hub.prune().await {
-                    tracing::warn!("cannot forget old history: {error}");
-                }
-            }
-        }
-    });
+#[derive(Clone)]
+pub(crate) struct Upkeep {
+    pub configs: Configs,
+    pub panes: Arc<Panes>,
+    pub pane_store: PaneStore,
+    pub audit: AuditLog,
+    pub chats: Chats,
 }
 
-impl Hub {
-    /// A broken file is reported, and the last good settings stay in force.
-    pub(crate) fn reload_config(&self) {
-        let setup = match Config::load(&self.0.places) {
-            Ok(config) => {
-                self.0.panes.configure(&config);
-                self.0.chats.start_mcp_servers(config.clone());
-                let setup = chat::setup(&config, &self.0.places);
-                self.0.inbox.send_modify(|inbox| inbox.suggest_setup = config.ui.checklist);
-                self.0.config.send_replace(Arc::new(config));
-                setup
-            }
-            Err(error) => {
-                tracing::warn!("{error}");
-                ChatSetup::Broken { reason: error.to_string() }
-            }
-        };
-        self.0.chat_setup.send_replace(setup);
-        self.0.chats.announce_any_change();
+impl Upkeep {
+    pub async fn check_each_second(self) {
+        loop {
+            sleep(SECOND).await;
+            self.configs.refresh().await;
+            self.chats.drop_what_is_idle();
+        }
     }
 
-    async fn prune(&self) -> perch_store::Result<()> {
-        for host in self.0.panes.hosts() {
+    /// While the file is broken, the last good config stays in force.
+    pub async fn apply_config_changes(self) {
+        let mut changes = self.configs.subscribe();
+        while changes.changed().await.is_ok() {
+            let config = self.configs.current();
+            self.panes.configure(&config);
+            self.chats.configure(config);
+        }
+    }
+
+    pub async fn prune_each_hour(self) {
+        // The start of the server comes first.
+        sleep(SECOND).await;
+        loop {
+            self.prune_files().await;
+            if let Err(error) = self.prune_history().await {
+                tracing::warn!("cannot forget old history: {error}");
+            }
+            sleep(HOUR).await;
+        }
+    }
+
+    async fn prune_files(&self) {
+        for host in self.panes.hosts() {
+            // A host that is out of reach must not hold up the others.
             tokio::spawn(async move {
                 if let Err(error) = host.prune_staged().await {
                     tracing::warn!("cannot remove old attachments: {error}");
                 }
             });
         }
-        chat::prune_temporary_folders();
-        let places = self.0.config.borrow().places.clone();
-        tokio::task::spawn_blocking(move || perch_permit::sandbox::prune_caches(&places));
-        let days = self.0.config.borrow().panes.history_days;
-        self.0.store.prune_notes(Timestamp::now() - DAY * days.into()).await?;
-        self.0.store.prune_typed(Timestamp::now() - DAY * AUDIT_DAYS).await
+        blocking(perch_chat::prune_temporary_folders).await;
+        self.configs.off_the_runtime(perch_permit::sandbox::prune_caches).await;
     }
-}
 
-fn config_stamps(places: &Places) -> [Option<(SystemTime, u64)>; 2] {
-    [places.config_file(), places.models_file()].map(|path| {
-        let file = path.metadata().ok()?;
-        Some((file.modified().ok()?, file.len()))
-    })
+    async fn prune_history(&self) -> Result<(), StoreError> {
+        let days = self.configs.current().panes.history_days;
+        self.pane_store.prune_notes(Timestamp::now() - DAY * days.into()).await?;
+        self.audit.forget_old_rows().await
+    }
 }

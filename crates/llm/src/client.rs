@@ -133,9 +133,9 @@ impl Client {
     ) -> Result<(Response, Option<String>), LlmError> {
         let format = format_of(model.api);
         let unreachable = |error: reqwest::Error| {
-            let cause = root_cause(&error.without_url());
             // Nothing listens there, and a few seconds will not change that.
-            let passing = !cause.contains("refused");
+            let passing = !was_refused(&error);
+            let cause = root_cause(&error.without_url());
             LlmError::Unreachable { origin: model.base_url.origin().ascii_serialization(), cause, passing }
         };
         let (path, query) = path.split_once('?').map_or((path, None), |(path, query)| (path, Some(query)));
@@ -220,6 +220,12 @@ async fn read_body(mut response: Response, limit: usize) -> String {
     };
     let _ = timeout(BODY_DEADLINE, read).await;
     String::from_utf8_lossy(&body).into_owned()
+}
+
+fn was_refused(error: &reqwest::Error) -> bool {
+    let causes = std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source());
+    let mut from_the_system = causes.filter_map(|cause| cause.downcast_ref::<std::io::Error>());
+    from_the_system.any(|cause| cause.kind() == std::io::ErrorKind::ConnectionRefused)
 }
 
 #[cfg(test)]

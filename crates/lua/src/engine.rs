@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 
 use crate::budget::Budget;
-use crate::{Host, LuaError, Manifest, Sources, state};
+use crate::{LuaError, Manifest, RequestHandler, Sources, state};
 
 /// Lua's own limit on nested calls has to strike before the stack ends.
 const STACK_BYTES: usize = 16 << 20;
@@ -21,7 +21,7 @@ const LOAD_DEADLINE: Duration = Duration::from_secs(30);
 pub(crate) struct Job {
     pub entry: &'static str,
     pub arguments: Value,
-    pub host: Arc<dyn Host>,
+    pub handler: Arc<dyn RequestHandler>,
     pub reply: oneshot::Sender<Result<Value, LuaError>>,
 }
 
@@ -41,20 +41,20 @@ pub struct Engine {
 }
 
 impl Engine {
-    /// `host` serves the loading, and timers.
-    pub async fn start(sources: Sources, host: Arc<dyn Host>) -> Result<Self, LuaError> {
+    /// `handler` serves the loading, and timers.
+    pub async fn start(sources: Sources, handler: Arc<dyn RequestHandler>) -> Result<Self, LuaError> {
         let (jobs, inbox) = mpsc::channel(WAITING_CALLS);
         let vitals =
             Arc::new(Vitals { budget: Budget::new(), timers: AtomicUsize::new(0), is_full: AtomicBool::new(false) });
-        let (runtime, own_vitals, own_host, native_modules) =
-            (tokio::runtime::Handle::current(), vitals.clone(), host.clone(), sources.has_rocks());
+        let (runtime, own_vitals, own_handler, native_modules) =
+            (tokio::runtime::Handle::current(), vitals.clone(), handler.clone(), sources.has_rocks());
         std::thread::Builder::new()
             .name("lua".to_owned())
             .stack_size(STACK_BYTES)
-            .spawn(move || runtime.block_on(state::serve(inbox, own_vitals, own_host, native_modules)))
+            .spawn(move || runtime.block_on(state::serve(inbox, own_vitals, own_handler, native_modules)))
             .map_err(|error| LuaError::Script(format!("Cannot start a thread for Lua: {error}")))?;
         let mut engine = Self { jobs, vitals, manifest: Manifest::default() };
-        let loaded = tokio::time::timeout(LOAD_DEADLINE, engine.call("load", json!(sources), host)).await;
+        let loaded = tokio::time::timeout(LOAD_DEADLINE, engine.call("load", json!(sources), handler)).await;
         engine.manifest =
             loaded.map_err(|_| LuaError::Script("The extensions took more than 30 seconds to load.".to_owned()))??;
         Ok(engine)
@@ -65,11 +65,11 @@ impl Engine {
         &self,
         entry: &'static str,
         arguments: Value,
-        host: Arc<dyn Host>,
+        handler: Arc<dyn RequestHandler>,
     ) -> Result<T, LuaError> {
         let (reply, result) = oneshot::channel();
         let answer = async {
-            self.jobs.send(Job { entry, arguments, host, reply }).await.map_err(|_| LuaError::Gone)?;
+            self.jobs.send(Job { entry, arguments, handler, reply }).await.map_err(|_| LuaError::Gone)?;
             result.await.map_err(|_| LuaError::Gone)?
         };
         let stuck = async {

@@ -1,31 +1,25 @@
 //! Runs extensions. Each [`Engine`] is one Lua state on a thread of its own, so that none can hold up another.
 //!
-//! The `perch` namespace is written in Lua, in `builtin/api/`, on two things: the functions in `native`, and a [`Host`]
-//! that answers requests about chats, panes and people. The shipped tools, in `builtin/extensions/`, use only `perch`.
+//! The `perch` namespace is written in Lua, in `builtin/api/`, on two things: the functions in `native`, and a
+//! [`RequestHandler`] that answers requests about chats, panes and people. The shipped tools, in `builtin/extensions/`,
+//! use only `perch`.
 
 mod budget;
 mod engine;
 mod manifest;
 mod native;
+pub mod request;
 pub mod restricted;
 mod rocks;
 mod sources;
 mod state;
 mod value;
 
-use futures::future::BoxFuture;
-use serde_json::Value;
-
 pub use engine::Engine;
 pub use manifest::{KeyInfo, Manifest, ToolInfo};
 pub use native::text::validate;
+pub use request::{Request, RequestHandler};
 pub use sources::{Sources, Wanted};
-
-/// Does for Lua what only the rest of Perch can. Each call into Lua has its own, which knows who called.
-pub trait Host: Send + Sync {
-    /// A request is an object with an `op`. An error is raised in Lua, in these words.
-    fn answer(&self, request: Value) -> BoxFuture<'_, Result<Value, String>>;
-}
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum LuaError {
@@ -35,6 +29,12 @@ pub enum LuaError {
     Stuck,
     #[error("The extensions were unloaded during this call.")]
     Gone,
+}
+
+impl From<LuaError> for perch_protocol::Problem {
+    fn from(error: LuaError) -> Self {
+        perch_protocol::ProblemCode::Unavailable.because(error)
+    }
 }
 
 impl From<mlua::Error> for LuaError {

@@ -1,15 +1,24 @@
 //! Installs rocks with LuaRocks, into a tree of Perch's own.
+//!
+//! Two runs of LuaRocks would damage the tree's index, so each install begins when those before it have ended. Only a
+//! caller that needs a missing rock waits for it.
 
-use std::io::ErrorKind;
-use std::path::Path;
-use std::process::Stdio;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 use std::time::Duration;
 
+use futures::future::{BoxFuture, FutureExt, Shared};
+use parking_lot::Mutex;
+use perch_host::{HostError, Run};
 use perch_protocol::excerpt;
-use tokio::process::Command;
-use tokio::sync::Mutex;
 
 const DEADLINE: Duration = Duration::from_secs(300);
+
+type Install = Shared<BoxFuture<'static, Result<(), String>>>;
+
+/// The installs that run or wait, by the folder of their rock.
+static UNDER_WAY: LazyLock<Mutex<HashMap<PathBuf, Install>>> = LazyLock::new(Mutex::default);
 
 /// A rock is written as `NAME` or `NAME VERSION`.
 pub(crate) fn name_of(rock: &str) -> &str {
@@ -17,32 +26,64 @@ pub(crate) fn name_of(rock: &str) -> &str {
 }
 
 pub(crate) async fn install(tree: &Path, rock: &str) -> Result<(), String> {
-    static ONE_AT_A_TIME: Mutex<()> = Mutex::const_new(());
-    let words: Vec<&str> = rock.split_whitespace().collect();
-    let is_plain = |word: &&str| {
-        word.starts_with(char::is_alphanumeric)
-            && word.chars().all(|ch| ch.is_ascii_alphanumeric() || "-_.".contains(ch))
-    };
-    if !(1..=2).contains(&words.len()) || !words.iter().all(is_plain) {
+    let words: Vec<String> = rock.split_whitespace().map(str::to_owned).collect();
+    if !(1..=2).contains(&words.len()) || !words.iter().all(|word| is_plain(word)) {
         return Err("write it as \"NAME\" or \"NAME VERSION\".".to_owned());
     }
-    let _turn = ONE_AT_A_TIME.lock().await;
-    let mut versions =
-        tree.join("lib/luarocks/rocks-5.4").join(words[0].to_lowercase()).read_dir().into_iter().flatten().flatten();
-    let fits = |have: &str, wanted: &&str| have == *wanted || have.starts_with(&format!("{wanted}-"));
-    if versions.any(|have| words.get(1).is_none_or(|wanted| fits(&have.file_name().to_string_lossy(), wanted))) {
-        return Ok(());
+    match begin_install(tree, words) {
+        Some(install) => install.await,
+        None => Ok(()),
     }
-    let mut luarocks = Command::new("luarocks");
-    // Elsewhere it would read a project's own LuaRocks config, which is code.
-    luarocks.current_dir("/").args(["--lua-version", "5.4", "--tree"]).arg(tree).arg("install").args(words);
-    match tokio::time::timeout(DEADLINE, luarocks.stdin(Stdio::null()).kill_on_drop(true).output()).await {
-        Ok(Ok(output)) if output.status.success() => Ok(()),
-        Ok(Ok(output)) => Err(excerpt(&String::from_utf8_lossy(&output.stderr), 600)),
-        Ok(Err(error)) if error.kind() == ErrorKind::NotFound => {
+}
+
+/// Gives `None` if the rock is there already. An install goes on even if its caller goes away.
+fn begin_install(tree: &Path, words: Vec<String>) -> Option<Install> {
+    let folder = tree.join("lib/luarocks/rocks-5.4").join(words[0].to_lowercase());
+    let mut under_way = UNDER_WAY.lock();
+    under_way.retain(|_, install| install.peek().is_none());
+    // LuaRocks makes the folder early, so it proves nothing while an install runs.
+    if !under_way.contains_key(&folder) && has_version(&folder, words.get(1)) {
+        return None;
+    }
+    let earlier: Vec<Install> = under_way.values().cloned().collect();
+    let tree = tree.to_owned();
+    let own_folder = folder.clone();
+    let install = async move {
+        futures::future::join_all(earlier).await;
+        if has_version(&own_folder, words.get(1)) { Ok(()) } else { run_luarocks(&tree, &words).await }
+    };
+    let install = install.boxed().shared();
+    tokio::spawn(install.clone());
+    under_way.insert(folder, install.clone());
+    Some(install)
+}
+
+fn is_plain(word: &str) -> bool {
+    word.starts_with(char::is_alphanumeric) && word.chars().all(|ch| ch.is_ascii_alphanumeric() || "-_.".contains(ch))
+}
+
+/// Without a `wanted` version, any will do.
+fn has_version(folder: &Path, wanted: Option<&String>) -> bool {
+    let mut installed = folder.read_dir().into_iter().flatten().flatten();
+    installed.any(|entry| {
+        let version = entry.file_name().to_string_lossy().into_owned();
+        wanted.is_none_or(|wanted| version == *wanted || version.starts_with(&format!("{wanted}-")))
+    })
+}
+
+async fn run_luarocks(tree: &Path, words: &[String]) -> Result<(), String> {
+    let run = Run::new(["luarocks", "--lua-version", "5.4", "--tree"], DEADLINE);
+    let output = run.here(|luarocks| {
+        // Elsewhere it would read a project's own LuaRocks config, which is code.
+        luarocks.current_dir("/").arg(tree).arg("install").args(words);
+    });
+    match output.await {
+        Ok(output) if output.succeeded() => Ok(()),
+        Ok(output) => Err(excerpt(&output.stderr, 600)),
+        Err(HostError::NotInstalled { .. }) => {
             Err("`luarocks` is not on the path. Install LuaRocks and Lua 5.4.".to_owned())
         }
-        Ok(Err(error)) => Err(error.to_string()),
-        Err(_) => Err("LuaRocks took more than five minutes.".to_owned()),
+        Err(HostError::Timeout { .. }) => Err("LuaRocks took more than five minutes.".to_owned()),
+        Err(error) => Err(error.to_string()),
     }
 }

@@ -9,7 +9,7 @@ use tokio::task::{LocalSet, spawn_local};
 
 use crate::engine::{Job, Vitals};
 use crate::value::{to_json, to_lua};
-use crate::{Host, LuaError, native};
+use crate::{LuaError, RequestHandler, native};
 
 const MEMORY_BYTES: usize = 128 << 20;
 
@@ -22,20 +22,20 @@ const API: [(&str, &str); 8] = api!("base", "system", "registry", "chat", "view"
 
 tokio::task_local! {
     /// That of the call in progress.
-    pub(crate) static HOST: Arc<dyn Host>;
+    pub(crate) static HANDLER: Arc<dyn RequestHandler>;
 }
 
 pub(crate) async fn serve(
     mut jobs: mpsc::Receiver<Job>,
     vitals: Arc<Vitals>,
-    host: Arc<dyn Host>,
+    handler: Arc<dyn RequestHandler>,
     native_modules: bool,
 ) {
     let lua = match new_state(native_modules) {
         Ok(lua) => lua,
         Err(error) => return tracing::error!("cannot make a Lua state: {error}"),
     };
-    let entries = set_up(&lua, &vitals, host).map_err(LuaError::from);
+    let entries = set_up(&lua, &vitals, handler).map_err(LuaError::from);
     let tasks = LocalSet::new();
     let serving = async {
         while let Some(job) = jobs.recv().await {
@@ -54,10 +54,10 @@ fn new_state(native_modules: bool) -> mlua::Result<Lua> {
     Lua::new_with(StdLib::ALL_SAFE, LuaOptions::new())
 }
 
-fn set_up(lua: &Lua, vitals: &Arc<Vitals>, host: Arc<dyn Host>) -> mlua::Result<Table> {
+fn set_up(lua: &Lua, vitals: &Arc<Vitals>, handler: Arc<dyn RequestHandler>) -> mlua::Result<Table> {
     lua.set_memory_limit(MEMORY_BYTES)?;
     vitals.budget.enforce(lua)?;
-    let core = lua.create_table_from([("native", native::table(lua, vitals, host)?)])?;
+    let core = lua.create_table_from([("native", native::table(lua, vitals, handler)?)])?;
     for (name, text) in API {
         lua.load(text).set_name(format!("=perch:{name}")).call::<()>(&core)?;
     }
@@ -65,13 +65,13 @@ fn set_up(lua: &Lua, vitals: &Arc<Vitals>, host: Arc<dyn Host>) -> mlua::Result<
 }
 
 async fn run(lua: Lua, entries: Result<Table, LuaError>, vitals: Arc<Vitals>, job: Job) {
-    let Job { entry, arguments, host, mut reply } = job;
+    let Job { entry, arguments, handler, mut reply } = job;
     let call = async {
         let value = entries?.get::<Function>(entry)?.call_async(to_lua(&lua, &arguments)?).await?;
         Ok(to_json(&value)?)
     };
     let result = tokio::select! {
-        result = HOST.scope(host, vitals.budget.meter(call)) => Some(result),
+        result = HANDLER.scope(handler, vitals.budget.meter(call)) => Some(result),
         () = reply.closed() => None,
     };
     // What a cancelled call was waiting for ends only when it is collected.

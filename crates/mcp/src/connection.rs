@@ -14,7 +14,7 @@ use rmcp::transport::{StreamableHttpClientTransport, TokioChildProcess};
 use rmcp::{ClientHandler, RoleClient, ServiceExt};
 use tokio::sync::Notify;
 
-use crate::witness::Witness;
+use crate::failure_log::FailureLog;
 use crate::{McpError, Wanted};
 
 pub(crate) struct Listener {
@@ -34,26 +34,26 @@ impl ClientHandler for Listener {
 pub(crate) async fn connect(
     wanted: &Wanted,
     listener: Listener,
-    witness: &Witness,
+    failure_log: &FailureLog,
 ) -> Result<RunningService<RoleClient, Listener>, McpError> {
     let settings = &wanted.settings;
     if let Some(url) = &settings.url {
         // An address may hold a key, in its query or its path.
-        witness.keep_secret([url.as_str()]);
+        failure_log.keep_secret([url.as_str()]);
         let mut headers = HashMap::new();
         for (name, value) in &settings.headers {
-            let header = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(witness.fill(value)?).ok());
+            let header = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(failure_log.fill(value)?).ok());
             headers.extend([header.ok_or_else(|| McpError::BadHeader(clip(name, 60)))?]);
         }
         let config = StreamableHttpClientTransportConfig::with_uri(url.as_str()).custom_headers(headers);
         let connected = listener.serve(StreamableHttpClientTransport::from_config(config)).await;
-        return connected.map_err(|error| McpError::Unreachable(witness.safe(&root_cause(&error))));
+        return connected.map_err(|error| McpError::Unreachable(failure_log.safe(&root_cause(&error))));
     }
     let program = settings.command.as_deref().unwrap_or_default();
     let mut command = tokio::process::Command::new(perch_config::expand_home(program));
     command.args(&settings.args).current_dir(&wanted.folder).env_clear().envs(&wanted.environment);
     for (name, value) in &settings.env {
-        command.env(name, witness.fill(value)?);
+        command.env(name, failure_log.fill(value)?);
     }
     perch_host::end_with_perch(command.kill_on_drop(true));
     let (process, errors) = TokioChildProcess::builder(command)
@@ -61,11 +61,11 @@ pub(crate) async fn connect(
         .spawn()
         .map_err(|error| McpError::CannotStart(clip(program, 100), error.to_string()))?;
     if let Some(errors) = errors {
-        witness.listen_to(errors);
+        failure_log.listen_to(errors);
     }
     let Ok(service) = listener.serve(process).await else {
-        let _ = tokio::time::timeout(Duration::from_secs(1), witness.until_silent()).await;
-        return Err(witness.ended());
+        let _ = tokio::time::timeout(Duration::from_secs(1), failure_log.until_silent()).await;
+        return Err(failure_log.ended());
     };
     Ok(service)
 }

@@ -2,14 +2,14 @@
 
 mod connection;
 mod error;
+mod failure_log;
 mod pool;
 mod server;
 mod tools;
-mod witness;
 
 pub use error::McpError;
 pub use pool::{Pool, State, Wanted};
-pub use server::{Desk, Errand, serve};
+pub use server::{ToolBackend, ToolRequest, serve};
 pub use tools::{Called, RemoteTool};
 
 fn perch() -> rmcp::model::Implementation {

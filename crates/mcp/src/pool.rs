@@ -1,12 +1,14 @@
 //! The servers that are running. Each has a task of its own, so that none holds up another.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use perch_config::McpServer;
+use perch_config::{Config, McpServer};
+use perch_protocol::plural;
 use rmcp::{Peer, RoleClient};
 use serde_json::Value;
 use tokio::sync::{Notify, watch};
@@ -14,7 +16,7 @@ use tokio::time::{Instant, timeout, timeout_at};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::connection::{self, Listener};
-use crate::witness::Witness;
+use crate::failure_log::FailureLog;
 use crate::{Called, McpError, RemoteTool, tools};
 
 /// The first start may have to download the server.
@@ -33,11 +35,34 @@ pub struct Wanted {
     pub environment: BTreeMap<String, String>,
 }
 
+impl Wanted {
+    /// Gives the servers that a config enables, each with the same `environment`.
+    pub fn all_in(config: &Config, environment: &BTreeMap<String, String>) -> Vec<Self> {
+        let wanted = |(name, settings, folder): (&str, &McpServer, PathBuf)| Self {
+            name: name.to_owned(),
+            settings: settings.clone(),
+            folder,
+            environment: environment.clone(),
+        };
+        config.mcp_servers().map(wanted).collect()
+    }
+}
+
 #[derive(Clone)]
 pub enum State {
     Starting,
     Ready(Arc<[RemoteTool]>),
     Failed(McpError),
+}
+
+impl fmt::Display for State {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Starting => write!(formatter, "It is still starting."),
+            Self::Ready(tools) => write!(formatter, "It has {}.", plural(tools.len(), "tool")),
+            Self::Failed(error) => write!(formatter, "{error}"),
+        }
+    }
 }
 
 #[derive(Default)]
@@ -54,7 +79,7 @@ struct Slot {
 #[derive(Clone)]
 struct Link {
     state: watch::Receiver<(State, Option<Peer<RoleClient>>)>,
-    witness: Witness,
+    failure_log: FailureLog,
     /// Until then, whoever needs it waits for it to start.
     patience: Instant,
 }
@@ -73,7 +98,7 @@ impl Pool {
             (_, peer) => peer.ok_or(McpError::Timeout(wanted.settings.wait_secs.into()))?,
         };
         let seconds = wanted.settings.timeout_secs.into();
-        let call = tools::call(&peer, name, arguments, &link.witness);
+        let call = tools::call(&peer, name, arguments, &link.failure_log);
         let result = timeout(Duration::from_secs(seconds), call).await.unwrap_or(Err(McpError::Timeout(seconds)));
         if matches!(result, Err(McpError::Unreachable(_))) {
             self.0.lock().retain(|slot| slot.wanted != *wanted);
@@ -94,8 +119,9 @@ impl Pool {
     /// Returns once their programs have ended, which the end of this process would not see to.
     pub async fn close(&self) {
         let slots = std::mem::take(&mut *self.0.lock());
-        let witnesses: Vec<Witness> = slots.into_iter().map(|slot| slot.link.witness).collect();
-        let _ = timeout(CLOSE_DEADLINE, futures::future::join_all(witnesses.iter().map(Witness::until_silent))).await;
+        let witnesses: Vec<FailureLog> = slots.into_iter().map(|slot| slot.link.failure_log).collect();
+        let _ =
+            timeout(CLOSE_DEADLINE, futures::future::join_all(witnesses.iter().map(FailureLog::until_silent))).await;
     }
 
     async fn settled(&self, wanted: &Wanted) -> Link {
@@ -118,10 +144,10 @@ impl Pool {
         }
         slots.retain(|slot| slot.wanted != *wanted);
         let (sender, state) = watch::channel((State::Starting, None));
-        let link = Link { state, witness: Witness::default(), patience: Instant::now() + wait };
-        let (own, witness) = (wanted.clone(), link.witness.clone());
+        let link = Link { state, failure_log: FailureLog::default(), patience: Instant::now() + wait };
+        let (own, failure_log) = (wanted.clone(), link.failure_log.clone());
         let task = tokio::spawn(async move {
-            let Err(error) = run(&own, &sender, &witness).await;
+            let Err(error) = run(&own, &sender, &failure_log).await;
             sender.send_modify(|(state, _)| *state = State::Failed(error));
         });
         let (now, _task) = (Instant::now(), AbortOnDropHandle::new(task));
@@ -133,19 +159,19 @@ impl Pool {
 async fn run(
     wanted: &Wanted,
     state: &watch::Sender<(State, Option<Peer<RoleClient>>)>,
-    witness: &Witness,
+    failure_log: &FailureLog,
 ) -> Result<std::convert::Infallible, McpError> {
     let late = |_| McpError::Timeout(START_DEADLINE.as_secs());
     let tools_changed = Arc::new(Notify::new());
     let listener = Listener { tools_changed: tools_changed.clone() };
-    let service = timeout(START_DEADLINE, connection::connect(wanted, listener, witness)).await.map_err(late)??;
+    let service = timeout(START_DEADLINE, connection::connect(wanted, listener, failure_log)).await.map_err(late)??;
     let peer = service.peer().clone();
     let mut ended = std::pin::pin!(service.waiting());
     loop {
-        let tools = timeout(START_DEADLINE, tools::list(&peer, &wanted.name, witness)).await.map_err(late)??;
+        let tools = timeout(START_DEADLINE, tools::list(&peer, &wanted.name, failure_log)).await.map_err(late)??;
         state.send_replace((State::Ready(tools.into()), Some(peer.clone())));
         tokio::select! {
-            _ = &mut ended => return Err(witness.ended()),
+            _ = &mut ended => return Err(failure_log.ended()),
             () = tools_changed.notified() => {}
         }
     }

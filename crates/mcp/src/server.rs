@@ -18,7 +18,7 @@ const SIGN_OF_LIFE: Duration = Duration::from_secs(20);
 /// A call of one of the tools.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "tool", content = "arguments", rename_all = "snake_case", deny_unknown_fields)]
-pub enum Errand {
+pub enum ToolRequest {
     AskUser {
         question: String,
         #[serde(default)]
@@ -39,24 +39,24 @@ pub enum Errand {
     },
 }
 
-/// Who does the errands.
-pub trait Desk: Send + Sync + 'static {
+/// Carries out the requests.
+pub trait ToolBackend: Send + Sync + 'static {
     fn may_send(&self) -> bool;
 
     /// Dropping it withdraws a question. The error is for the agent to read.
-    fn perform(&self, errand: Errand) -> impl Future<Output = Result<String, String>> + Send;
+    fn perform(&self, request: ToolRequest) -> impl Future<Output = Result<String, String>> + Send;
 }
 
 /// Returns when the client hangs up.
-pub async fn serve(desk: impl Desk) -> Result<(), String> {
-    let service = Server(desk).serve(rmcp::transport::stdio()).await;
+pub async fn serve(backend: impl ToolBackend) -> Result<(), String> {
+    let service = Server(backend).serve(rmcp::transport::stdio()).await;
     let service = service.map_err(|error| format!("No MCP client spoke on standard input: {error}."))?;
     service.waiting().await.map(drop).map_err(|error| error.to_string())
 }
 
 struct Server<D>(D);
 
-impl<D: Desk> ServerHandler for Server<D> {
+impl<D: ToolBackend> ServerHandler for Server<D> {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build()).with_server_info(crate::perch())
     }
@@ -74,9 +74,10 @@ impl<D: Desk> ServerHandler for Server<D> {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let errand =
+        let request =
             serde_json::from_value(json!({"tool": request.name, "arguments": request.arguments.unwrap_or_default()}));
-        let work = async { self.0.perform(errand.map_err(|error| format!("This call does not fit: {error}."))?).await };
+        let work =
+            async { self.0.perform(request.map_err(|error| format!("This call does not fit: {error}."))?).await };
         let result = tokio::select! {
             result = work => result,
             () = context.ct.cancelled() => Err("Cancelled.".to_owned()),

@@ -13,7 +13,7 @@ use rmcp::{Peer, RoleClient};
 use serde_json::{Value, json};
 
 use crate::McpError;
-use crate::witness::Witness;
+use crate::failure_log::FailureLog;
 
 const MAX_TOOLS: usize = 200;
 const MAX_PAGES: usize = 50;
@@ -42,12 +42,12 @@ pub struct Called {
 pub(crate) async fn list(
     peer: &Peer<RoleClient>,
     server: &str,
-    witness: &Witness,
+    failure_log: &FailureLog,
 ) -> Result<Vec<RemoteTool>, McpError> {
     if peer.peer_info().is_some_and(|info| info.capabilities.tools.is_none()) {
         return Ok(Vec::new());
     }
-    let tools = peer.list_all_tools_with_max_pages(MAX_PAGES).await.map_err(|error| witness.explain(error))?;
+    let tools = peer.list_all_tools_with_max_pages(MAX_PAGES).await.map_err(|error| failure_log.explain(error))?;
     let mut names = HashSet::new();
     let usable = tools.items.into_iter().filter_map(|tool| remote_tool(server, tool));
     Ok(usable.filter(|tool| names.insert(tool.spec.name.clone())).take(MAX_TOOLS).collect())
@@ -98,16 +98,16 @@ pub(crate) async fn call(
     peer: &Peer<RoleClient>,
     name: String,
     arguments: Value,
-    witness: &Witness,
+    failure_log: &FailureLog,
 ) -> Result<Called, McpError> {
     let arguments = if let Value::Object(arguments) = arguments { arguments } else { Default::default() };
     let request = CallToolRequest::new(CallToolRequestParams::new(name).with_arguments(arguments));
     let sent = peer.send_cancellable_request(request.into(), PeerRequestOptions::no_options()).await;
-    let sent = sent.map_err(|error| witness.explain(error))?;
+    let sent = sent.map_err(|error| failure_log.explain(error))?;
     let mut cancellation = Cancellation(Some((peer.clone(), sent.id.clone())));
     let answer = sent.await_response().await;
     cancellation.0 = None;
-    match answer.map_err(|error| witness.explain(error))? {
+    match answer.map_err(|error| failure_log.explain(error))? {
         ServerResult::CallToolResult(result) => Ok(called(result)),
         _ => Err(McpError::Refused("something other than a result, such as a request for input.".to_owned())),
     }

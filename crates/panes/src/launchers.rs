@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use perch_host::{Host, HostError, Run};
 use perch_protocol::Launcher;
+use perch_screen::program;
 
-use crate::{Recipient, program};
+use crate::Recipient;
 
 const DEADLINE: Duration = Duration::from_secs(10);
 const SHELL: &str = "shell";

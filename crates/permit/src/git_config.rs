@@ -2,14 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use perch_config::expand_home;
+use perch_host::Run;
 use perch_text::escaped;
 use wildmatch::WildMatch;
 
+/// A config may include a file that never ends, such as a named pipe.
+const DEADLINE: Duration = Duration::from_secs(30);
 /// The user's own settings that a commit needs. Others may hold a token, or name a program that is out of sight.
 const FOR_COMMITS: &str = "user.name user.email author.* committer.* init.defaultbranch core.autocrlf core.eol \
     core.excludesfile core.attributesfile core.hookspath filter.* pull.rebase pull.ff merge.conflictstyle safe.directory";
@@ -28,7 +30,7 @@ pub(crate) struct Entry {
 }
 
 /// An entry that holds in some folder.
-pub(crate) struct Setting {
+pub(crate) struct GitSetting {
     pub entry: Entry,
     pub is_the_users: bool,
     pub file: PathBuf,
@@ -90,10 +92,10 @@ impl Git {
     }
 
     /// All that holds in a worktree's top folder, the weakest first. Nothing, where there is no git.
-    pub fn settings(&self, top: &Path) -> Vec<Setting> {
-        let listing = self.list(top, &["--show-scope", "--show-origin"], Stdio::null()).unwrap_or_default();
+    pub fn settings(&self, top: &Path) -> Vec<GitSetting> {
+        let listing = self.list(top, &["--show-scope", "--show-origin"], &[]).unwrap_or_default();
         let fields: Vec<&str> = listing.split('\0').collect();
-        let setting = |[scope, origin, record]: &[&str; 3]| Setting {
+        let setting = |[scope, origin, record]: &[&str; 3]| GitSetting {
             entry: Entry::parse(record),
             is_the_users: matches!(*scope, "system" | "global"),
             file: top.join(origin.trim_start_matches("file:")),
@@ -103,24 +105,24 @@ impl Git {
 
     /// What one file says, without what it includes. `None` if git cannot read it.
     pub fn entries_of(&self, text: &[u8]) -> Option<Vec<Entry>> {
-        let mut input = tempfile::tempfile().ok()?;
-        input.write_all(text).and_then(|()| input.rewind()).ok()?;
-        let listing = self.list(Path::new("/"), &["--no-includes", "--file", "-"], input.into())?;
+        let listing = self.list(Path::new("/"), &["--no-includes", "--file", "-"], text)?;
         Some(listing.split_terminator('\0').map(Entry::parse).collect())
     }
 
-    fn list(&self, folder: &Path, options: &[&str], input: Stdio) -> Option<String> {
-        let mut git = Command::new("git");
-        git.env_clear().envs(&self.variables).env("PATH", &self.search_path).current_dir(folder);
-        let output = git.args(["config", "--list", "-z"]).args(options).stdin(input).output().ok()?;
-        output.status.success().then(|| escaped(&output.stdout))
+    fn list(&self, folder: &Path, options: &[&str], input: &[u8]) -> Option<String> {
+        let argv = ["git", "config", "--list", "-z"].iter().chain(options).copied();
+        let output = Run::new(argv, DEADLINE).input(input).here_blocking(|git| {
+            git.env_clear().envs(&self.variables).env("PATH", &self.search_path).current_dir(folder);
+        });
+        let output = output.ok()?;
+        output.succeeded().then(|| escaped(&output.stdout))
     }
 }
 
 /// The files and folders from which git takes config or hooks, as `settings` name them. Some may not exist.
-pub(crate) fn files_that_git_obeys(settings: &[Setting], top: &Path) -> Vec<PathBuf> {
+pub(crate) fn files_that_git_obeys(settings: &[GitSetting], top: &Path) -> Vec<PathBuf> {
     let mut files = Vec::new();
-    for Setting { entry, file, .. } in settings {
+    for GitSetting { entry, file, .. } in settings {
         let named = expand_home(&entry.value);
         let is_include = entry.key.starts_with("include") && entry.key.ends_with(".path");
         if is_include {

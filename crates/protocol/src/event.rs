@@ -247,6 +247,9 @@ pub struct ToolResult {
     /// What people are shown in place of `text`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub view: Option<Part>,
+    /// It failed since it needed an approval, and ran where nobody could be asked.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub nobody_to_ask: bool,
     /// Whether the view shows even while tools are hidden or collapsed.
     pub prominent: bool,
     /// The child that did the work.

@@ -15,6 +15,8 @@ pub enum ProblemCode {
     BadRequest,
     SignedOut,
     Forbidden,
+    /// It needs the user's answer, and a command that runs without the server cannot ask.
+    NobodyToAsk,
     NotFound,
     MethodNotAllowed,
     /// The ask was answered or has changed. Nothing was typed.
@@ -41,7 +43,7 @@ impl ProblemCode {
         match self {
             Self::BadRequest => 400,
             Self::SignedOut => 401,
-            Self::Forbidden => 403,
+            Self::Forbidden | Self::NobodyToAsk => 403,
             Self::NotFound => 404,
             Self::MethodNotAllowed => 405,
             Self::Stale | Self::Dialog | Self::Draft | Self::OtherProgram | Self::Incomplete | Self::Conflict => 409,

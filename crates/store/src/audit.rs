@@ -2,7 +2,8 @@
 
 use perch_protocol::{Delivery, PaneId, Timestamp, Typed};
 
-use crate::{Result, Store, from_word, to_word};
+use crate::database::Database;
+use crate::{Result, from_word, to_word};
 
 /// Something that is about to be typed.
 pub struct Typing<'a> {
@@ -30,10 +31,15 @@ macro_rules! select_typed {
     };
 }
 
-impl Store {
-    pub async fn claim_typing(&self, typing: Typing<'_>) -> Result<Claim> {
+#[derive(Clone)]
+pub struct AuditStore {
+    pub(crate) database: Database,
+}
+
+impl AuditStore {
+    pub async fn claim(&self, typing: Typing<'_>) -> Result<Claim> {
         let pane = typing.pane.map(PaneId::as_str);
-        let mut tx = self.write().await?;
+        let mut tx = self.database.write().await?;
         let earlier = sqlx::query_as(select_typed!("WHERE pane = ? AND client_id = ?"))
             .bind(pane)
             .bind(typing.client_id)
@@ -58,34 +64,44 @@ impl Store {
         Ok(Claim::New(row.last_insert_rowid()))
     }
 
-    pub async fn settle_typing(&self, id: i64, delivery: Delivery, reason: Option<&str>) -> Result<()> {
+    pub async fn settle(&self, id: i64, delivery: Delivery, reason: Option<&str>) -> Result<()> {
         sqlx::query("UPDATE typed SET delivery = ?, reason = ? WHERE id = ?")
             .bind(to_word(delivery)?)
             .bind(reason)
             .bind(id)
-            .execute(&self.pool)
+            .execute(&self.database.pool)
             .await?;
         Ok(())
     }
 
     /// Records that nothing at all was typed, which frees the `client_id` for another try.
-    pub async fn refuse_typing(&self, id: i64, reason: &str) -> Result<()> {
+    pub async fn refuse(&self, id: i64, reason: &str) -> Result<()> {
         sqlx::query("UPDATE typed SET delivery = 'failed', reason = ?, client_id = NULL WHERE id = ?")
             .bind(reason)
             .bind(id)
-            .execute(&self.pool)
+            .execute(&self.database.pool)
             .await?;
         Ok(())
     }
 
     /// Newest first, from below the row `before`.
-    pub async fn typed(&self, before: Option<i64>, limit: u32) -> Result<Vec<Typed>> {
+    pub async fn list(&self, before: Option<i64>, limit: u32) -> Result<Vec<Typed>> {
         let query = sqlx::query_as(select_typed!("WHERE id < ? ORDER BY id DESC LIMIT ?"));
-        query.bind(before.unwrap_or(i64::MAX)).bind(limit).fetch_all(&self.pool).await?.into_iter().map(typed).collect()
+        query
+            .bind(before.unwrap_or(i64::MAX))
+            .bind(limit)
+            .fetch_all(&self.database.pool)
+            .await?
+            .into_iter()
+            .map(typed)
+            .collect()
     }
 
-    pub async fn prune_typed(&self, before: Timestamp) -> Result<()> {
-        sqlx::query("DELETE FROM typed WHERE at < ? AND delivery != 'held'").bind(before.0).execute(&self.pool).await?;
+    pub async fn prune(&self, before: Timestamp) -> Result<()> {
+        sqlx::query("DELETE FROM typed WHERE at < ? AND delivery != 'held'")
+            .bind(before.0)
+            .execute(&self.database.pool)
+            .await?;
         Ok(())
     }
 }

@@ -6,7 +6,8 @@ use serde_json::Value;
 use sqlx::sqlite::SqliteRow;
 use sqlx::{Row, SqliteConnection};
 
-use crate::{Result, Store, StoreError, from_word};
+use crate::database::Database;
+use crate::{Result, StoreError, from_word};
 
 /// A chat without its events.
 #[derive(Clone, Debug, PartialEq)]
@@ -28,35 +29,41 @@ macro_rules! select_chat {
     };
 }
 
-impl Store {
-    pub async fn chat(&self, id: &SessionId) -> Result<ChatRecord> {
-        let row = sqlx::query(select_chat!("WHERE id = ?")).bind(id.as_str()).fetch_optional(&self.pool).await?;
+#[derive(Clone)]
+pub struct ChatStore {
+    pub(crate) database: Database,
+}
+
+impl ChatStore {
+    pub async fn get(&self, id: &SessionId) -> Result<ChatRecord> {
+        let row =
+            sqlx::query(select_chat!("WHERE id = ?")).bind(id.as_str()).fetch_optional(&self.database.pool).await?;
         record(&row.ok_or(StoreError::NoSuchSession)?)
     }
 
     /// Last modified first, and without children. This order is what "latest" means everywhere.
-    pub async fn chats(&self, project: Option<&str>, limit: u32) -> Result<Vec<ChatRecord>> {
+    pub async fn list(&self, project: Option<&str>, limit: u32) -> Result<Vec<ChatRecord>> {
         let query = sqlx::query(select_chat!(
             "WHERE parent IS NULL AND (?1 IS NULL OR project = ?1) ORDER BY modified_at DESC, id DESC LIMIT ?2"
         ));
-        query.bind(project).bind(limit).fetch_all(&self.pool).await?.iter().map(record).collect()
+        query.bind(project).bind(limit).fetch_all(&self.database.pool).await?.iter().map(record).collect()
     }
 
     /// Children too.
-    pub async fn running_chats(&self) -> Result<Vec<ChatRecord>> {
-        sqlx::query(select_chat!("WHERE running")).fetch_all(&self.pool).await?.iter().map(record).collect()
+    pub async fn running(&self) -> Result<Vec<ChatRecord>> {
+        sqlx::query(select_chat!("WHERE running")).fetch_all(&self.database.pool).await?.iter().map(record).collect()
     }
 
     /// Those whose ids start with `prefix`, without children.
-    pub async fn chats_starting_with(&self, prefix: &str, limit: u32) -> Result<Vec<ChatRecord>> {
+    pub async fn starting_with(&self, prefix: &str, limit: u32) -> Result<Vec<ChatRecord>> {
         let query =
             sqlx::query(select_chat!("WHERE parent IS NULL AND id >= ?1 AND id < ?1 || '~' ORDER BY id LIMIT ?2"));
-        query.bind(prefix).bind(limit).fetch_all(&self.pool).await?.iter().map(record).collect()
+        query.bind(prefix).bind(limit).fetch_all(&self.database.pool).await?.iter().map(record).collect()
     }
 
     pub async fn children(&self, parent: &SessionId) -> Result<Vec<SessionId>> {
         let query = sqlx::query_scalar("SELECT id FROM sessions WHERE parent = ? ORDER BY rowid").bind(parent.as_str());
-        Ok(query.fetch_all(&self.pool).await?.into_iter().map(|id: String| SessionId::new(id)).collect())
+        Ok(query.fetch_all(&self.database.pool).await?.into_iter().map(|id: String| SessionId::new(id)).collect())
     }
 
     /// The shortest start of the id that names no other chat, in any project.
@@ -66,45 +73,45 @@ impl Store {
                     (SELECT id FROM sessions WHERE id > ?1 AND parent IS NULL ORDER BY id LIMIT 1)",
         )
         .bind(id.as_str())
-        .fetch_one(&self.pool)
+        .fetch_one(&self.database.pool)
         .await?;
         Ok(perch_protocol::short_id(id.as_str(), before.iter().chain(&after).map(String::as_str)).to_owned())
     }
 
     /// With its children, its pictures and its place in the search.
-    pub async fn delete_chat(&self, id: &SessionId) -> Result<()> {
-        sqlx::query("DELETE FROM sessions WHERE id = ?").bind(id.as_str()).execute(&self.pool).await?;
+    pub async fn delete(&self, id: &SessionId) -> Result<()> {
+        sqlx::query("DELETE FROM sessions WHERE id = ?").bind(id.as_str()).execute(&self.database.pool).await?;
         Ok(())
     }
 
     /// Returns whether it was unread.
     pub async fn mark_read(&self, id: &SessionId) -> Result<bool> {
         let update = sqlx::query("UPDATE sessions SET unread = 0 WHERE id = ? AND unread").bind(id.as_str());
-        Ok(update.execute(&self.pool).await?.rows_affected() > 0)
+        Ok(update.execute(&self.database.pool).await?.rows_affected() > 0)
     }
 
-    pub async fn chat_state(&self, id: &SessionId) -> Result<Vec<(String, Value)>> {
+    pub async fn all_state(&self, id: &SessionId) -> Result<Vec<(String, Value)>> {
         let query = sqlx::query_as("SELECT key, value FROM chat_state WHERE session = ?").bind(id.as_str());
-        let rows: Vec<(String, String)> = query.fetch_all(&self.pool).await?;
+        let rows: Vec<(String, String)> = query.fetch_all(&self.database.pool).await?;
         rows.into_iter().map(|(key, value)| Ok((key, serde_json::from_str(&value)?))).collect()
     }
 
     /// Null if there is none.
     pub async fn state(&self, id: &SessionId, key: &str) -> Result<Value> {
         let query = sqlx::query_scalar("SELECT value FROM chat_state WHERE session = ? AND key = ?");
-        let stored: Option<String> = query.bind(id.as_str()).bind(key).fetch_optional(&self.pool).await?;
+        let stored: Option<String> = query.bind(id.as_str()).bind(key).fetch_optional(&self.database.pool).await?;
         Ok(serde_json::from_str(stored.as_deref().unwrap_or("null"))?)
     }
 
     pub async fn put_image(&self, session: &SessionId, image: &Image) -> Result<()> {
-        self.chat(session).await?;
-        put_image(&mut *self.pool.acquire().await?, session, image).await
+        self.get(session).await?;
+        put_image(&mut *self.database.pool.acquire().await?, session, image).await
     }
 
     /// With its data.
     pub async fn image(&self, session: &SessionId, id: &str) -> Result<Image> {
         let query = sqlx::query_as("SELECT media_type, data FROM images WHERE session = ? AND id = ?");
-        let row = query.bind(session.as_str()).bind(id).fetch_optional(&self.pool).await?;
+        let row = query.bind(session.as_str()).bind(id).fetch_optional(&self.database.pool).await?;
         row.map(|(media_type, data)| Image { id: id.to_owned(), media_type, data }).ok_or(StoreError::NoSuchImage)
     }
 }

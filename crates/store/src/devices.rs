@@ -1,43 +1,51 @@
+//! Paired browsers, tokens and open invitations. Only the hashes of their secrets are stored.
+
 use perch_protocol::{Device, DeviceId, Timestamp};
 use sqlx::SqliteExecutor;
 
-use crate::{Result, Store, from_word, to_word};
+use crate::database::Database;
+use crate::{Result, from_word, to_word};
 
 type DeviceRow = (String, String, String, i64, i64);
 
-impl Store {
-    pub async fn add_device(&self, device: &Device, secret_hash: &[u8]) -> Result<()> {
-        insert_device(&self.pool, device, secret_hash).await
+#[derive(Clone)]
+pub struct DeviceStore {
+    pub(crate) database: Database,
+}
+
+impl DeviceStore {
+    pub async fn add(&self, device: &Device, secret_hash: &[u8]) -> Result<()> {
+        insert_device(&self.database.pool, device, secret_hash).await
     }
 
-    pub async fn device_by_secret(&self, secret_hash: &[u8]) -> Result<Option<Device>> {
+    pub async fn by_secret(&self, secret_hash: &[u8]) -> Result<Option<Device>> {
         sqlx::query_as("SELECT id, name, kind, paired_at, seen_at FROM devices WHERE secret_hash = ?")
             .bind(secret_hash)
-            .fetch_optional(&self.pool)
+            .fetch_optional(&self.database.pool)
             .await?
             .map(device)
             .transpose()
     }
 
-    pub async fn devices(&self) -> Result<Vec<Device>> {
+    pub async fn list(&self) -> Result<Vec<Device>> {
         let rows = sqlx::query_as("SELECT id, name, kind, paired_at, seen_at FROM devices ORDER BY paired_at")
-            .fetch_all(&self.pool)
+            .fetch_all(&self.database.pool)
             .await?;
         rows.into_iter().map(device).collect()
     }
 
-    pub async fn touch_device(&self, id: &DeviceId, now: Timestamp) -> Result<()> {
+    pub async fn touch(&self, id: &DeviceId, now: Timestamp) -> Result<()> {
         sqlx::query("UPDATE devices SET seen_at = ? WHERE id = ?")
             .bind(now.0)
             .bind(id.as_str())
-            .execute(&self.pool)
+            .execute(&self.database.pool)
             .await?;
         Ok(())
     }
 
     /// Whether there was such a device. Unused invitations go too, since it may have made them.
-    pub async fn remove_device(&self, id: &DeviceId) -> Result<bool> {
-        let mut tx = self.write().await?;
+    pub async fn remove(&self, id: &DeviceId) -> Result<bool> {
+        let mut tx = self.database.write().await?;
         let removed = sqlx::query("DELETE FROM devices WHERE id = ?").bind(id.as_str()).execute(&mut *tx).await?;
         if removed.rows_affected() == 0 {
             return Ok(false);
@@ -49,7 +57,7 @@ impl Store {
 
     /// Keeps the newest few, since each open code is one more that a guess could hit.
     pub async fn add_pairing(&self, link_hash: &[u8], code_hash: &[u8], expires_at: Timestamp) -> Result<()> {
-        let mut tx = self.write().await?;
+        let mut tx = self.database.write().await?;
         sqlx::query(
             "DELETE FROM pairings WHERE rowid NOT IN (SELECT rowid FROM pairings ORDER BY rowid DESC LIMIT 19)",
         )
@@ -66,7 +74,7 @@ impl Store {
 
     /// Spends the unexpired invitation with this link or code on `device`. False if there is none.
     pub async fn redeem_pairing(&self, offered_hash: &[u8], device: &Device, secret_hash: &[u8]) -> Result<bool> {
-        let mut tx = self.write().await?;
+        let mut tx = self.database.write().await?;
         let spent = sqlx::query("DELETE FROM pairings WHERE ?1 IN (link_hash, code_hash) AND expires_at > ?2")
             .bind(offered_hash)
             .bind(device.paired_at.0)
@@ -109,6 +117,7 @@ mod tests {
     use perch_protocol::DeviceKind;
 
     use super::*;
+    use crate::Store;
 
     #[tokio::test]
     async fn an_invitation_works_once_and_only_until_it_expires() {
@@ -121,11 +130,11 @@ mod tests {
             paired_at: Timestamp(ms),
             seen_at: Timestamp(ms),
         };
-        store.add_pairing(b"link", b"code", Timestamp(100)).await.unwrap();
+        store.devices.add_pairing(b"link", b"code", Timestamp(100)).await.unwrap();
 
-        assert!(!store.redeem_pairing(b"code", &at(100), b"late").await.unwrap());
-        assert!(store.redeem_pairing(b"code", &at(99), b"first").await.unwrap());
-        assert!(!store.redeem_pairing(b"link", &at(98), b"second").await.unwrap());
-        assert_eq!(store.devices().await.unwrap(), [at(99)]);
+        assert!(!store.devices.redeem_pairing(b"code", &at(100), b"late").await.unwrap());
+        assert!(store.devices.redeem_pairing(b"code", &at(99), b"first").await.unwrap());
+        assert!(!store.devices.redeem_pairing(b"link", &at(98), b"second").await.unwrap());
+        assert_eq!(store.devices.list().await.unwrap(), [at(99)]);
     }
 }

@@ -1,13 +1,21 @@
+//! The folders in which work was started of late, for each host.
+
 use perch_protocol::Timestamp;
 
-use crate::{Result, Store};
+use crate::Result;
+use crate::database::Database;
 
 /// Of each host.
 const KEPT: u32 = 20;
 
-impl Store {
-    pub async fn remember_folder(&self, host: Option<&str>, path: &str) -> Result<()> {
-        let (host, mut tx) = (host.unwrap_or_default(), self.write().await?);
+#[derive(Clone)]
+pub struct FolderStore {
+    pub(crate) database: Database,
+}
+
+impl FolderStore {
+    pub async fn remember(&self, host: Option<&str>, path: &str) -> Result<()> {
+        let (host, mut tx) = (host.unwrap_or_default(), self.database.write().await?);
         sqlx::query("INSERT OR REPLACE INTO recent_folders (host, path, used_at) VALUES (?, ?, ?)")
             .bind(host)
             .bind(path)
@@ -26,8 +34,8 @@ impl Store {
     }
 
     /// Latest first.
-    pub async fn recent_folders(&self, host: Option<&str>) -> Result<Vec<String>> {
+    pub async fn recent(&self, host: Option<&str>) -> Result<Vec<String>> {
         let query = sqlx::query_scalar("SELECT path FROM recent_folders WHERE host = ? ORDER BY used_at DESC");
-        Ok(query.bind(host.unwrap_or_default()).fetch_all(&self.pool).await?)
+        Ok(query.bind(host.unwrap_or_default()).fetch_all(&self.database.pool).await?)
     }
 }

@@ -4,11 +4,17 @@ use perch_protocol::Timestamp;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::{Result, Store};
+use crate::Result;
+use crate::database::Database;
 
-impl Store {
-    pub async fn hold_message(&self, id: i64, message: &(impl Serialize + Sync)) -> Result<()> {
-        let mut tx = self.write().await?;
+#[derive(Clone)]
+pub struct HeldStore {
+    pub(crate) database: Database,
+}
+
+impl HeldStore {
+    pub async fn hold(&self, id: i64, message: &(impl Serialize + Sync)) -> Result<()> {
+        let mut tx = self.database.write().await?;
         sqlx::query("UPDATE typed SET delivery = 'held' WHERE id = ?").bind(id).execute(&mut *tx).await?;
         let insert = sqlx::query("INSERT OR REPLACE INTO held_messages (id, message) VALUES (?, ?)");
         insert.bind(id).bind(serde_json::to_string(message)?).execute(&mut *tx).await?;
@@ -16,14 +22,14 @@ impl Store {
     }
 
     /// Marks a held message as being typed. If Perch ends now, it is not typed a second time.
-    pub async fn begin_typing_held(&self, id: i64) -> Result<()> {
-        sqlx::query("UPDATE typed SET delivery = 'failed' WHERE id = ?").bind(id).execute(&self.pool).await?;
+    pub async fn begin_typing(&self, id: i64) -> Result<()> {
+        sqlx::query("UPDATE typed SET delivery = 'failed' WHERE id = ?").bind(id).execute(&self.database.pool).await?;
         Ok(())
     }
 
     /// `notice` takes the message's place in one step, so that its words are never in neither.
-    pub async fn release_held(&self, id: i64, notice: Option<&str>) -> Result<()> {
-        let mut tx = self.write().await?;
+    pub async fn release(&self, id: i64, notice: Option<&str>) -> Result<()> {
+        let mut tx = self.database.write().await?;
         sqlx::query("DELETE FROM held_messages WHERE id = ?").bind(id).execute(&mut *tx).await?;
         if let Some(text) = notice {
             let insert = sqlx::query("INSERT INTO notices (at, text) VALUES (?, ?)");
@@ -33,15 +39,15 @@ impl Store {
     }
 
     /// Oldest first, each with its id and whether it is still held. The others were being typed when Perch ended.
-    pub async fn held_messages<T: DeserializeOwned>(&self) -> Result<Vec<(i64, bool, T)>> {
+    pub async fn list<T: DeserializeOwned>(&self) -> Result<Vec<(i64, bool, T)>> {
         let query = "SELECT id, delivery = 'held', message FROM held_messages JOIN typed USING (id) ORDER BY id";
-        let rows: Vec<(i64, bool, String)> = sqlx::query_as(query).fetch_all(&self.pool).await?;
+        let rows: Vec<(i64, bool, String)> = sqlx::query_as(query).fetch_all(&self.database.pool).await?;
         rows.into_iter().map(|(id, is_held, message)| Ok((id, is_held, serde_json::from_str(&message)?))).collect()
     }
 
     /// Turns what is held without its whole text, as in a backup, into notices.
-    pub async fn abandon_held_without_text(&self) -> Result<()> {
-        let mut tx = self.write().await?;
+    pub async fn abandon_those_without_text(&self) -> Result<()> {
+        let mut tx = self.database.write().await?;
         sqlx::query(
             "INSERT INTO notices (at, text)
              SELECT ?, 'Perch restarted before it could type this into ' || target || ': ' || what
@@ -64,8 +70,7 @@ impl Store {
 mod tests {
     use perch_protocol::Delivery;
 
-    use super::*;
-    use crate::{Claim, Typing};
+    use crate::{Claim, Store, Typing};
 
     #[tokio::test]
     async fn a_backup_has_no_held_message_to_type_again_and_says_so() {
@@ -79,17 +84,17 @@ mod tests {
             delivery: Delivery::Failed,
             client_id: None,
         };
-        let Claim::New(id) = store.claim_typing(typing).await.unwrap() else { panic!("the row is new") };
-        store.hold_message(id, &"Go, with hunter2").await.unwrap();
+        let Claim::New(id) = store.audit.claim(typing).await.unwrap() else { panic!("the row is new") };
+        store.held.hold(id, &"Go, with hunter2").await.unwrap();
         store.copy_to(backup.path()).await.unwrap();
-        store.abandon_held_without_text().await.unwrap();
-        assert_eq!(store.held_messages::<String>().await.unwrap(), [(id, true, "Go, with hunter2".to_owned())]);
-        assert_eq!(store.notices().await.unwrap(), []);
+        store.held.abandon_those_without_text().await.unwrap();
+        assert_eq!(store.held.list::<String>().await.unwrap(), [(id, true, "Go, with hunter2".to_owned())]);
+        assert_eq!(store.notices.list().await.unwrap(), []);
 
         assert!(!String::from_utf8_lossy(&std::fs::read(Store::path(backup.path())).unwrap()).contains("hunter2"));
         let restored = Store::open(backup.path()).await.unwrap();
-        restored.abandon_held_without_text().await.unwrap();
-        assert_eq!(restored.held_messages::<String>().await.unwrap(), []);
-        assert!(restored.notices().await.unwrap()[0].text.ends_with("api: Go"));
+        restored.held.abandon_those_without_text().await.unwrap();
+        assert_eq!(restored.held.list::<String>().await.unwrap(), []);
+        assert!(restored.notices.list().await.unwrap()[0].text.ends_with("api: Go"));
     }
 }

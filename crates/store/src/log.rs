@@ -3,7 +3,9 @@
 use perch_protocol::{ChatChange, ChatHeader, Event, EventBody, Origin, SessionId, Timestamp, Totals, Usage, excerpt};
 use sqlx::SqliteConnection;
 
-use crate::{Result, Store, StoreError, chats, queue, search};
+use crate::chats::ChatStore;
+use crate::database::Database;
+use crate::{Result, StoreError, chats, queue, search};
 
 /// A whole chat, as an export or a fork has it.
 #[derive(Clone, Debug, PartialEq)]
@@ -14,10 +16,16 @@ pub struct ChatLog {
     pub events: Vec<Event>,
 }
 
-impl Store {
+#[derive(Clone)]
+pub struct LogStore {
+    pub(crate) database: Database,
+    pub(crate) chats: ChatStore,
+}
+
+impl LogStore {
     /// Creates all of these chats or none. They bring nothing to run: no entry of theirs joins a queue.
     pub async fn create_chats(&self, logs: Vec<ChatLog>) -> Result<()> {
-        let mut tx = self.write().await?;
+        let mut tx = self.database.write().await?;
         for ChatLog { header, created_at, events } in logs {
             chats::insert(&mut tx, &header, created_at).await?;
             for Event { at, mut body, .. } in events {
@@ -31,8 +39,8 @@ impl Store {
         Ok(tx.commit().await?)
     }
 
-    pub async fn chat_log(&self, session: &SessionId) -> Result<ChatLog> {
-        let record = self.chat(session).await?;
+    pub async fn whole(&self, session: &SessionId) -> Result<ChatLog> {
+        let record = self.chats.get(session).await?;
         Ok(ChatLog {
             header: record.header,
             created_at: record.created_at,
@@ -42,7 +50,7 @@ impl Store {
 
     /// Stores all of `events` or none, and returns the number of the last.
     pub async fn append(&self, session: &SessionId, events: &[EventBody]) -> Result<u64> {
-        let mut tx = self.write().await?;
+        let mut tx = self.database.write().await?;
         let mut last = 0;
         for body in events {
             last = append(&mut tx, session, body, Timestamp::now()).await?;
@@ -60,7 +68,7 @@ impl Store {
                 .bind(session.as_str())
                 .bind(i64::try_from(after).unwrap_or(i64::MAX))
                 .bind(limit)
-                .fetch_all(&self.pool)
+                .fetch_all(&self.database.pool)
                 .await?;
         rows.into_iter()
             .map(|(seq, at, body)| Ok(Event { seq, at: Timestamp(at), body: serde_json::from_str(&body)? }))
@@ -71,7 +79,7 @@ impl Store {
     pub async fn events_with_images(&self, session: &SessionId, after: u64) -> Result<Vec<Event>> {
         let mut events = self.events(session, after, u32::MAX).await?;
         for image in events.iter_mut().flat_map(|event| event.body.images_mut()) {
-            *image = self.image(session, &image.id).await?;
+            *image = self.chats.image(session, &image.id).await?;
         }
         Ok(events)
     }

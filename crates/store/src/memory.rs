@@ -2,12 +2,18 @@
 
 use perch_protocol::{MemoryNote, Timestamp};
 
-use crate::{Result, Store, words};
+use crate::database::Database;
+use crate::{Result, words};
 
-impl Store {
+#[derive(Clone)]
+pub struct MemoryStore {
+    pub(crate) database: Database,
+}
+
+impl MemoryStore {
     /// Adds a note, or replaces the one of that name.
-    pub async fn save_note(&self, agent: &str, name: &str, text: &str) -> Result<()> {
-        let mut tx = self.write().await?;
+    pub async fn save(&self, agent: &str, name: &str, text: &str) -> Result<()> {
+        let mut tx = self.database.write().await?;
         let id: i64 = sqlx::query_scalar(
             "INSERT INTO memory (agent, name, text, modified_at) VALUES (?1, ?2, ?3, ?4)
              ON CONFLICT (agent, name) DO UPDATE SET text = ?3, modified_at = ?4 RETURNING id",
@@ -24,16 +30,16 @@ impl Store {
     }
 
     /// Returns whether there was such a note.
-    pub async fn delete_note(&self, agent: &str, name: &str) -> Result<bool> {
+    pub async fn delete(&self, agent: &str, name: &str) -> Result<bool> {
         let delete = sqlx::query("DELETE FROM memory WHERE agent = ? AND name = ?").bind(agent).bind(name);
-        Ok(delete.execute(&self.pool).await?.rows_affected() > 0)
+        Ok(delete.execute(&self.database.pool).await?.rows_affected() > 0)
     }
 
     /// By name.
-    pub async fn memory(&self, agent: &str) -> Result<Vec<MemoryNote>> {
+    pub async fn list(&self, agent: &str) -> Result<Vec<MemoryNote>> {
         let query =
             sqlx::query_as("SELECT name, text, modified_at FROM memory WHERE agent = ? ORDER BY name").bind(agent);
-        let rows: Vec<(String, String, i64)> = query.fetch_all(&self.pool).await?;
+        let rows: Vec<(String, String, i64)> = query.fetch_all(&self.database.pool).await?;
         Ok(rows.into_iter().map(|(name, text, at)| MemoryNote { name, text, modified_at: Timestamp(at) }).collect())
     }
 
@@ -48,7 +54,7 @@ impl Store {
         .bind(expression)
         .bind(agent)
         .bind(limit)
-        .fetch_all(&self.pool)
+        .fetch_all(&self.database.pool)
         .await?;
         Ok(rows
             .into_iter()

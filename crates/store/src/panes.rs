@@ -1,8 +1,11 @@
+//! What must outlive a restart of each pane: its state, its history, and the reader model's use.
+
 use perch_protocol::{Note, PaneId, Timestamp};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::{Result, Store};
+use crate::Result;
+use crate::database::Database;
 
 /// What the reader model used on one day.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -12,39 +15,44 @@ pub struct ReaderDay {
     pub cost: f64,
 }
 
-impl Store {
-    pub async fn pane_state<T: DeserializeOwned>(&self, pane: &PaneId) -> Result<Option<T>> {
+#[derive(Clone)]
+pub struct PaneStore {
+    pub(crate) database: Database,
+}
+
+impl PaneStore {
+    pub async fn state<T: DeserializeOwned>(&self, pane: &PaneId) -> Result<Option<T>> {
         let state: Option<String> = sqlx::query_scalar("SELECT state FROM panes WHERE id = ?")
             .bind(pane.as_str())
-            .fetch_optional(&self.pool)
+            .fetch_optional(&self.database.pool)
             .await?;
         Ok(state.map(|state| serde_json::from_str(&state)).transpose()?)
     }
 
-    pub async fn save_pane_state(&self, pane: &PaneId, state: &(impl Serialize + Sync)) -> Result<()> {
+    pub async fn save_state(&self, pane: &PaneId, state: &(impl Serialize + Sync)) -> Result<()> {
         sqlx::query("INSERT OR REPLACE INTO panes (id, state) VALUES (?, ?)")
             .bind(pane.as_str())
             .bind(serde_json::to_string(state)?)
-            .execute(&self.pool)
+            .execute(&self.database.pool)
             .await?;
         Ok(())
     }
 
     /// Drops the state of every other pane of this host, whose name and a dot start their ids. Their notes stay
     /// until they are old.
-    pub async fn retain_panes(&self, host: Option<&str>, open: &[PaneId]) -> Result<()> {
+    pub async fn retain(&self, host: Option<&str>, open: &[PaneId]) -> Result<()> {
         sqlx::query(
             "DELETE FROM panes WHERE substr(id, 1, instr(id, '.')) = ? AND id NOT IN (SELECT value FROM json_each(?))",
         )
         .bind(host.map(|name| format!("{name}.")).unwrap_or_default())
         .bind(serde_json::to_string(open)?)
-        .execute(&self.pool)
+        .execute(&self.database.pool)
         .await?;
         Ok(())
     }
 
     pub async fn add_notes(&self, pane: &PaneId, notes: &[Note]) -> Result<()> {
-        let mut tx = self.write().await?;
+        let mut tx = self.database.write().await?;
         for note in notes {
             let row = sqlx::query("INSERT INTO pane_notes (pane, at, body) VALUES (?, ?, ?)")
                 .bind(pane.as_str())
@@ -63,7 +71,7 @@ impl Store {
             sqlx::query_as("SELECT at, body FROM pane_notes WHERE pane = ? ORDER BY id DESC LIMIT ?")
                 .bind(pane.as_str())
                 .bind(limit)
-                .fetch_all(&self.pool)
+                .fetch_all(&self.database.pool)
                 .await?;
         rows.into_iter()
             .rev()
@@ -72,14 +80,14 @@ impl Store {
     }
 
     pub async fn prune_notes(&self, before: Timestamp) -> Result<()> {
-        sqlx::query("DELETE FROM pane_notes WHERE at < ?").bind(before.0).execute(&self.pool).await?;
+        sqlx::query("DELETE FROM pane_notes WHERE at < ?").bind(before.0).execute(&self.database.pool).await?;
         Ok(())
     }
 
     pub async fn reader_day(&self, day: i64) -> Result<ReaderDay> {
         let row = sqlx::query_as("SELECT reads, tokens, cost FROM reader_days WHERE day = ?")
             .bind(day)
-            .fetch_optional(&self.pool)
+            .fetch_optional(&self.database.pool)
             .await?;
         Ok(row.map(|(reads, tokens, cost)| ReaderDay { reads, tokens, cost }).unwrap_or_default())
     }
@@ -93,7 +101,7 @@ impl Store {
         .bind(used.reads)
         .bind(used.tokens)
         .bind(used.cost)
-        .execute(&self.pool)
+        .execute(&self.database.pool)
         .await?;
         Ok(())
     }
@@ -104,18 +112,19 @@ mod tests {
     use perch_protocol::{ActivityKind, NoteBody};
 
     use super::*;
+    use crate::Store;
 
     #[tokio::test]
     async fn one_hosts_sweep_leaves_the_others_panes_alone() {
         let folder = tempfile::tempdir().unwrap();
         let (store, panes) = (Store::open(folder.path()).await.unwrap(), ["1-1", "a.1-1", "ab.1-1"].map(PaneId::new));
         for pane in &panes {
-            store.save_pane_state(pane, &1).await.unwrap();
+            store.panes.save_state(pane, &1).await.unwrap();
         }
-        store.retain_panes(None, &[]).await.unwrap();
-        store.retain_panes(Some("a"), &[]).await.unwrap();
+        store.panes.retain(None, &[]).await.unwrap();
+        store.panes.retain(Some("a"), &[]).await.unwrap();
         for (pane, state) in panes.iter().zip([None, None, Some(1)]) {
-            assert_eq!(store.pane_state(pane).await.unwrap(), state);
+            assert_eq!(store.panes.state(pane).await.unwrap(), state);
         }
     }
 
@@ -127,9 +136,9 @@ mod tests {
             at: Timestamp(at),
             body: NoteBody::Activity { kind: ActivityKind::Step, text: "x".into() },
         });
-        store.add_notes(&pane, &notes).await.unwrap();
-        store.retain_panes(None, &[]).await.unwrap();
-        store.prune_notes(Timestamp(2)).await.unwrap();
-        assert_eq!(store.notes(&pane, 10).await.unwrap(), notes[1..]);
+        store.panes.add_notes(&pane, &notes).await.unwrap();
+        store.panes.retain(None, &[]).await.unwrap();
+        store.panes.prune_notes(Timestamp(2)).await.unwrap();
+        assert_eq!(store.panes.notes(&pane, 10).await.unwrap(), notes[1..]);
     }
 }

@@ -1,6 +1,9 @@
+//! Devices' push subscriptions, what has been pushed, and the replies that notifications may give.
+
 use perch_protocol::{AskId, DeviceId, PushKeys, PushSubscription, Subscribed, Timestamp};
 
-use crate::{Result, Store};
+use crate::Result;
+use crate::database::Database;
 
 /// A device's subscription, and how the last push to it went.
 #[derive(Clone, Debug)]
@@ -20,7 +23,12 @@ pub struct ReplyGrant {
 
 type SubscriberRow = (String, String, String, String, String, String, Option<bool>, Option<String>);
 
-impl Store {
+#[derive(Clone)]
+pub struct PushStore {
+    pub(crate) database: Database,
+}
+
+impl PushStore {
     /// Saving the same subscription again keeps its record.
     pub async fn save_subscription(
         &self,
@@ -38,7 +46,7 @@ impl Store {
         .bind(&subscription.keys.p256dh)
         .bind(&subscription.keys.auth)
         .bind(origin)
-        .execute(&self.pool)
+        .execute(&self.database.pool)
         .await?;
         Ok(())
     }
@@ -48,7 +56,7 @@ impl Store {
             "SELECT device, name, endpoint, p256dh, auth, origin, delivered, error
              FROM push_subscriptions JOIN devices ON devices.id = device ORDER BY paired_at",
         )
-        .fetch_all(&self.pool)
+        .fetch_all(&self.database.pool)
         .await?;
         let subscribers =
             rows.into_iter().map(|(device, name, endpoint, p256dh, auth, origin, delivered, error)| Subscriber {
@@ -65,7 +73,7 @@ impl Store {
         sqlx::query("DELETE FROM push_subscriptions WHERE device = ? AND endpoint = coalesce(?, endpoint)")
             .bind(device.as_str())
             .bind(endpoint)
-            .execute(&self.pool)
+            .execute(&self.database.pool)
             .await?;
         Ok(())
     }
@@ -74,18 +82,18 @@ impl Store {
         sqlx::query("UPDATE push_subscriptions SET delivered = ?1 IS NULL, error = ?1 WHERE endpoint = ?2")
             .bind(error)
             .bind(endpoint)
-            .execute(&self.pool)
+            .execute(&self.database.pool)
             .await?;
         Ok(())
     }
 
     pub async fn pushed_tags(&self) -> Result<Vec<String>> {
-        Ok(sqlx::query_scalar("SELECT tag FROM pushed").fetch_all(&self.pool).await?)
+        Ok(sqlx::query_scalar("SELECT tag FROM pushed").fetch_all(&self.database.pool).await?)
     }
 
     /// Marks `tags`, and forgets old marks that are not among those still `open`.
     pub async fn mark_pushed(&self, tags: &[&str], open: &[&str], forget_before: Timestamp) -> Result<()> {
-        let mut tx = self.write().await?;
+        let mut tx = self.database.write().await?;
         sqlx::query("INSERT OR IGNORE INTO pushed (tag, at) SELECT value, ? FROM json_each(?)")
             .bind(Timestamp::now().0)
             .bind(serde_json::to_string(tags)?)
@@ -106,7 +114,7 @@ impl Store {
         grant: &ReplyGrant,
         expires_at: Timestamp,
     ) -> Result<()> {
-        let mut tx = self.write().await?;
+        let mut tx = self.database.write().await?;
         sqlx::query("DELETE FROM push_replies WHERE expires_at < ?").bind(Timestamp::now().0).execute(&mut *tx).await?;
         sqlx::query("INSERT INTO push_replies (token_hash, device, ask, actions, expires_at) VALUES (?, ?, ?, ?, ?)")
             .bind(token_hash)
@@ -121,7 +129,7 @@ impl Store {
 
     /// Spends a grant, if it is this device's and has not expired.
     pub async fn take_reply(&self, token_hash: &[u8], device: &DeviceId, now: Timestamp) -> Result<Option<ReplyGrant>> {
-        let mut tx = self.write().await?;
+        let mut tx = self.database.write().await?;
         let row: Option<(String, String)> = sqlx::query_as(
             "DELETE FROM push_replies WHERE token_hash = ? AND device = ? AND expires_at > ? RETURNING ask, actions",
         )
@@ -143,6 +151,7 @@ mod tests {
     use perch_protocol::{Device, DeviceKind};
 
     use super::*;
+    use crate::Store;
 
     #[tokio::test]
     async fn a_reply_is_good_for_one_device_once_until_it_expires() {
@@ -150,7 +159,8 @@ mod tests {
         let store = Store::open(folder.path()).await.unwrap();
         let (id, now) = (DeviceId::new("phone"), Timestamp::now());
         store
-            .add_device(
+            .devices
+            .add(
                 &Device {
                     id: id.clone(),
                     name: "Phone".into(),
@@ -164,11 +174,11 @@ mod tests {
             .unwrap();
         let (grant, expiry) =
             (ReplyGrant { ask: AskId::new("a"), actions: vec!["0".into()] }, now + Duration::from_secs(60));
-        store.grant_reply(b"token", &id, &grant, expiry).await.unwrap();
+        store.push.grant_reply(b"token", &id, &grant, expiry).await.unwrap();
 
-        assert_eq!(store.take_reply(b"token", &DeviceId::new("other"), now).await.unwrap(), None);
-        assert_eq!(store.take_reply(b"token", &id, expiry).await.unwrap(), None);
-        assert_eq!(store.take_reply(b"token", &id, now).await.unwrap(), Some(grant));
-        assert_eq!(store.take_reply(b"token", &id, now).await.unwrap(), None);
+        assert_eq!(store.push.take_reply(b"token", &DeviceId::new("other"), now).await.unwrap(), None);
+        assert_eq!(store.push.take_reply(b"token", &id, expiry).await.unwrap(), None);
+        assert_eq!(store.push.take_reply(b"token", &id, now).await.unwrap(), Some(grant));
+        assert_eq!(store.push.take_reply(b"token", &id, now).await.unwrap(), None);
     }
 }

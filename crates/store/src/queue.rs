@@ -3,8 +3,9 @@
 use perch_protocol::{Entry, EntryId, EventBody, SessionId, Timestamp, limits};
 use sqlx::SqliteConnection;
 
+use crate::database::Database;
 use crate::log::append;
-use crate::{Result, Store, StoreError};
+use crate::{Result, StoreError};
 
 /// An entry that has not ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,10 +26,15 @@ macro_rules! select_open {
     };
 }
 
-impl Store {
+#[derive(Clone)]
+pub struct QueueStore {
+    pub(crate) database: Database,
+}
+
+impl QueueStore {
     /// Queues `entry`, unless `client_id` has an entry already, whose id is then returned.
     pub async fn enqueue(&self, session: &SessionId, client_id: &str, entry: Entry) -> Result<EntryId> {
-        let mut tx = self.write().await?;
+        let mut tx = self.database.write().await?;
         let known: Option<String> = sqlx::query_scalar("SELECT id FROM entries WHERE session = ? AND client_id = ?")
             .bind(session.as_str())
             .bind(client_id)
@@ -87,14 +93,14 @@ impl Store {
         query
             .bind(session.as_str())
             .bind(entry.as_str())
-            .fetch_optional(&self.pool)
+            .fetch_optional(&self.database.pool)
             .await?
             .ok_or(StoreError::NoSuchEntry)
     }
 
     pub async fn sessions_with_open_entries(&self) -> Result<Vec<SessionId>> {
         let ids: Vec<String> = sqlx::query_scalar("SELECT DISTINCT session FROM entries WHERE state != 'ended'")
-            .fetch_all(&self.pool)
+            .fetch_all(&self.database.pool)
             .await?;
         Ok(ids.into_iter().map(SessionId::new).collect())
     }
@@ -107,7 +113,7 @@ impl Store {
         state: &str,
         event: &EventBody,
     ) -> Result<bool> {
-        let mut tx = self.write().await?;
+        let mut tx = self.database.write().await?;
         if !advance(&mut tx, session, entry, "waiting", state).await? {
             return Ok(false);
         }
@@ -118,7 +124,7 @@ impl Store {
 
     async fn select_open(&self, sql: &'static str, chat: &SessionId) -> Result<Vec<OpenEntry>> {
         let rows: Vec<(String, String, bool, i64)> =
-            sqlx::query_as(sql).bind(chat.as_str()).fetch_all(&self.pool).await?;
+            sqlx::query_as(sql).bind(chat.as_str()).fetch_all(&self.database.pool).await?;
         let open = |(session, body, started, at): (String, String, bool, i64)| {
             Ok(OpenEntry {
                 session: SessionId::new(session),

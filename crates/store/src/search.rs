@@ -3,16 +3,22 @@
 use perch_protocol::{EventBody, Hit, HitPlace, NoteBody, PaneId, SessionId, Timestamp, excerpt};
 use sqlx::SqliteConnection;
 
-use crate::{Result, Store, words};
+use crate::database::Database;
+use crate::{Result, words};
 
 const EXCERPT_CHARS: usize = 160;
 const LEAD_BYTES: usize = 50;
 
 type HitRow = (Option<String>, Option<u64>, Option<String>, Option<String>, i64, String);
 
-impl Store {
+#[derive(Clone)]
+pub struct SearchStore {
+    pub(crate) database: Database,
+}
+
+impl SearchStore {
     /// Newest first. A pane's hit has no title, since only its card knows one.
-    pub async fn search(&self, query: &str, limit: u32) -> Result<Vec<Hit>> {
+    pub async fn find(&self, query: &str, limit: u32) -> Result<Vec<Hit>> {
         let terms = words::terms(query);
         let Some(expression) = words::all_of(&terms) else { return Ok(Vec::new()) };
         let rows: Vec<HitRow> = sqlx::query_as(
@@ -26,7 +32,7 @@ impl Store {
         )
         .bind(expression)
         .bind(limit)
-        .fetch_all(&self.pool)
+        .fetch_all(&self.database.pool)
         .await?;
         let hit = |(session, seq, title, pane, at, body): HitRow| {
             let (place, text) = match session.zip(seq) {

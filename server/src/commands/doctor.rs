@@ -1,5 +1,7 @@
+//! `perch doctor` prints what the checks have found.
+
 use perch_config::Places;
-use perch_hub::doctor::{Verdict, examine};
+use perch_setup::doctor::{Verdict, examine};
 
 use crate::error::Error;
 use crate::instance::Instance;

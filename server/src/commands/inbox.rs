@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use perch_config::Places;
-use perch_hub::Question;
+use perch_inbox::Question;
 
 use crate::control::{self, Request};
 use crate::error::Error;

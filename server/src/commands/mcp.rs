@@ -1,8 +1,9 @@
-//! `perch mcp`.
+//! `perch mcp` passes the requests of another agent on to the running server.
 
 use perch_config::{Config, Places};
-use perch_hub::{Question, SeenAgents};
-use perch_mcp::{Desk, Errand};
+use perch_inbox::Question;
+use perch_mcp::{ToolBackend, ToolRequest};
+use perch_work::SeenAgents;
 use tokio::sync::Mutex;
 
 use crate::control::{self, Request};
@@ -19,24 +20,24 @@ struct RunningPerch {
 }
 
 impl RunningPerch {
-    async fn run_errand(&self, errand: Errand) -> Result<String, Error> {
-        if let Errand::AskUser { question, options } = errand {
+    async fn pass_on(&self, request: ToolRequest) -> Result<String, Error> {
+        if let ToolRequest::AskUser { question, options } = request {
             return control::ask(&self.places, Question::new(question, options)).await;
         }
         let mut seen = self.seen.lock().await;
-        let reply = control::call(&self.places, &Request::Errand(errand, seen.clone())).await?;
+        let reply = control::call(&self.places, &Request::Mcp(request, seen.clone())).await?;
         *seen = reply.seen;
         Ok(reply.text)
     }
 }
 
-impl Desk for RunningPerch {
+impl ToolBackend for RunningPerch {
     /// Only decides whether the tool is listed. The server decides whether it works.
     fn may_send(&self) -> bool {
         Config::load(&self.places).is_ok_and(|config| config.mcp.allow_send)
     }
 
-    async fn perform(&self, errand: Errand) -> Result<String, String> {
-        self.run_errand(errand).await.map_err(|error| error.to_string())
+    async fn perform(&self, request: ToolRequest) -> Result<String, String> {
+        self.pass_on(request).await.map_err(|error| error.to_string())
     }
 }

@@ -1,3 +1,5 @@
+//! Runs the command that the command line names.
+
 mod config;
 mod doctor;
 mod inbox;
@@ -10,7 +12,6 @@ mod sessions;
 
 use clap::CommandFactory;
 use perch_config::Places;
-use perch_hub::Devices;
 
 use crate::cli::{ChatArgs, Cli, Command, Shell};
 use crate::error::Error;
@@ -42,7 +43,7 @@ pub async fn run(cli: Cli) -> Result<(), Error> {
         Command::Export { id, format } => sessions::export(Places::from_env()?, id.as_deref(), format).await,
         Command::Import { file } => sessions::import(Places::from_env()?, &file).await,
         Command::Backup { folder } => {
-            perch_hub::back_up(&Places::from_env()?, &folder).await?;
+            perch_setup::back_up(&Places::from_env()?, &folder).await?;
             Ok(terminal::println(&std::path::absolute(folder)?.display().to_string())?)
         }
         Command::Config => config::show(&Places::from_env()?),
@@ -54,9 +55,7 @@ pub async fn run(cli: Cli) -> Result<(), Error> {
             Ok(terminal::print(&String::from_utf8_lossy(&script))?)
         }
         Command::Pair => pair::run(&Places::from_env()?).await,
-        Command::Token { name } => {
-            Ok(terminal::println(&Devices::open(&Places::from_env()?).await?.issue_token(&name).await?)?)
-        }
+        Command::Token { name } => pair::token(&Places::from_env()?, &name).await,
         Command::Ask { question, options, timeout } => {
             inbox::ask(&Places::from_env()?, question, options, timeout).await
         }

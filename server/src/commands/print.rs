@@ -5,8 +5,9 @@ use std::os::unix::fs::FileTypeExt;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
+use perch_api::NewChat;
+use perch_chat::{Chats, Printed, ToolOptions};
 use perch_config::Places;
-use perch_hub::{Chats, NewChat, Printed};
 use perch_protocol::{ChatChange, Outcome, SessionId, limits};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use tokio::signal::unix::{SignalKind, signal};
@@ -19,7 +20,7 @@ use crate::terminal;
 
 pub async fn run(places: Places, argument: Option<String>, args: ChatArgs, tools: ToolArgs) -> Result<(), Error> {
     let prompt = prompt(argument)?;
-    let chats = Chats::open(places.clone(), tools.into()).await?;
+    let chats = open_chats(&places, tools.into()).await?;
     let session = choose(&chats, args, Some(&prompt)).await?;
     let mut output = Output::new();
     let outcome = chats.run_once(&session, &prompt, interrupt()?, |printed| output.take(printed)).await;
@@ -32,16 +33,23 @@ pub async fn run(places: Places, argument: Option<String>, args: ChatArgs, tools
 }
 
 pub async fn lua(places: Places, file: &str, arguments: &[String], tools: ToolArgs) -> Result<(), Error> {
-    let (chats, mut output) = (Chats::open(places.clone(), tools.into()).await?, Output::new());
+    let chats = open_chats(&places, tools.into()).await?;
+    let mut output = Output::new();
     let result = chats.run_script(file, arguments, interrupt()?, |printed| output.take(printed)).await;
     announce(&places).await;
     output.written?;
     Ok(result?)
 }
 
+pub async fn open_chats(places: &Places, options: ToolOptions) -> Result<Chats, Error> {
+    let store = perch_setup::open_store_briefly(places).await?;
+    Ok(Chats::without_server(store, places, options))
+}
+
 /// Returns the path of the chat's page.
 pub async fn page_of(places: &Places, args: ChatArgs) -> Result<String, Error> {
-    let session = choose(&Chats::open(places.clone(), Default::default()).await?, args, None).await?;
+    let chats = open_chats(places, ToolOptions::default()).await?;
+    let session = choose(&chats, args, None).await?;
     announce(places).await;
     Ok(format!("/chats/{session}"))
 }
@@ -65,7 +73,7 @@ pub async fn announce(places: &Places) {
 
 async fn choose(chats: &Chats, args: ChatArgs, prompt: Option<&str>) -> Result<SessionId, Error> {
     let resumed = match args.resume.or(args.latest.then_some(None)) {
-        Some(id) => Some(chats.resolve(id.as_deref(), ".").await?),
+        Some(id) => Some(chats.sessions.resolve(id.as_deref(), ".").await?),
         None => None,
     };
     let change = ChatChange { model: args.model, reasoning: args.effort, mode: args.mode, ..ChatChange::default() };
@@ -135,7 +143,8 @@ impl Output {
 
     fn write(&mut self, text: &str) {
         if self.written.is_ok() && !text.is_empty() {
-            (self.written, self.line_open) = (terminal::print(text), !text.ends_with('\n'));
+            self.written = terminal::print(text);
+            self.line_open = !text.ends_with('\n');
         }
     }
 

@@ -1,9 +1,12 @@
+//! `perch screen` records screens, reads them, and scores the reading.
+
 use std::path::PathBuf;
 
 use perch_config::{Config, Places};
-use perch_panes::eval::{Case, Evaluator, Score};
+use perch_panes::replay::{self, Evaluator};
 use perch_panes::{Tmux, TmuxError};
 use perch_protocol::Card;
+use perch_screen::eval::{Case, Score};
 use serde::Serialize;
 
 use crate::cli::ScreenCommand;
@@ -27,7 +30,7 @@ pub async fn run(command: ScreenCommand) -> Result<(), Error> {
 
 async fn record(pane: &str, socket: Option<String>) -> Result<(), Error> {
     let socket = socket.or(Config::load(&Places::from_env()?)?.server.tmux_socket);
-    let case = match Case::record(&Tmux::local(socket.as_deref()), pane).await {
+    let case = match replay::record(&Tmux::local(socket.as_deref()), pane).await {
         Err(TmuxError::PaneGone) => {
             return Err(Error::Failed(format!("There is no pane {pane}. `tmux list-panes -a` lists them.")));
         }
@@ -51,7 +54,8 @@ async fn eval(evaluator: &Evaluator, folders: &[PathBuf]) -> Result<(), Error> {
     if files.is_empty() {
         return Err(Error::Failed("There are no .json screens there. `perch screen record` makes them.".to_owned()));
     }
-    let (mut score, mut unread) = (Score::default(), 0);
+    let mut score = Score::default();
+    let mut unread = 0;
     for (file, case) in load(&files, &mut unread) {
         score.add(&file, &case, &evaluator.read(&file, &case).await);
     }

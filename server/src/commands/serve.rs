@@ -1,8 +1,12 @@
+//! `perch serve` runs the server until it is told to end.
+
 use std::io::{self, IsTerminal};
 use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::serve::ListenerExt;
+use perch_api::DevicesApi;
 use perch_config::{Config, Places};
 use perch_hub::Hub;
 use tokio::net::TcpListener;
@@ -35,15 +39,15 @@ pub async fn run(places: Places, args: ServeArgs, page: Option<String>) -> Resul
     let base_url = settings.public_url.as_ref().map_or(local_url.clone(), ToString::to_string);
     let mut instance = Instance::claim(&places)?;
     instance.announce(&base_url)?;
-    let hub = Hub::start(places.clone(), config, base_url.clone(), args.tools.into()).await?;
-    if let Err(error) = control::listen(&places, hub.clone()) {
-        terminal::warn(&format!(
-            "`perch ask` and `perch notify` cannot reach this server: {error}. The data folder's path may be too long for a socket."
-        ));
-    }
+    let hub = Arc::new(Hub::start(config, args.tools.into()).await?);
+    let _control = control::listen(&places, hub.clone()).inspect_err(|error| {
+        let hint = "The data folder's path may be too long for a socket.";
+        terminal::warn(&format!("`perch ask` and `perch notify` cannot reach this server: {error}. {hint}"));
+    });
     // Past a limit on files' size, a write should fail as on a full disk, and not end the server.
     let _oversized = signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?;
-    let (mut interrupts, mut terminations) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let mut interrupts = signal(SignalKind::interrupt())?;
+    let mut terminations = signal(SignalKind::terminate())?;
 
     if !web::has_bundle() {
         terminal::warn(
@@ -53,17 +57,19 @@ pub async fn run(places: Places, args: ServeArgs, page: Option<String>) -> Resul
     }
     terminal::println(&format!("Perch is listening on {local_url}"))?;
     // A service's log is read by more than its user, and an invitation lets anybody in.
-    if io::stdout().is_terminal() || hub.devices().list().await?.is_empty() {
-        super::pair::invite(hub.devices(), &base_url).await?;
+    if io::stdout().is_terminal() || hub.devices.list().await?.is_empty() {
+        super::pair::invite(&hub.devices, &base_url).await?;
     } else {
         terminal::println("To pair another device, run `perch pair`.")?;
     }
-    page.map(|page| super::print::open(&places, &page)).transpose()?;
+    if let Some(page) = page {
+        super::print::open(&places, &page)?;
+    }
 
     let stopping = CancellationToken::new();
     // Tokens and keystrokes are small and must not wait for a full packet.
     let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
-    let server = axum::serve(listener, web::router(hub.clone(), &settings))
+    let server = axum::serve(listener, web::router(hub.clone(), &settings, &base_url))
         .with_graceful_shutdown(stopping.clone().cancelled_owned());
     let server = tokio::spawn(server.into_future());
     tokio::select! {

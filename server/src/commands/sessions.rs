@@ -3,11 +3,13 @@
 use std::io::Read;
 use std::path::Path;
 
-use perch_config::Places;
-use perch_hub::Chats;
+use perch_chat::ToolOptions;
+use perch_config::{Places, local_time};
 use perch_protocol::ExportFormat;
+use perch_store::Store;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
+use super::print::{announce, open_chats};
 use crate::error::Error;
 use crate::terminal;
 
@@ -15,13 +17,13 @@ const MAX_IMPORT_BYTES: u64 = 1 << 30;
 const SHORTEST_MESSAGE: usize = 20;
 
 pub async fn list(places: Places, all: bool) -> Result<(), Error> {
-    let chats = Chats::open(places, Default::default()).await?;
+    let chats = open_chats(&places, ToolOptions::default()).await?;
     let mut rows = vec![["ID", "MODIFIED", "MSGS", "MODEL", "LAST MESSAGE"].map(str::to_owned)];
-    for (id, chat) in chats.listing((!all).then_some("."), u32::MAX).await? {
+    for (id, chat) in chats.sessions.listing((!all).then_some("."), u32::MAX).await? {
         let model = chat.summary.model.unwrap_or(chat.totals.last_model);
         let cells = [
             id,
-            perch_hub::local_time(chat.summary.modified_at),
+            local_time(chat.summary.modified_at),
             chat.totals.messages.to_string(),
             model,
             chat.totals.last_message,
@@ -36,7 +38,7 @@ pub async fn list(places: Places, all: bool) -> Result<(), Error> {
             row.iter().zip(widths).map(|(cell, width)| format!("{cell}{}", " ".repeat(width - cell.width()))).collect();
         terminal::println(&(start + &fit(&row[4], room)))?;
     }
-    Ok(terminal::println(&chats.store_path().display().to_string())?)
+    Ok(terminal::println(&Store::path(&places.data).display().to_string())?)
 }
 
 fn fit(text: &str, columns: usize) -> String {
@@ -49,12 +51,15 @@ fn fit(text: &str, columns: usize) -> String {
 }
 
 pub async fn export(places: Places, id: Option<&str>, format: ExportFormat) -> Result<(), Error> {
-    let chats = Chats::open(places, Default::default()).await?;
-    Ok(terminal::print(&chats.export(&chats.resolve(id, ".").await?, format).await?.text)?)
+    let chats = open_chats(&places, ToolOptions::default()).await?;
+    let session = chats.sessions.resolve(id, ".").await?;
+    let export = chats.exports.export(&session, format).await?;
+    Ok(terminal::print(&export.text)?)
 }
 
 pub async fn import(places: Places, file: &Path) -> Result<(), Error> {
-    let (name, mut bytes) = (file.display().to_string(), Vec::new());
+    let name = file.display().to_string();
+    let mut bytes = Vec::new();
     let source = std::fs::File::open(if name == "-" { Path::new("/dev/stdin") } else { file });
     let size = source
         // A file's size is known at once; a pipe's only by reading it.
@@ -66,7 +71,8 @@ pub async fn import(places: Places, file: &Path) -> Result<(), Error> {
     if size > MAX_IMPORT_BYTES {
         return Err(Error::Failed(format!("{name} is larger than 1 GiB.")));
     }
-    let id = Chats::open(places.clone(), Default::default()).await?.import(&name, &bytes).await?;
-    super::print::announce(&places).await;
+    let chats = open_chats(&places, ToolOptions::default()).await?;
+    let id = chats.exports.import(&name, &bytes).await?;
+    announce(&places).await;
     Ok(terminal::println(id.as_str())?)
 }

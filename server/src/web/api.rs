@@ -24,9 +24,9 @@ pub async fn call(State(web): State<Web>, Extension(device): Extension<Device>, 
     };
     // With this header Leptos would take the call for a form's, and redirect.
     parts.headers.remove(header::ACCEPT);
-    let origin = guard::text(&parts.headers, header::ORIGIN).unwrap_or(web.hub.base_url()).to_owned();
+    let origin = guard::text(&parts.headers, header::ORIGIN).unwrap_or(&web.base_url).to_owned();
     let link_origin = web.origins.public().map_or(origin.clone(), ToString::to_string);
-    let caller = Caller { hub: web.hub, device, origin, link_origin };
+    let caller = Caller { api: web.hub.api.clone(), device, origin, link_origin };
 
     let context = move || provide_context(caller.clone());
     let response = leptos_axum::handle_server_fns_with_context(context, Request::from_parts(parts, body.into()))

@@ -6,15 +6,15 @@ use axum::http::header::{self, HeaderMap, HeaderName, HeaderValue};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Redirect, Response};
 use cookie::{Cookie, SameSite};
-use perch_hub::BrowserSecret;
+use perch_access::BrowserSecret;
 use perch_protocol::{Device, Problem, ProblemCode};
 
 use super::{Web, assets, pages, refuse};
 
 const COOKIE: &str = "perch_device";
-/// The most that browsers allow. Every connection renews it.
+/// This is the most that browsers allow. Every connection renews it.
 const COOKIE_DAYS: i64 = 400;
-/// Carries a browser's key. `public/key.js` adds it.
+/// This header carries a browser's key. `public/key.js` adds it.
 const KEY: HeaderName = HeaderName::from_static("perch-key");
 
 const POLICY: &str = "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; style-src 'self'; \
@@ -80,7 +80,7 @@ async fn admit(web: &Web, method: &Method, path: &str, headers: &HeaderMap) -> R
         return Ok(None);
     }
     let device = match bearer {
-        Some((_, token)) => web.hub.devices().by_token(token.trim()).await?,
+        Some((_, token)) => web.hub.devices.by_token(token.trim()).await?,
         None => paired_browser(web, cookies, headers).await?,
     };
     device.map(Some).ok_or_else(|| {
@@ -97,7 +97,7 @@ async fn paired_browser(web: &Web, cookies: Vec<String>, headers: &HeaderMap) ->
     let Some(key) = text(headers, KEY).or(as_protocol) else { return Ok(None) };
     for cookie in cookies {
         let secret = BrowserSecret { cookie, key: key.to_owned() };
-        if let Some(device) = web.hub.devices().by_browser_secret(&secret).await? {
+        if let Some(device) = web.hub.devices.by_browser_secret(&secret).await? {
             return Ok(Some(device));
         }
     }
@@ -123,12 +123,12 @@ pub fn cookie_secrets(headers: &HeaderMap) -> impl Iterator<Item = String> {
     cookies.filter(|cookie| cookie.name() == COOKIE).map(|cookie| cookie.value().to_owned()).take(4)
 }
 
-/// For a request that has passed the guard, so that its `Origin` can be believed.
+/// The request must have passed the guard, so that its `Origin` can be believed.
 pub fn device_cookie(secret: &str, request: &HeaderMap) -> [(HeaderName, String); 1] {
     let is_https = text(request, header::ORIGIN).is_some_and(|origin| origin.starts_with("https://"))
         || text(request, HeaderName::from_static("x-forwarded-proto"))
             .is_some_and(|scheme| scheme.starts_with("https"));
-    // `Lax`, so that a link from another app opens signed in. Links cannot act.
+    // It is `Lax`, so that a link from another app opens signed in. Links cannot act.
     let cookie = Cookie::build((COOKIE, secret)).path("/").http_only(true).same_site(SameSite::Lax).secure(is_https);
     [(header::SET_COOKIE, cookie.max_age(cookie::time::Duration::days(COOKIE_DAYS)).to_string())]
 }

@@ -3,6 +3,7 @@
 mod api;
 mod assets;
 mod chats;
+mod extract;
 mod forms;
 mod guard;
 mod origins;
@@ -14,25 +15,28 @@ mod upload;
 
 use std::sync::Arc;
 
+use axum::extract::DefaultBodyLimit;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, get, post};
 use axum::{Json, Router, middleware};
 use perch_config::ServerSettings;
 use perch_hub::Hub;
-use perch_protocol::{Problem, ProblemCode};
+use perch_protocol::{Problem, ProblemCode, limits};
 
 pub use self::assets::has_bundle;
 use self::origins::Origins;
 
 #[derive(Clone)]
 struct Web {
-    hub: Hub,
+    hub: Arc<Hub>,
     origins: Arc<Origins>,
+    /// Links to this server start with this.
+    base_url: Arc<str>,
 }
 
-pub fn router(hub: Hub, settings: &ServerSettings) -> Router {
-    let web = Web { hub, origins: Arc::new(Origins::new(settings)) };
+pub fn router(hub: Arc<Hub>, settings: &ServerSettings, base_url: &str) -> Router {
+    let web = Web { hub, origins: Arc::new(Origins::new(settings)), base_url: base_url.into() };
     let router = routes().into_iter().fold(Router::new(), |router, (path, handler)| router.route(path, handler));
     router
         .fallback(pages::not_found)
@@ -43,13 +47,13 @@ pub fn router(hub: Hub, settings: &ServerSettings) -> Router {
         .with_state(web)
 }
 
-/// A list, so that a test can walk it.
+/// The routes are a list, so that tests can walk them.
 fn routes() -> Vec<(&'static str, MethodRouter<Web>)> {
     let mut routes = vec![
         ("/healthz", get(async || "ok\n")),
         ("/assets/{build}/{*name}", get(assets::serve)),
-        ("/pair", get(forms::pairing_page).post(forms::pair)),
-        ("/answer", post(forms::answer)),
+        ("/pair", get(forms::pairing_page).post(forms::pair).layer(DefaultBodyLimit::max(forms::PAIRING_BYTES))),
+        ("/answer", post(forms::answer).layer(DefaultBodyLimit::max(limits::BODY_BYTES))),
         ("/sw.js", get(assets::service_worker)),
         ("/api/v1/panes/attach", post(upload::attach)),
         ("/api/v1/sessions/attach", post(upload::attach_to_chat)),

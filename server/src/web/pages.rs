@@ -16,7 +16,7 @@ pub async fn app(
     uri: Uri,
     request: HeaderMap,
 ) -> Response {
-    match web.hub.overview().await {
+    match web.hub.feeds.overview().await {
         Ok(overview) => {
             let boot = Boot {
                 address: uri.path_and_query().map_or("/", PathAndQuery::as_str).to_owned(),
@@ -36,7 +36,7 @@ pub async fn app(
     }
 }
 
-/// For a browser that has sent its cookie without the key that goes with it. The header tells scripts so.
+/// This answers a browser that has sent its cookie without the key that goes with it. The header tells scripts so.
 pub fn entrance() -> Response {
     ([("perch-entrance", "1")], Html(document::entrance(assets::FOLDER))).into_response()
 }

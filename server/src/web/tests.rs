@@ -1,4 +1,6 @@
-//! Walks every registered route, to prove that the default is to deny.
+//! Walks every registered route, to prove that the default is to deny and that the manual names each one.
+
+use std::collections::BTreeSet;
 
 use axum::http::{Method, StatusCode};
 use perch_config::{Config, Places};
@@ -21,15 +23,16 @@ const PUBLIC: [&str; 9] = [
 
 #[tokio::test]
 async fn every_route_checks_sign_in_host_and_origin() {
-    let (home, tmux) = (tempfile::tempdir().unwrap(), PrivateTmux::new());
+    let home = tempfile::tempdir().unwrap();
+    let tmux = PrivateTmux::new();
     let mut config = Config::built_in(&Places::under(home.path())).unwrap();
     config.server.tmux_socket = Some(tmux.socket().to_owned());
-    let hub = Hub::start(Places::under(home.path()), config.clone(), String::new(), Default::default()).await.unwrap();
-    let secret = hub.devices().issue_token("test").await.unwrap();
-    let browser = hub.devices().pair(&hub.devices().invite("").await.unwrap().code, "Phone").await.unwrap();
+    let hub = Hub::start(config.clone(), Default::default()).await.unwrap();
+    let secret = hub.devices.issue_token("test").await.unwrap();
+    let browser = hub.devices.pair(&hub.devices.invite("").await.unwrap().code, "Phone").await.unwrap();
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let base = format!("http://{}", listener.local_addr().unwrap());
-    tokio::spawn(axum::serve(listener, router(hub, &config.server)).into_future());
+    tokio::spawn(axum::serve(listener, router(Arc::new(hub), &config.server, &base)).into_future());
     let client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).no_proxy().build().unwrap();
 
     let paths: Vec<&str> = routes()
@@ -88,4 +91,35 @@ async fn every_route_checks_sign_in_host_and_origin() {
         let signed_in = status(&[("cookie", &cookie), ("origin", &base), ("perch-key", &browser.key)]).await;
         assert!(![401, 403, 500].contains(&signed_in.as_u16()), "{method} {path}: {signed_in}");
     }
+}
+
+#[test]
+fn the_manual_lists_exactly_the_routes_that_exist() {
+    let is_part_of_the_app = |path: &&str| {
+        perch_app::PAGES.contains(path)
+            || assets::AT_ROOT.contains(path)
+            || ["/sw.js", "/assets/{build}/{*name}"].contains(path)
+    };
+    let paths = routes().into_iter().map(|(path, _)| path).filter(|path| !is_part_of_the_app(path));
+    let existing: BTreeSet<String> = paths.map(|path| path.replace("{id}", "ID").replace("{image}", "IMAGE")).collect();
+    let documented = documented_routes(include_str!("../../../docs/api.md"));
+
+    assert_eq!(existing.difference(&documented).collect::<Vec<_>>(), [""; 0], "docs/api.md lacks these");
+    assert_eq!(documented.difference(&existing).collect::<Vec<_>>(), [""; 0], "these do not exist");
+}
+
+/// Reads the first column of each table that is headed "Endpoint" or "Route".
+fn documented_routes(manual: &str) -> BTreeSet<String> {
+    let tables =
+        manual.split("\n\n").filter(|block| block.starts_with("| Endpoint |") || block.starts_with("| Route |"));
+    let cells = tables.flat_map(|table| table.lines().skip(2)).map(|row| row.split('|').nth(1).unwrap());
+    let mut routes = BTreeSet::new();
+    for cell in cells {
+        let name = cell.split('`').nth(1).unwrap().split('?').next().unwrap();
+        routes.insert(match name.split_once(' ') {
+            Some((_method, path)) => path.to_owned(),
+            None => format!("/api/v1/{name}"),
+        });
+    }
+    routes
 }

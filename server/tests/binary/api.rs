@@ -170,7 +170,7 @@ async fn no_notice_goes_unseen_and_one_too_many_is_refused() {
     let home = Home::new().await;
     let store = perch_store::Store::open(home.folder.path()).await.unwrap();
     for number in 1..1000 {
-        store.add_notice(&format!("Notice {number}.")).await.unwrap();
+        store.notices.add(&format!("Notice {number}.")).await.unwrap();
     }
     let server = home.serve(&[]).await;
     home.output(&["notify", "The last one."]).await;
@@ -178,7 +178,7 @@ async fn no_notice_goes_unseen_and_one_too_many_is_refused() {
     assert_has(home.failure(&["notify", "Too many."]).await, &["1000 notices"]);
     server.ok("notices/dismiss", json!({"id": 999, "and_earlier": true})).await;
     assert_eq!(
-        store.notices().await.unwrap().into_iter().map(|notice| notice.text).collect::<Vec<_>>(),
+        store.notices.list().await.unwrap().into_iter().map(|notice| notice.text).collect::<Vec<_>>(),
         ["The last one."]
     );
 }

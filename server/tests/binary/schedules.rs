@@ -36,17 +36,17 @@ async fn a_fire_that_was_missed_is_reported_once_and_not_made_up() {
     assert_eq!(server.post("schedules/remove", json!({"name": "hourly"})).await.0, 409);
     server.stop(rustix::process::Signal::TERM).await;
     let store = perch_store::Store::open(home.folder.path()).await.unwrap();
-    let mut schedule = store.schedules().await.unwrap().remove(0);
+    let mut schedule = store.schedules.list().await.unwrap().remove(0);
     schedule.next_at = Some(perch_protocol::Timestamp(0));
-    store.put_schedule(&schedule).await.unwrap();
+    store.schedules.put(&schedule).await.unwrap();
 
     for _ in 0..2 {
         let server = home.serve(&[]).await;
         server.find("schedules/list", |schedule| schedule["last"].to_string().contains("Missed")).await;
-        eventually("the notice", async || store.notices().await.unwrap().pop()).await;
+        eventually("the notice", async || store.notices.list().await.unwrap().pop()).await;
         server.stop(rustix::process::Signal::TERM).await;
     }
-    assert_eq!((store.notices().await.unwrap().len(), home.model.requests().len()), (1, 0));
+    assert_eq!((store.notices.list().await.unwrap().len(), home.model.requests().len()), (1, 0));
 }
 
 #[tokio::test]

@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use futures::FutureExt;
-use futures::future::{BoxFuture, pending, ready};
-use perch_agent::{Activity, Agent, Ended, Equipment, Role, Setting, Tools};
-use perch_config::Places;
+use async_trait::async_trait;
+use perch_agent::{Activity, Agent, ChatContext, Equipment, Role, Tools};
+use perch_config::{Configs, Places};
 use perch_protocol::{
     ChatHeader, Entry, EntryId, EventBody, Outcome, SessionId, Timestamp, ToolCall, ToolResult, ToolSpec,
 };
@@ -16,37 +15,31 @@ use tempfile::TempDir;
 
 struct TwoTools;
 
+#[async_trait]
 impl Tools for TwoTools {
-    fn admit<'a>(&'a self, _: &'a ChatHeader) -> BoxFuture<'a, ()> {
-        ready(()).boxed()
-    }
-
-    fn equip<'a>(&'a self, _: &'a Arc<Setting>, _: &'a Entry) -> BoxFuture<'a, Result<Equipment, String>> {
+    async fn equip(&self, _: &Arc<ChatContext>, _: &Entry) -> Result<Equipment, String> {
         let tool = |name: &str| ToolSpec {
             name: name.into(),
             description: name.into(),
             parameters: json!({}),
             parallel: name == "hang",
         };
-        ready(Ok(Equipment { tools: vec![tool("echo"), tool("hang")], ..Equipment::default() })).boxed()
+        Ok(Equipment { tools: vec![tool("echo"), tool("hang")], ..Equipment::default() })
     }
 
-    fn call<'a>(
-        &'a self,
-        _: &'a Arc<Setting>,
-        call: &'a ToolCall,
-        activity: &'a Activity,
-    ) -> BoxFuture<'a, ToolResult> {
+    async fn call(&self, _: &Arc<ChatContext>, call: &ToolCall, activity: &Activity) -> ToolResult {
         if call.name == "hang" {
             activity.add_output("hanging");
-            return pending().boxed();
+            return std::future::pending().await;
         }
-        ready(ToolResult { text: call.arguments["text"].as_str().unwrap().to_owned(), ..ToolResult::default() }).boxed()
+        ToolResult { text: call.arguments["text"].as_str().unwrap().to_owned(), ..ToolResult::default() }
     }
+}
 
-    fn ended<'a>(&'a self, _: &'a ChatHeader, _: &'a Entry, _: &'a Ended) -> BoxFuture<'a, ()> {
-        ready(()).boxed()
-    }
+fn agent_with_two_tools(store: &Store, home: &TempDir, role: Role) -> Agent {
+    let agent = Agent::new(store.clone(), Configs::unread(&Places::under(home.path())), Default::default(), role);
+    agent.use_tools(Arc::new(TwoTools));
+    agent
 }
 
 pub struct Fixture {
@@ -72,9 +65,12 @@ impl Fixture {
             agent: "default".into(),
             ..ChatHeader::default()
         };
-        store.create_chats(vec![ChatLog { header, created_at: Timestamp::now(), events: Vec::new() }]).await.unwrap();
-        let agent =
-            Agent::new(store.clone(), Places::under(home.path()), Default::default(), Arc::new(TwoTools), Role::Server);
+        store
+            .log
+            .create_chats(vec![ChatLog { header, created_at: Timestamp::now(), events: Vec::new() }])
+            .await
+            .unwrap();
+        let agent = agent_with_two_tools(&store, &home, Role::Server);
         let fixture = Self { agent, store, model, chat, home };
         fixture.write(
             "config.toml",
@@ -88,7 +84,7 @@ impl Fixture {
     }
 
     pub fn another_agent(&self, role: Role) -> Agent {
-        Agent::new(self.store.clone(), Places::under(self.home.path()), Default::default(), Arc::new(TwoTools), role)
+        agent_with_two_tools(&self.store, &self.home, role)
     }
 
     pub async fn send(&self, text: &str) -> EntryId {
@@ -116,7 +112,7 @@ impl Fixture {
     pub async fn log(&self, entries: usize) -> Vec<String> {
         let mut subscription = self.agent.subscribe(&self.chat);
         loop {
-            let events = self.store.events(&self.chat, 0, 1000).await.unwrap();
+            let events = self.store.log.events(&self.chat, 0, 1000).await.unwrap();
             assert!(events.iter().zip(1..).all(|(event, seq)| event.seq == seq));
             if events.iter().filter(|event| matches!(event.body, EventBody::TurnEnded { .. })).count() >= entries {
                 return events.into_iter().filter_map(|event| describe(event.body)).collect();

@@ -3,12 +3,13 @@
 mod fixture;
 mod queue;
 
-use fixture::Fixture;
 use perch_agent::{Removed, Role};
 use perch_protocol::{ChatChange, Entry, EntryId, EventBody, Outcome, Reply, ToolCall};
 use perch_testkit::{Script, soon};
 use serde_json::json;
 use tokio::sync::oneshot;
+
+use fixture::Fixture;
 
 #[tokio::test]
 async fn a_message_sent_during_a_turn_waits_and_then_sees_its_reply() {
@@ -64,11 +65,11 @@ async fn stop_keeps_the_partial_reply_and_the_waiting_message() {
 async fn after_a_crash_the_cut_turn_is_marked_its_tool_does_not_run_again_and_the_queue_goes_on() {
     let f = Fixture::new("").await;
     let entry = |text: &str| Entry { id: EntryId::new(text), text: text.into(), ..Entry::default() };
-    f.store.enqueue(&f.chat, "1", entry("one")).await.unwrap();
-    f.store.start_entry(&f.chat, &entry("one")).await.unwrap();
+    f.store.queue.enqueue(&f.chat, "1", entry("one")).await.unwrap();
+    f.store.queue.start_entry(&f.chat, &entry("one")).await.unwrap();
     let calls = vec![ToolCall { id: "c".into(), name: "echo".into(), arguments: json!({"text": "ran"}) }];
-    f.store.append(&f.chat, &[EventBody::Assistant(Reply { calls, ..Reply::default() })]).await.unwrap();
-    f.store.enqueue(&f.chat, "2", entry("two")).await.unwrap();
+    f.store.log.append(&f.chat, &[EventBody::Assistant(Reply { calls, ..Reply::default() })]).await.unwrap();
+    f.store.queue.enqueue(&f.chat, "2", entry("two")).await.unwrap();
     f.model.push(Script::reply("fine"));
     f.agent.resume().await.unwrap();
 
@@ -193,14 +194,14 @@ async fn an_overflow_compacts_and_tries_again_with_signed_thinking_left_out() {
 #[tokio::test]
 async fn the_best_notes_are_injected_once_within_the_budget_and_recorded() {
     let f = Fixture::new("[memory]\nbudget_tokens = 20").await;
-    f.store.save_note("default", "retries", "Webhooks retry five times.").await.unwrap();
-    f.store.save_note("default", "long", &"webhooks and much more ".repeat(50)).await.unwrap();
-    f.store.save_note("reviewer", "theirs", "Webhooks retry never.").await.unwrap();
+    f.store.memory.save("default", "retries", "Webhooks retry five times.").await.unwrap();
+    f.store.memory.save("default", "long", &"webhooks and much more ".repeat(50)).await.unwrap();
+    f.store.memory.save("reviewer", "theirs", "Webhooks retry never.").await.unwrap();
     f.write("AGENTS.md", "Use tabs.");
     f.model.always(|_| Script::reply("ok"));
     f.send("Why do webhooks retry?").await;
     f.log(1).await;
-    let events = f.store.events(&f.chat, 0, 99).await.unwrap();
+    let events = f.store.log.events(&f.chat, 0, 99).await.unwrap();
     let Some(EventBody::Memory { count: 1, top_score, refs, full_text }) =
         events.into_iter().map(|event| event.body).find(|body| matches!(body, EventBody::Memory { .. }))
     else {

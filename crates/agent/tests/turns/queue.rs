@@ -39,7 +39,7 @@ async fn play(moves: Vec<(u8, u8)>) -> (Vec<EventBody>, BTreeMap<String, EntryId
     }
     f.log(acknowledged.len()).await;
     assert_eq!(f.model.rejections(), Vec::<String>::new());
-    (f.store.events(&f.chat, 0, 1000).await.unwrap().into_iter().map(|event| event.body).collect(), acknowledged)
+    (f.store.log.events(&f.chat, 0, 1000).await.unwrap().into_iter().map(|event| event.body).collect(), acknowledged)
 }
 
 proptest! {

@@ -1,17 +1,18 @@
 //! Puts a PNG on this machine's clipboard, where agents look for it on Ctrl-V.
 
-use std::fs::File;
-use std::io;
 use std::path::Path;
-use std::process::Stdio;
 use std::time::Duration;
 
-use tokio::process::Command;
 use tokio::time::{sleep, timeout};
+
+use crate::Run;
 
 const DEADLINE: Duration = Duration::from_secs(5);
 const READ_BACK_TRIES: usize = 20;
 const READ_BACK_PAUSE: Duration = Duration::from_millis(25);
+/// The copying tools stay behind to serve the image, so they must not hold Perch's pipes.
+const COPY: &str = r#"exec "$@" <"$PERCH_IMAGE" >/dev/null 2>&1"#;
+const COMPARE: &str = r#""$@" | cmp -s - "$PERCH_IMAGE""#;
 
 struct Tool {
     /// The variable that says that this kind of desktop is there.
@@ -63,31 +64,29 @@ pub(super) fn tool() -> Option<&'static str> {
 /// Whether the image is now known to be on the clipboard.
 pub(super) async fn copy(png: &Path) -> bool {
     for tool in usable().collect::<Vec<_>>() {
-        if let Ok(Ok(true)) = timeout(DEADLINE, copy_with(tool, png)).await {
+        if let Ok(true) = timeout(DEADLINE, copy_with(tool, png)).await {
             return true;
         }
     }
     false
 }
 
-async fn copy_with(tool: &Tool, png: &Path) -> io::Result<bool> {
-    if !command(tool.copy).env("PERCH_IMAGE", png).stdin(File::open(png)?).status().await?.success() {
-        return Ok(false);
+async fn copy_with(tool: &Tool, png: &Path) -> bool {
+    if !succeeds(COPY, tool.copy, png).await {
+        return false;
     }
-    let Some(paste) = tool.paste else { return Ok(true) };
-    let image = tokio::fs::read(png).await?;
+    let Some(paste) = tool.paste else { return true };
     for _ in 0..READ_BACK_TRIES {
-        if command(paste).stdout(Stdio::piped()).output().await?.stdout == image {
-            return Ok(true);
+        if succeeds(COMPARE, paste, png).await {
+            return true;
         }
         sleep(READ_BACK_PAUSE).await;
     }
-    Ok(false)
+    false
 }
 
-/// No pipes: the copying tools stay behind to serve the image, and would hold them open.
-fn command(argv: &[&str]) -> Command {
-    let mut command = Command::new(argv[0]);
-    command.args(&argv[1..]).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).kill_on_drop(true);
-    command
+async fn succeeds(script: &'static str, tool: &[&str], png: &Path) -> bool {
+    let run = Run::script(script, tool.iter().copied(), DEADLINE);
+    let output = run.here(|command| _ = command.env("PERCH_IMAGE", png)).await;
+    output.is_ok_and(|output| output.succeeded())
 }

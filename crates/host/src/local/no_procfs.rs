@@ -1,16 +1,17 @@
 //! Process facts on macOS and other systems without Linux's `/proc`.
 
-use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use crate::ps::Listing;
-use crate::{PaneProcess, ProcessFacts};
+use crate::{PaneProcess, ProcessFacts, Run};
+
+const DEADLINE: Duration = Duration::from_secs(10);
 
 /// One `ps` serves all the panes.
 pub(super) fn facts(panes: &[PaneProcess]) -> Vec<ProcessFacts> {
-    let mut ps = Command::new("ps");
-    ps.args(["-axww", "-o", "pid=,ppid=,pgid=,tpgid=,args="]).stdin(Stdio::null());
-    let printed = ps.output().map(|output| output.stdout).unwrap_or_default();
-    let listing = Listing::parse(String::from_utf8_lossy(&printed).lines());
+    let ps = Run::new(["ps", "-axww", "-o", "pid=,ppid=,pgid=,tpgid=,args="], DEADLINE);
+    let printed = ps.here_blocking(|_| {}).unwrap_or_default().text();
+    let listing = Listing::parse(printed.lines());
     panes.iter().map(|pane| listing.facts(pane.pid).unwrap_or_default()).collect()
 }
 

@@ -14,16 +14,16 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::engine::Vitals;
-use crate::state::HOST;
+use crate::state::HANDLER;
 use crate::value::{parse, to_lua};
-use crate::{Host, budget, restricted};
+use crate::{RequestHandler, budget, restricted};
 
 pub(crate) type Outcome<T> = Result<T, String>;
 
-pub(crate) fn table(lua: &Lua, vitals: &Arc<Vitals>, host: Arc<dyn Host>) -> mlua::Result<Table> {
+pub(crate) fn table(lua: &Lua, vitals: &Arc<Vitals>, handler: Arc<dyn RequestHandler>) -> mlua::Result<Table> {
     let (spent, renew) = (vitals.budget.clone(), vitals.budget.clone());
     lua.create_table_from([
-        ("host", waiting(lua, ask_host)?),
+        ("host", waiting(lua, ask_perch)?),
         ("read", lua.create_async_function(files::read)?),
         ("write", lua.create_async_function(files::write)?),
         ("resolve", blocking(lua, files::resolve)?),
@@ -43,7 +43,7 @@ pub(crate) fn table(lua: &Lua, vitals: &Arc<Vitals>, host: Arc<dyn Host>) -> mlu
         ("check_view", direct(lua, |_: perch_protocol::Part| Ok(true))?),
         ("sleep", waiting(lua, tasks::sleep)?),
         ("parallel", lua.create_async_function(tasks::parallel)?),
-        ("timer", tasks::timer(lua, vitals.clone(), host)?),
+        ("timer", tasks::timer(lua, vitals.clone(), handler)?),
         ("spent", lua.create_function(move |_, ()| Ok(spent.is_spent().then_some(budget::SPENT)))?),
         (
             "renew",
@@ -56,8 +56,10 @@ pub(crate) fn table(lua: &Lua, vitals: &Arc<Vitals>, host: Arc<dyn Host>) -> mlu
     ])
 }
 
-async fn ask_host(request: serde_json::Value) -> Outcome<serde_json::Value> {
-    HOST.try_with(Arc::clone).map_err(|_| "Perch cannot be asked from here".to_owned())?.answer(request).await
+async fn ask_perch(request: serde_json::Value) -> Outcome<serde_json::Value> {
+    let request = serde_json::from_value(request).map_err(|error| format!("bad argument: {error}"))?;
+    let handler = HANDLER.try_with(Arc::clone).map_err(|_| "Perch cannot be asked from here".to_owned())?;
+    handler.answer(request).await.map_err(|problem| problem.message)
 }
 
 /// The innermost file and line that is the user's.

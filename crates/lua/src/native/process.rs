@@ -3,16 +3,13 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
-use std::process::Stdio;
-use std::time::Duration;
 
 use mlua::{Function, Lua, Value};
-use perch_host::{Group, end_with_perch};
+use perch_host::{Leftovers, Runner, end_with_perch};
 use perch_text::escaped;
 use serde::{Deserialize, Serialize};
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::Command;
-use tokio::time::{sleep, timeout};
 
 use super::{Outcome, reply, seconds};
 use crate::value::parse;
@@ -20,8 +17,8 @@ use crate::value::parse;
 /// Of each stream, this much of the start and this much of the end is kept.
 const KEPT_BYTES: usize = 4 << 20;
 const DEFAULT_SECONDS: f64 = 120.0;
-/// A process that has left the group may hold the pipes open for ever.
-const LAST_OUTPUT: Duration = Duration::from_secs(1);
+/// This is what `timeout` gives.
+const TIMED_OUT: i32 = 124;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -52,47 +49,31 @@ pub(super) async fn run(
 
 async fn execute(spec: Spec, on_output: Option<&Function>) -> Outcome<Ended> {
     let (program, arguments) = spec.argv.split_first().ok_or("There is no program to run.")?;
-    let (limit, mut command) = (seconds(spec.timeout.unwrap_or(DEFAULT_SECONDS))?, Command::new(program));
+    let deadline = seconds(spec.timeout.unwrap_or(DEFAULT_SECONDS))?;
+    let mut command = Command::new(program);
+    command.args(arguments).current_dir(&spec.cwd);
     if let Some(env) = &spec.env {
         command.env_clear().envs(env);
     }
-    command.args(arguments).current_dir(&spec.cwd).stderr(Stdio::piped());
     end_with_perch(&mut command);
-    let (mut child, group) = Group::spawn(&mut command)
-        .map_err(|error| format!("Cannot run {program} in {}: {error}", spec.cwd.display()))?;
-    let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
-    let (mut out, mut err, mut status) = (Capture::default(), Capture::default(), None);
-    {
-        let feeding = async {
-            if let Some((mut stdin, text)) = stdin.zip(spec.stdin) {
-                let _ = stdin.write_all(text.as_bytes()).await;
-            }
-            Ok(())
-        };
-        let mut piping = std::pin::pin!(futures::future::try_join3(
-            feeding,
-            out.fill(stdout, on_output),
-            err.fill(stderr, on_output)
-        ));
-        let mut ending = std::pin::pin!(async {
-            status = timeout(limit, child.wait()).await.ok().and_then(Result::ok);
-            drop(group);
-        });
-        tokio::select! {
-            piped = &mut piping => {
-                piped?;
-                ending.await;
-            }
-            () = &mut ending => tokio::select! {
-                piped = piping => piped.map(drop)?,
-                () = sleep(LAST_OUTPUT) => {}
-            },
-        }
-    }
-    let code = status.map_or(124, |status| status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)));
-    Ok(Ended { status: code, timed_out: status.is_none(), stdout: out.into_text(), stderr: err.into_text() })
+    let cannot_run = |error| format!("Cannot run {program} in {}: {error}", spec.cwd.display());
+    let (runner, stdout_pipe, stderr_pipe) = Runner::start(&mut command).map_err(cannot_run)?;
+
+    let mut stdout = Capture::default();
+    let mut stderr = Capture::default();
+    let reading =
+        async { tokio::try_join!(stdout.fill(stdout_pipe, on_output), stderr.fill(stderr_pipe, on_output)).map(drop) };
+    let input = spec.stdin.as_deref().unwrap_or_default();
+    let status = runner.finish(input.as_bytes(), reading, deadline, Leftovers::Kill).await?;
+
+    let code = match status {
+        Some(status) => status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)),
+        None => TIMED_OUT,
+    };
+    Ok(Ended { status: code, timed_out: status.is_none(), stdout: stdout.into_text(), stderr: stderr.into_text() })
 }
 
+/// The start and the end of what a program prints on one stream.
 #[derive(Default)]
 struct Capture {
     start: Vec<u8>,
@@ -101,8 +82,8 @@ struct Capture {
 }
 
 impl Capture {
-    async fn fill(&mut self, pipe: Option<impl AsyncRead + Unpin>, on_output: Option<&Function>) -> Outcome<()> {
-        let (Some(mut pipe), mut buffer) = (pipe, vec![0; 64 << 10]) else { return Ok(()) };
+    async fn fill(&mut self, mut pipe: impl AsyncRead + Unpin, on_output: Option<&Function>) -> Outcome<()> {
+        let mut buffer = vec![0; 64 << 10];
         let mut unsent = Vec::new();
         while let Ok(count @ 1..) = pipe.read(&mut buffer).await {
             let (first, rest) = buffer[..count].split_at(count.min(KEPT_BYTES - self.start.len()));

@@ -7,9 +7,9 @@ use futures::future::try_join_all;
 use mlua::{Function, Lua};
 
 use super::{Outcome, seconds};
-use crate::Host;
+use crate::RequestHandler;
 use crate::engine::Vitals;
-use crate::state::HOST;
+use crate::state::HANDLER;
 
 const MAX_TIMERS: usize = 100;
 
@@ -34,13 +34,13 @@ impl Drop for Counted {
 }
 
 /// Runs a function apart from the call that starts it, until the state ends. Returns what cancels it.
-pub(super) fn timer(lua: &Lua, vitals: Arc<Vitals>, host: Arc<dyn Host>) -> mlua::Result<Function> {
+pub(super) fn timer(lua: &Lua, vitals: Arc<Vitals>, handler: Arc<dyn RequestHandler>) -> mlua::Result<Function> {
     lua.create_function(move |lua, function: Function| {
         let (is_full, counted) = (vitals.timers.fetch_add(1, Ordering::Relaxed) >= MAX_TIMERS, Counted(vitals.clone()));
         if is_full {
             return Err(mlua::Error::runtime(format!("{MAX_TIMERS} timers are running already")));
         }
-        let task = tokio::task::spawn_local(HOST.scope(host.clone(), async move {
+        let task = tokio::task::spawn_local(HANDLER.scope(handler.clone(), async move {
             let counted = counted;
             if let Err(error) = counted.0.budget.meter(function.call_async::<()>(())).await {
                 tracing::warn!("a timer failed: {error}");

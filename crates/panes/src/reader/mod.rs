@@ -1,26 +1,18 @@
-//! The model layer: what may be sent, how often, at what cost, and which of the answer to believe.
+//! Calls the reader model for live panes: which screens may be sent, how many at once, and within what budget.
 
 mod call;
-mod check;
-mod pace;
-mod reading;
-mod redact;
 
 use std::time::Duration;
 
 use perch_config::{Config, Model, PaneSettings};
 use perch_protocol::{ReaderUsage, Timestamp};
-use perch_store::{ReaderDay, Store, StoreError};
+use perch_screen::program::command_line;
+use perch_store::{PaneStore, ReaderDay, StoreError};
 use serde::de::DeserializeOwned;
 use tokio::sync::{Semaphore, watch};
 use wildmatch::WildMatch;
 
 pub(crate) use self::call::{Call, Caller, ReadError};
-pub(crate) use self::check::{Quotable, check, letters};
-pub(crate) use self::pace::Pace;
-pub(crate) use self::reading::*;
-pub use self::redact::redact;
-use crate::program::command_line;
 use crate::tmux::Look;
 
 const CALLS_AT_ONCE: usize = 6;
@@ -30,7 +22,7 @@ const DAY_MS: i64 = 86_400_000;
 
 pub(crate) struct Reader {
     caller: Caller,
-    store: Store,
+    store: PaneStore,
     state: watch::Sender<State>,
     calls: Semaphore,
     unhurried_calls: Semaphore,
@@ -69,7 +61,7 @@ impl State {
 }
 
 impl Reader {
-    pub async fn new(caller: Caller, store: Store) -> Result<Self, StoreError> {
+    pub async fn new(caller: Caller, store: PaneStore) -> Result<Self, StoreError> {
         let day = Timestamp::now().0 / DAY_MS;
         let state = watch::Sender::new(State { day, used: store.reader_day(day).await?, ..State::default() });
         Ok(Self {

@@ -1,8 +1,10 @@
 //! Asks tmux for values by their names, and reads them from its reply.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
-use crate::{nonce, pattern};
+use perch_host::nonce;
+use regex::Regex;
 
 /// tmux 3.4 prints a backslash before a dollar sign that a name follows. This field shows whether a server does.
 const DOLLAR: &str = "$a";
@@ -64,7 +66,8 @@ impl Record<'_> {
 }
 
 pub(super) fn without_escaped_dollars(text: &str) -> Cow<'_, str> {
-    pattern!(r"\\(\$[A-Za-z_{])").replace_all(text, "$1")
+    static ESCAPED: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\\(\$[A-Za-z_{])").expect("the pattern is valid"));
+    ESCAPED.replace_all(text, "$1")
 }
 
 #[cfg(test)]

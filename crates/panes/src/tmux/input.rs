@@ -1,13 +1,11 @@
 //! Gets text and keys into exactly one pane.
 
+use perch_host::nonce;
 use perch_protocol::Key;
-use tmux_interface::{
-    CopyMode, DeleteBuffer, LoadBuffer, NewWindow, PasteBuffer, SelectPane, SelectWindow, SendKeys, TmuxCommand,
-};
+use tmux_interface::{CopyMode, DeleteBuffer, LoadBuffer, PasteBuffer, SendKeys, TmuxCommand};
 
 use super::guard::{Liveness, was_done};
 use super::{PaneInfo, Tmux, TmuxError};
-use crate::nonce;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Pasting {
@@ -17,8 +15,19 @@ pub(crate) enum Pasting {
     AsKeys,
 }
 
+/// Types into the panes of one server.
+pub(crate) struct Keyboard<'a> {
+    tmux: &'a Tmux,
+}
+
 impl Tmux {
-    pub(crate) async fn paste(&self, pane: &PaneInfo, text: &str, pasting: Pasting) -> Result<(), TmuxError> {
+    pub(crate) fn keyboard(&self) -> Keyboard<'_> {
+        Keyboard { tmux: self }
+    }
+}
+
+impl Keyboard<'_> {
+    pub async fn paste(&self, pane: &PaneInfo, text: &str, pasting: Pasting) -> Result<(), TmuxError> {
         match pasting {
             Pasting::AsText => {
                 self.by_buffer(pane, text, PasteBuffer::new().bracket_codes().no_replacement().build()).await
@@ -27,7 +36,7 @@ impl Tmux {
         }
     }
 
-    pub(crate) async fn press(&self, pane: &PaneInfo, key: Key) -> Result<(), TmuxError> {
+    pub async fn press(&self, pane: &PaneInfo, key: Key) -> Result<(), TmuxError> {
         // `send-keys` would also reach the window's other panes. A buffer reaches only its target.
         if pane.synchronized {
             let mut paste = PasteBuffer::new().no_replacement().build();
@@ -42,19 +51,7 @@ impl Tmux {
             Key::Char(ch) => keys.disable_lookup().key(ch.to_string()),
             named => keys.key(named.to_string()),
         };
-        was_done(&self.run(&[self.typing(pane, keys.build())]).await?)
-    }
-
-    /// Makes it the current pane of the current window, for whoever sits at the desk.
-    pub(crate) async fn focus(&self, pane: &PaneInfo) -> Result<(), TmuxError> {
-        let window = SelectWindow::new().target_window(&pane.tmux_pane).build();
-        self.run(&[window, SelectPane::new().target_pane(&pane.tmux_pane).build()]).await.map(drop)
-    }
-
-    /// The path goes by the environment, so that the shell never reads it as words.
-    pub(crate) async fn open_editor(&self, editor: &str, path: &str) -> Result<(), TmuxError> {
-        let window = NewWindow::new().window_name("perch-draft").environment(format!("PERCH_DRAFT={path}"));
-        self.run(&[window.shell_command(format!("{editor} \"$PERCH_DRAFT\"")).build()]).await.map(drop)
+        was_done(&self.tmux.run(&[self.typing(pane, keys.build())]).await?)
     }
 
     async fn by_buffer(&self, pane: &PaneInfo, text: &str, mut paste: TmuxCommand<'_>) -> Result<(), TmuxError> {
@@ -62,17 +59,21 @@ impl Tmux {
         paste.push_option("-b", buffer.clone()).push_option("-t", pane.tmux_pane.clone());
         let load = LoadBuffer::new().buffer_name(&buffer).path("-").build();
         let delete = || DeleteBuffer::new().buffer_name(&buffer).build();
-        let reply = self.run_with_input(&[load, self.typing(pane, paste), delete()], text.as_bytes()).await;
+        let reply = self.tmux.run_with_input(&[load, self.typing(pane, paste), delete()], text.as_bytes()).await;
         if reply.is_err() {
             // It may hold a secret. If it was never made, there is nothing to delete.
-            let _ = self.run(&[delete()]).await;
+            let _ = self.tmux.run(&[delete()]).await;
         }
         was_done(&reply?)
     }
 
     /// tmux 3.3 crashes on a paste into a dead pane. Copy mode would swallow the keys.
     fn typing(&self, pane: &PaneInfo, command: TmuxCommand<'_>) -> TmuxCommand<'static> {
-        self.guarded(pane, Liveness::Alive, [CopyMode::new().cancel().target_pane(&pane.tmux_pane).build(), command])
+        self.tmux.guarded(
+            pane,
+            Liveness::Alive,
+            [CopyMode::new().cancel().target_pane(&pane.tmux_pane).build(), command],
+        )
     }
 }
 

@@ -4,12 +4,12 @@ use std::time::{Duration, Instant};
 
 use perch_host::{PaneProcess, ProcessFacts, Run};
 use perch_protocol::{PaneId, clip, printable};
+use perch_screen::{Cursor, Facts};
 use tmux_interface::{CapturePane, DisplayMessage, SourceFile};
 
 use super::fields::{Format, Record, without_escaped_dollars};
 use super::windows::{NAMED, STARTING, Starting};
 use super::{DEADLINE, NO_START, Tmux, TmuxError, Version, printed, script};
-use crate::{Cursor, Facts};
 
 /// A screen that is older than this is captured again before a key may follow it.
 const STALE: Duration = Duration::from_millis(100);

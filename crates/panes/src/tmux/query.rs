@@ -3,11 +3,11 @@
 use std::sync::atomic::Ordering;
 
 use perch_protocol::{PaneId, Timestamp};
+use perch_screen::digest;
 use tmux_interface::{CapturePane, DisplayMessage, ListClients, ListPanes};
 
 use super::fields::{Format, Record};
 use super::{Tmux, TmuxError, Version};
-use crate::digest;
 
 /// Gives seconds since the epoch.
 pub(super) const CLOCK: &str = "T;l:%s";
@@ -46,6 +46,10 @@ const LIST_FIELDS: &[&str] = &[
     "session_name",
     "@perch_private",
 ];
+
+/// Gives the ids of the panes that a client has in view, each followed by a space.
+const SHOWN_PANES: &str = "?window_zoomed_flag,#{pane_id} ,#{P:#{pane_id} }";
+const CLIENT_FIELDS: &[&str] = &["client_control_mode", "client_activity", SHOWN_PANES];
 
 /// A row of `list-panes`: enough to tell whether to look closer.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -108,16 +112,16 @@ impl Tmux {
 
     /// When a person last pressed a key in a tmux client that shows this pane.
     pub(crate) async fn last_human_input(&self, pane: &str) -> Result<Option<Timestamp>, TmuxError> {
-        let shown = "#{?window_zoomed_flag,#{pane_id} ,#{P:#{pane_id} }}";
-        let format = format!("#{{client_control_mode}} #{{client_activity}} {shown}");
-        let reply = self.query(&[ListClients::new().format(format).build()]).await?;
+        let format = Format::new(CLIENT_FIELDS);
+        let reply = self.query(&[ListClients::new().format(format.text()).build()]).await?;
+        let shows_the_pane = |client: &Record| client.get(SHOWN_PANES).split(' ').any(|shown| shown == pane);
+        let latest = format
+            .records(&reply)
+            .filter(|client| !client.is_on("client_control_mode") && shows_the_pane(client))
+            .filter_map(|client| client.number::<i64>("client_activity"))
+            .max();
         let lead = self.clock_lead.load(Ordering::Relaxed);
-        let inputs = reply.lines().filter_map(|line| {
-            let mut words = line.strip_prefix("0 ")?.split(' ');
-            let seconds: i64 = words.next()?.parse().ok()?;
-            words.any(|shown| shown == pane).then(|| Timestamp((seconds - lead).saturating_mul(1000)))
-        });
-        Ok(inputs.max())
+        Ok(latest.map(|seconds| Timestamp((seconds - lead).saturating_mul(1000))))
     }
 
     /// Seconds since the epoch, by the clock of tmux's machine.

@@ -1,7 +1,9 @@
 //! Opens, renames, restarts and closes windows.
 
 use perch_protocol::PaneId;
-use tmux_interface::{KillPane, NewSession, NewWindow, RenameWindow, RespawnPane, SetOption, TmuxCommand};
+use tmux_interface::{
+    KillPane, NewSession, NewWindow, RenameWindow, RespawnPane, SelectPane, SelectWindow, SetOption, TmuxCommand,
+};
 
 use super::fields::Format;
 use super::guard::{Liveness, was_done};
@@ -54,9 +56,20 @@ pub struct Window {
     pub command: Option<String>,
 }
 
+/// Opens, renames, restarts and closes the panes of one server.
+pub(crate) struct Windows<'a> {
+    tmux: &'a Tmux,
+}
+
 impl Tmux {
+    pub(crate) fn windows(&self) -> Windows<'_> {
+        Windows { tmux: self }
+    }
+}
+
+impl Windows<'_> {
     /// Starts the session, and the server too, if need be. What people see in tmux stays as it is.
-    pub(crate) async fn open_window(&self, window: &Window) -> Result<PaneId, TmuxError> {
+    pub async fn open(&self, window: &Window) -> Result<PaneId, TmuxError> {
         let format = Format::new(ID_FIELDS);
         let command = window.command.as_deref().unwrap_or_default();
         let finish = |mut new: TmuxCommand<'static>| {
@@ -68,7 +81,7 @@ impl Tmux {
         };
         let session = format!("={}:", window.session);
         let in_session = NewWindow::new().detached().print().target_window(session.clone());
-        let reply = match self.run(&[finish(in_session.build())]).await {
+        let reply = match self.tmux.run(&[finish(in_session.build())]).await {
             Err(missing @ (TmuxError::NoServer | TmuxError::PaneGone)) => {
                 let new = NewSession::new().detached().print().session_name(literal(&window.session));
                 // The user's config may end whatever nobody is attached to, and nobody is attached to this.
@@ -77,42 +90,56 @@ impl Tmux {
                 if matches!(missing, TmuxError::NoServer) {
                     commands.push(SetOption::new().server().option("exit-unattached").value("off").build());
                 }
-                self.run_starting_server(&commands, &window.withheld).await?
+                self.tmux.run_starting_server(&commands, &window.withheld).await?
             }
             other => other?,
         };
         let record = format.records(&reply).next().ok_or(TmuxError::PaneGone)?;
-        let id = self.pane_id(&record).ok_or(TmuxError::PaneGone)?;
+        let id = self.tmux.pane_id(&record).ok_or(TmuxError::PaneGone)?;
         if window.is_named {
-            self.run(&[mark_named(&record.get("pane_id"))]).await?;
+            self.tmux.run(&[mark_named(&record.get("pane_id"))]).await?;
         }
         Ok(id)
     }
 
-    /// Takes away the pane's [`Starting`].
-    pub(crate) async fn mark_started(&self, pane: &PaneInfo) -> Result<(), TmuxError> {
-        let unset = SetOption::new().pane().unset().target_pane(pane.tmux_pane.clone()).option(STARTING).build();
-        was_done(&self.run(&[self.guarded(pane, Liveness::Any, [unset])]).await?)
+    /// Makes it the current pane of the current window, for whoever sits at the desk.
+    pub async fn focus(&self, pane: &PaneInfo) -> Result<(), TmuxError> {
+        let window = SelectWindow::new().target_window(&pane.tmux_pane).build();
+        self.tmux.run(&[window, SelectPane::new().target_pane(&pane.tmux_pane).build()]).await.map(drop)
     }
 
-    pub(crate) async fn rename(&self, pane: &PaneInfo, name: &str) -> Result<(), TmuxError> {
+    /// The path goes by the environment, so that the shell never reads it as words.
+    pub async fn open_editor(&self, editor: &str, path: &str) -> Result<(), TmuxError> {
+        let window = NewWindow::new().window_name("perch-draft").environment(format!("PERCH_DRAFT={path}"));
+        self.tmux.run(&[window.shell_command(format!("{editor} \"$PERCH_DRAFT\"")).build()]).await.map(drop)
+    }
+
+    /// Takes away the pane's [`Starting`].
+    pub async fn mark_started(&self, pane: &PaneInfo) -> Result<(), TmuxError> {
+        let unset = SetOption::new().pane().unset().target_pane(pane.tmux_pane.clone()).option(STARTING).build();
+        was_done(&self.tmux.run(&[self.tmux.guarded(pane, Liveness::Any, [unset])]).await?)
+    }
+
+    pub async fn rename(&self, pane: &PaneInfo, name: &str) -> Result<(), TmuxError> {
         let mut rename = RenameWindow::new().target_window(pane.tmux_pane.clone()).build();
         rename.push_param("--").push_param(literal(name));
-        was_done(&self.run(&[self.guarded(pane, Liveness::Any, [rename, mark_named(&pane.tmux_pane)])]).await?)
+        was_done(
+            &self.tmux.run(&[self.tmux.guarded(pane, Liveness::Any, [rename, mark_named(&pane.tmux_pane)])]).await?,
+        )
     }
 
     /// Ends what runs there, and starts the pane's first command again.
-    pub(crate) async fn restart(&self, pane: &PaneInfo) -> Result<(), TmuxError> {
+    pub async fn restart(&self, pane: &PaneInfo) -> Result<(), TmuxError> {
         let mut respawn = RespawnPane::new().kill().target_pane(pane.tmux_pane.clone()).build();
         if !pane.cwd.is_empty() {
             respawn.push_option("-c", literal(&pane.cwd));
         }
-        was_done(&self.run(&[self.guarded(pane, Liveness::Any, [respawn])]).await?)
+        was_done(&self.tmux.run(&[self.tmux.guarded(pane, Liveness::Any, [respawn])]).await?)
     }
 
-    pub(crate) async fn close(&self, pane: &PaneInfo) -> Result<(), TmuxError> {
+    pub async fn close(&self, pane: &PaneInfo) -> Result<(), TmuxError> {
         let kill = KillPane::new().target_pane(pane.tmux_pane.clone()).build();
-        match self.run(&[self.guarded(pane, Liveness::Any, [kill])]).await {
+        match self.tmux.run(&[self.tmux.guarded(pane, Liveness::Any, [kill])]).await {
             // The server ends with its last pane.
             Err(TmuxError::NoServer) => Ok(()),
             reply => was_done(&reply?),

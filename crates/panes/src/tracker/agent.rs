@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use perch_protocol::Timestamp;
+use perch_screen::program::{Kind, Program};
+use perch_screen::shape::Shape;
 
-use crate::program::{Kind, Program};
-use crate::shape::Shape;
 use crate::tmux::Look;
 
 /// How long an agent keeps its name when nothing shows whether it is still there.

@@ -1,9 +1,9 @@
 //! Follows the commands that a shell runs.
 
 use perch_protocol::{ShellCommand, Timestamp, clip, one_line};
+use perch_screen::program::{Kind, Program, command_line};
+use perch_screen::redact;
 
-use crate::program::{Kind, Program, command_line};
-use crate::reader::redact;
 use crate::tmux::Look;
 
 #[derive(Default)]

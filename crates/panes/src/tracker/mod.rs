@@ -1,30 +1,36 @@
 //! All that Perch believes about one pane. Pure: looks, readings and times go in, a card comes out.
 
 mod agent;
-pub(crate) mod card;
+mod card;
 mod command;
+mod evidence;
+mod model;
 mod motion;
 mod occurrence;
+mod screen;
 mod story;
 #[cfg(test)]
 mod tests;
-mod verdict;
 
 use perch_protocol::{ActivityKind, AskId, AskKind, Details, Note, PaneState, Rest, Timestamp};
+use perch_screen::program::{Kind, Program};
+use perch_screen::reading::{self, Pace, Quotable, Reading};
+use perch_screen::shape::{self, Dialog, Shape, Sheet, Sight};
+use perch_screen::{Blocked, Screen, digest};
 use serde::{Deserialize, Serialize};
 
 use self::agent::LastAgent;
+use self::card::Refined;
+pub use self::card::Refinement;
 use self::command::Commands;
+use self::evidence::Verdict;
+use self::model::ModelView;
 use self::motion::Motion;
 use self::occurrence::{Occurrence, Occurrences};
 pub(crate) use self::story::Burst;
 use self::story::Story;
-use self::verdict::{ModelView, Verdict};
-use crate::program::{Kind, Program};
-use crate::reader::{self, Access, Pace, Quotable, ReadError, Reading};
-use crate::shape::{self, Dialog, Shape, Sheet, Sight};
+use crate::reader::{Access, ReadError};
 use crate::tmux::Look;
-use crate::{Blocked, Screen, digest};
 
 /// A shell's command is worth a place in the inbox if it ran this long.
 const LONG_COMMAND_SECS: u64 = 60;
@@ -58,8 +64,7 @@ pub(crate) struct Tracker {
     access: Access,
     view: Option<ModelView>,
     read_error: Option<String>,
-    /// With the state and the headline that it is for.
-    refined: Option<((PaneState, String), card::Refinement)>,
+    refined: Option<Refined>,
     muted: bool,
     unseen: Option<Rest>,
 }
@@ -113,7 +118,9 @@ impl Tracker {
             self.occurrences.forget_restored();
         }
         if shape.program != self.shape.program {
-            (self.request, self.details, self.view) = (None, Details::default(), None);
+            self.request = None;
+            self.details = Details::default();
+            self.view = None;
         }
         if access != Access::Allowed && self.view.take().is_some() {
             self.pace = Pace::default();
@@ -148,7 +155,9 @@ impl Tracker {
         if shape.state != PaneState::Running {
             self.sheet = Sheet::default();
         }
-        (self.look, self.shape, self.access) = (look, shape, access);
+        self.look = look;
+        self.shape = shape;
+        self.access = access;
         self.conclude(now);
     }
 
@@ -169,7 +178,7 @@ impl Tracker {
 
     /// Draws the consequences of a new look or a new reading.
     fn conclude(&mut self, now: Timestamp) {
-        let verdict = verdict::weigh(&self.shape, &self.look.facts, self.view.as_ref());
+        let verdict = self.findings().verdict;
         if !self.looked || (verdict.state, verdict.waiting_on) != (self.verdict.state, self.verdict.waiting_on) {
             self.since = now;
         }
@@ -181,14 +190,21 @@ impl Tracker {
         if verdict.state != PaneState::Idle {
             self.unseen = None;
         }
-        (self.verdict, self.looked) = (verdict, true);
+        self.verdict = verdict;
+        self.looked = true;
 
         if self.shape.program.kind != Kind::Agent {
             self.story.drop_turn();
-        } else if let Some(rest) = self.story.follow_turn(self.verdict.state, &self.headline(), &self.details(), now) {
+            return;
+        }
+        let findings = self.findings();
+        let headline = self.headline(&findings);
+        if let Some(rest) = self.story.follow_turn(self.verdict.state, &headline, &findings.details, now) {
             self.unseen = Some(rest);
             // With a model, its events say what happened.
-            if let Some(message) = self.shape.details.last_message.as_ref().filter(|_| self.access != Access::Allowed) {
+            if self.access != Access::Allowed
+                && let Some(message) = &self.shape.details.last_message
+            {
                 self.story.log_once(ActivityKind::Step, message, now);
             }
         }
@@ -209,11 +225,19 @@ impl Tracker {
     }
 
     pub fn wants(&self) -> Option<(Timestamp, Want)> {
+        if self.access != Access::Allowed {
+            return None;
+        }
         // Some programs echo a secret as it is typed.
         let is_secret = self.shape.dialog.as_ref().is_some_and(|dialog| dialog.kind == AskKind::Secret);
-        let read = self.pace.due().filter(|_| !is_secret && !self.shape.text.is_empty()).map(|at| (at, Want::Read));
-        let summary = self.story.summary_due(self.since).filter(|_| self.verdict.state != PaneState::Running);
-        read.into_iter().chain(summary.map(|at| (at, Want::Summary))).min().filter(|_| self.access == Access::Allowed)
+        let mut wants = Vec::new();
+        if !is_secret && !self.shape.text.is_empty() {
+            wants.extend(self.pace.due().map(|at| (at, Want::Read)));
+        }
+        if self.verdict.state != PaneState::Running {
+            wants.extend(self.story.summary_due(self.since).map(|at| (at, Want::Summary)));
+        }
+        wants.into_iter().min()
     }
 
     /// Returns the model's input, whether it is urgent, and the ticket for [`Self::finish_read`].
@@ -226,12 +250,12 @@ impl Tracker {
             shape_state: self.shape.state,
             program: self.shape.program.clone(),
         };
-        (reader::describe(&screen, &self.look.facts, &self.shape, &self.story.latest()), self.pace.is_urgent(), ticket)
+        (reading::describe(&screen, &self.look.facts, &self.shape, &self.story.latest()), self.pace.is_urgent(), ticket)
     }
 
     pub fn finish_read(&mut self, ticket: ReadTicket, result: Result<Reading, ReadError>, now: Timestamp) {
         let reading = match result {
-            Ok(reading) => reader::check(reading, &ticket.quotable),
+            Ok(reading) => reading::check(reading, &ticket.quotable),
             Err(error) => {
                 self.read_error = Some(error.to_string());
                 return self.pace.failed(now);

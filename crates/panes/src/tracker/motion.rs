@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use perch_protocol::Timestamp;
-
-use crate::shape::Shape;
+use perch_screen::shape::Shape;
 
 const LASTS: Duration = Duration::from_millis(1500);
 

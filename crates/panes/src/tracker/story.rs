@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use perch_protocol::{ActivityKind, Details, Note, NoteBody, PaneState, Rest, Timestamp, clip, one_line};
-
-use crate::reader::{letters, redact};
+use perch_screen::reading::letters;
+use perch_screen::redact;
 
 const REMEMBERED: usize = 30;
 const FED_BACK: usize = 6;

@@ -1,10 +1,10 @@
 use std::time::Duration;
 
 use perch_protocol::{Card, Effect, NoteBody, ReadBy, WaitingOn};
+use perch_screen::{Blocked, Cursor, Facts, ProcessFacts, Tty};
 use serde_json::{Value, json};
 
 use super::*;
-use crate::{Blocked, Cursor, Facts, ProcessFacts, Tty};
 
 const RULE: &str = "────────────────────────────────────────";
 

@@ -3,59 +3,57 @@
 use std::time::Duration;
 
 use perch_protocol::{AskId, Delivery, Key, Timestamp};
+use perch_screen::shape::Layout;
 
 use super::pane::Pane;
 use super::typist::ECHO;
 use crate::PaneError;
-use crate::shape::Layout;
 
 const BETWEEN_KEYS: Duration = Duration::from_millis(150);
 
-impl Pane {
-    pub(super) async fn keys(&mut self, keys: &[Key], ask: Option<&AskId>) -> Result<Delivery, PaneError> {
-        self.check_input()?;
-        if self.tracker.open_ask() != ask || ask.is_none() && self.tracker.dialog().is_some() {
-            return Err(PaneError::Stale);
-        }
-        self.tracker.mark_seen();
-        let expected = self.tracker.dialog().map(|dialog| dialog.fingerprint);
-        for (index, key) in keys.iter().enumerate() {
-            if self.tracker.dialog().map(|dialog| dialog.fingerprint) != expected {
-                return Err(PaneError::Incomplete(
-                    "The pane's question changed after the first keys, so the rest were not pressed.",
-                ));
-            }
-            // These may answer, and then the id must not be good again, however slowly the pane redraws.
-            let is_menu = self
-                .tracker
-                .dialog()
-                .is_some_and(|dialog| !dialog.choices.is_empty() && dialog.layout != Layout::Column { editing: true });
-            let may_answer = *key == Key::Enter
-                || is_menu && !self.tracker.look().facts.line_mode() && matches!(key, Key::Char(ch) if *ch != ' ');
-            let spends = may_answer && ask.is_some();
-            if spends {
-                self.tracker.begin_answer();
-            }
-            let before = self.tracker.look().capture.clone();
-            let mut pressed = self.press(*key).await;
-            let is_plain_text = ask.is_none() && matches!(key, Key::Char(_) | Key::Backspace);
-            if pressed.is_ok() && (ask.is_some() || index + 1 < keys.len()) {
-                let patience = if spends {
-                    ECHO
-                } else if is_plain_text {
-                    Duration::ZERO
-                } else {
-                    BETWEEN_KEYS
-                };
-                let looked = self.wait_until(patience, |tracker| tracker.look().capture != before).await;
-                pressed = if index + 1 < keys.len() { looked.map(drop) } else { Ok(()) };
-            }
-            if spends {
-                self.tracker.finish_answer(false, Timestamp::now());
-            }
-            pressed?;
-        }
-        self.expect_output();
-        Ok(Delivery::Sent)
+pub(super) async fn press_keys(pane: &mut Pane, keys: &[Key], ask: Option<&AskId>) -> Result<Delivery, PaneError> {
+    pane.check_input()?;
+    if pane.tracker.open_ask() != ask || ask.is_none() && pane.tracker.dialog().is_some() {
+        return Err(PaneError::Stale);
     }
+    pane.tracker.mark_seen();
+    let expected = pane.tracker.dialog().map(|dialog| dialog.fingerprint);
+    for (index, key) in keys.iter().enumerate() {
+        if pane.tracker.dialog().map(|dialog| dialog.fingerprint) != expected {
+            return Err(PaneError::Incomplete(
+                "The pane's question changed after the first keys, so the rest were not pressed.",
+            ));
+        }
+        // These may answer, and then the id must not be good again, however slowly the pane redraws.
+        let is_menu = pane
+            .tracker
+            .dialog()
+            .is_some_and(|dialog| !dialog.choices.is_empty() && dialog.layout != Layout::Column { editing: true });
+        let may_answer = *key == Key::Enter
+            || is_menu && !pane.tracker.look().facts.line_mode() && matches!(key, Key::Char(ch) if *ch != ' ');
+        let spends = may_answer && ask.is_some();
+        if spends {
+            pane.tracker.begin_answer();
+        }
+        let before = pane.tracker.look().capture.clone();
+        let mut pressed = pane.press(*key).await;
+        let is_plain_text = ask.is_none() && matches!(key, Key::Char(_) | Key::Backspace);
+        if pressed.is_ok() && (ask.is_some() || index + 1 < keys.len()) {
+            let patience = if spends {
+                ECHO
+            } else if is_plain_text {
+                Duration::ZERO
+            } else {
+                BETWEEN_KEYS
+            };
+            let looked = pane.wait_until(patience, |tracker| tracker.look().capture != before).await;
+            pressed = if index + 1 < keys.len() { looked.map(drop) } else { Ok(()) };
+        }
+        if spends {
+            pane.tracker.finish_answer(false, Timestamp::now());
+        }
+        pressed?;
+    }
+    pane.expect_output();
+    Ok(Delivery::Sent)
 }

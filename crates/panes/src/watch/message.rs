@@ -1,10 +1,10 @@
 //! A message for a pane, and whom it is meant for.
 
 use perch_protocol::AskId;
+use perch_screen::program::Kind;
 use serde::{Deserialize, Serialize};
 
 use crate::PaneError;
-use crate::program::Kind;
 use crate::tracker::Tracker;
 
 /// Held messages are stored in this form.

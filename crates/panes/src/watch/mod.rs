@@ -27,18 +27,20 @@ use perch_protocol::limits::SCROLLBACK_LINES;
 use perch_protocol::{
     Answer, AskId, Card, Delivery, HostInfo, Key, PaneId, ReaderUsage, ScreenView, Timestamp, TmuxStatus,
 };
-use perch_store::{Store, StoreError};
+use perch_screen::Screen;
+use perch_screen::eval::Case;
+use perch_screen::program::{Kind, Program};
+use perch_store::{PaneStore, StoreError};
 use tokio::sync::{oneshot, watch};
 use tokio::time::Instant;
 
-pub use self::board::Board;
+pub use self::board::{Board, STEADY_REST, until_steady};
 pub use self::message::{Message, Recipient};
 use self::pane::{Handle, Request};
 use self::server::{Common, Server, Shared};
-use crate::program::{Kind, Program};
 use crate::reader::{Caller, Reader};
 use crate::tmux::Look;
-use crate::{PaneError, Refinement, Screen, Tmux, TmuxError, Window};
+use crate::{PaneError, Refinement, Tmux, TmuxError, Window};
 
 const SWEEP_DEADLINE: Duration = Duration::from_secs(30);
 const CARD_SECONDS: usize = 30;
@@ -102,7 +104,7 @@ impl Panes {
 
     pub async fn start(
         tmux: Tmux,
-        store: Store,
+        store: PaneStore,
         llm: perch_llm::Client,
         places: &Places,
         config: &Config,
@@ -181,7 +183,7 @@ impl Panes {
     /// Returns once it has a card.
     pub async fn open_window(&self, host: Option<&str>, window: &Window) -> Result<PaneId, PaneError> {
         let (server, mut board) = (self.server(host)?, self.board());
-        let id = server.tmux.open_window(window).await?;
+        let id = server.tmux.windows().open(window).await?;
         server.sweep_now.notify_one();
         for _ in 0..CARD_SECONDS {
             let shown = board.wait_for(|board| board.cards.contains_key(&id));
@@ -218,6 +220,16 @@ impl Panes {
         let mut board = self.board();
         let _ = tokio::time::timeout(READY_DEADLINE, board.wait_for(|board| board.tmux != TmuxStatus::Starting)).await;
         board.borrow().clone()
+    }
+
+    /// Every card: those that wait first, then those that run, then the idle ones.
+    pub async fn cards(&self) -> Vec<Card> {
+        self.settled_board().await.sorted_cards()
+    }
+
+    pub async fn card(&self, pane: &PaneId) -> Result<Card, PaneError> {
+        let board = self.settled_board().await;
+        board.cards.get(pane).map(|card| Card::clone(card)).ok_or(PaneError::NoSuchPane)
     }
 
     pub fn reader_usage(&self) -> ReaderUsage {
@@ -294,7 +306,7 @@ impl Panes {
 
     /// Opens a window in which `editor`, a shell command, edits a file.
     pub async fn open_editor(&self, editor: &str, path: &str) -> Result<(), PaneError> {
-        Ok(self.own.shared.tmux.open_editor(editor, path).await?)
+        Ok(self.own.shared.tmux.windows().open_editor(editor, path).await?)
     }
 
     /// When a person last pressed a key in a tmux client that shows this pane.
@@ -303,8 +315,8 @@ impl Panes {
     }
 
     /// The pane as it was last read, as a case for `perch screen eval`.
-    pub fn case(&self, pane: &PaneId) -> Result<crate::eval::Case, PaneError> {
-        Ok(crate::eval::Case::from_look(&*self.last_look(pane)?, None))
+    pub fn case(&self, pane: &PaneId) -> Result<Case, PaneError> {
+        Ok(crate::replay::case_of(&*self.last_look(pane)?))
     }
 
     fn last_look(&self, pane: &PaneId) -> Result<Arc<Look>, PaneError> {

@@ -1,7 +1,13 @@
 //! Tells a draft that Perch has typed from one that somebody at the desk has.
 
-use crate::pattern;
-use crate::shape::marks::squeezed;
+use std::sync::LazyLock;
+
+use perch_screen::shape::marks::squeezed;
+use regex::Regex;
+
+/// This matches what agents show in place of a pasted text or a picture.
+static STAND_IN: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\[[^\[\]]+\]|@[^\[@]+\.(?:png|jpe?g|gif|webp)").expect("the pattern is valid"));
 
 /// What Perch has put into a pane's input since it last submitted there.
 #[derive(Default)]
@@ -38,8 +44,7 @@ impl OwnDraft {
                 swapped += 1;
             }
         }
-        let stand_in = pattern!(r"\[[^\[\]]+\]|@[^\[@]+\.(?:png|jpe?g|gif|webp)");
-        swapped > 0 && stand_in.replacen(&rest, swapped, "").is_empty() || rest.is_empty()
+        swapped > 0 && STAND_IN.replacen(&rest, swapped, "").is_empty() || rest.is_empty()
     }
 }
 

@@ -4,7 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::{BoxFuture, OptionFuture};
+use perch_host::nonce;
 use perch_protocol::{AskKind, Delivery, PaneId, Timestamp, TmuxStatus};
+use perch_screen::reading::{self, Reading, Summary};
 use tokio::sync::{Notify, mpsc, oneshot, watch};
 use tokio::time::{Instant, sleep_until};
 use tokio_util::task::AbortOnDropHandle;
@@ -12,11 +14,11 @@ use tokio_util::task::AbortOnDropHandle;
 use super::own_draft::OwnDraft;
 use super::schedule::{Audience, Schedule};
 use super::server::Shared;
-use super::{Action, Snapshot};
-use crate::reader::{self, Call, ReadError, Reading, Summary};
+use super::{Action, Snapshot, answer, keys, send, start};
+use crate::reader::{Call, ReadError};
 use crate::tmux::{Listed, Look};
 use crate::tracker::{Burst, ReadTicket, Saved, Tracker, Want};
-use crate::{PaneError, TmuxError, nonce};
+use crate::{PaneError, TmuxError};
 
 const WAITING_REQUESTS: usize = 64;
 /// By then its sender is looking at a different screen.
@@ -140,7 +142,7 @@ impl Pane {
     }
 
     async fn restore(&mut self) -> Result<(), PaneError> {
-        self.saved = self.shared.store.pane_state(&self.id).await?.unwrap_or_default();
+        self.saved = self.shared.store.state(&self.id).await?.unwrap_or_default();
         let notes = self.shared.store.notes(&self.id, NOTES_TO_RESUME_FROM).await?;
         self.tracker = Tracker::new(nonce(), self.saved.clone(), &notes);
         Ok(())
@@ -148,30 +150,30 @@ impl Pane {
 
     async fn act(&mut self, action: Action) -> Result<Delivery, PaneError> {
         self.look().await?;
-        self.finish_start().await?;
+        start::finish_start(self).await?;
         match action {
             Action::Look => {}
-            Action::Send(message) => return self.send(message).await,
-            Action::Keys { keys, ask } => return self.keys(&keys, ask.as_ref()).await,
-            Action::Answer { ask, answer } => return self.answer(&ask, answer).await,
+            Action::Send(message) => return send::send(self, message).await,
+            Action::Keys { keys, ask } => return keys::press_keys(self, &keys, ask.as_ref()).await,
+            Action::Answer { ask, answer } => return answer::answer(self, &ask, answer).await,
             Action::PasteClipboard { add_to_draft, recipient } => {
-                return self.paste_clipboard(add_to_draft, &recipient).await;
+                return send::paste_clipboard(self, add_to_draft, &recipient).await;
             }
             Action::Mute(muted) => self.tracker.set_muted(muted),
-            Action::Refine(refined) => self.tracker.refine(&refined.0, refined.1),
+            Action::Refine(refined) => self.tracker.refine(refined.0.state, refined.1),
             Action::MarkSeen => self.tracker.mark_seen(),
-            Action::Focus => self.shared.tmux.focus(&self.tracker.look().info).await?,
+            Action::Focus => self.shared.tmux.windows().focus(&self.tracker.look().info).await?,
             Action::Rename(name) => {
-                self.shared.tmux.rename(&self.tracker.look().info, &name).await?;
+                self.shared.tmux.windows().rename(&self.tracker.look().info, &name).await?;
                 self.look().await?;
             }
             Action::Restart => {
-                self.shared.tmux.restart(&self.tracker.look().info).await?;
+                self.shared.tmux.windows().restart(&self.tracker.look().info).await?;
                 self.expect_output();
                 self.shared.sweep_now.notify_one();
             }
             Action::Close => {
-                self.shared.tmux.close(&self.tracker.look().info).await?;
+                self.shared.tmux.windows().close(&self.tracker.look().info).await?;
                 self.shared.sweep_now.notify_one();
             }
         }
@@ -192,7 +194,7 @@ impl Pane {
             return self.shared.sweep_now.notify_one();
         }
         self.take_in(look).await;
-        if let Err(error) = self.finish_start().await {
+        if let Err(error) = start::finish_start(self).await {
             tracing::warn!("pane {}: {error}", self.tmux_pane);
         }
     }
@@ -247,7 +249,7 @@ impl Pane {
     pub async fn save(&mut self) -> Result<(), PaneError> {
         let saved = self.tracker.saved();
         if saved != self.saved {
-            self.shared.store.save_pane_state(&self.id, &saved).await?;
+            self.shared.store.save_state(&self.id, &saved).await?;
             self.saved = saved;
         }
         Ok(())
@@ -291,7 +293,7 @@ impl Pane {
                 let (input, urgent, ticket) = self.tracker.begin_read(Timestamp::now());
                 Box::pin(async move {
                     let call =
-                        Call { about: &about, system: reader::READ_PROMPT, input, schema: reader::read_schema() };
+                        Call { about: &about, system: reading::READ_PROMPT, input, schema: reading::read_schema() };
                     Called::Read(ticket, Box::new(shared.reader.call(call, urgent).await))
                 })
             }
@@ -299,8 +301,12 @@ impl Pane {
                 let burst = self.tracker.begin_summary()?;
                 let input = Vec::from(burst.lines.clone()).join("\n");
                 Box::pin(async move {
-                    let call =
-                        Call { about: &about, system: reader::SUMMARY_PROMPT, input, schema: reader::summary_schema() };
+                    let call = Call {
+                        about: &about,
+                        system: reading::SUMMARY_PROMPT,
+                        input,
+                        schema: reading::summary_schema(),
+                    };
                     Called::Summary(burst, shared.reader.call(call, false).await)
                 })
             }

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use perch_config::HostSettings;
 use perch_protocol::{Card, TmuxStatus};
-use perch_store::Store;
+use perch_store::PaneStore;
+use perch_tasks::supervise;
 use tokio::sync::{Notify, watch};
 use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
@@ -21,14 +22,14 @@ use crate::reader::Reader;
 /// What all servers have in common.
 #[derive(Clone)]
 pub(super) struct Common {
-    pub store: Store,
+    pub store: PaneStore,
     pub reader: Arc<Reader>,
     pub board: watch::Sender<Board>,
 }
 
 pub(super) struct Shared {
     pub tmux: Tmux,
-    pub store: Store,
+    pub store: PaneStore,
     pub reader: Arc<Reader>,
     pub board: watch::Sender<Board>,
     /// By tmux's `%N`.
@@ -68,11 +69,11 @@ impl Server {
             swept_at: Mutex::default(),
         });
         let tasks = [
-            tokio::spawn(sweep::run(shared.clone())),
-            tokio::spawn(lookout::run(shared.clone())),
-            tokio::spawn(hearing::run(shared.clone())),
+            supervise("the sweep of panes", shared.clone(), sweep::run),
+            supervise("the looks at panes", shared.clone(), lookout::run),
+            supervise("the watch on terminals", shared.clone(), hearing::run),
         ];
-        Self { settings, shared, tasks: tasks.map(AbortOnDropHandle::new) }
+        Self { settings, shared, tasks }
     }
 
     pub fn stop(&self) {

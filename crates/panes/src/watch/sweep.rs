@@ -184,7 +184,7 @@ impl Sweeper {
         let mut open: Vec<PaneId> = self.panes.keys().cloned().collect();
         open.sort();
         if self.stored.as_ref() != Some(&open) {
-            match self.shared.store.retain_panes(self.shared.tmux.name(), &open).await {
+            match self.shared.store.retain(self.shared.tmux.name(), &open).await {
                 Ok(()) => self.stored = Some(open),
                 Err(error) => tracing::warn!("cannot drop the state of closed panes: {error}"),
             }

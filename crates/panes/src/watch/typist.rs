@@ -3,13 +3,14 @@
 use std::time::Duration;
 
 use perch_protocol::Key;
+use perch_screen::Facts;
+use perch_screen::program::Kind;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::pane::Pane;
-use crate::program::Kind;
 use crate::tmux::Pasting;
 use crate::tracker::Tracker;
-use crate::{Facts, PaneError, TmuxError};
+use crate::{PaneError, TmuxError};
 
 /// Agents take an Enter for part of a paste if they read it soon after. So this counts from the echo.
 const AFTER_ECHO: Duration = Duration::from_millis(120);
@@ -56,7 +57,7 @@ impl Pane {
         let shape = self.tracker.shape();
         let draft = shape.draft.clone();
         let is_for_an_input = shape.program.kind == Kind::Agent && shape.has_input && !text.trim().is_empty();
-        self.shared.tmux.paste(&before.info, text, pasting).await.map_err(while_typing)?;
+        self.shared.tmux.keyboard().paste(&before.info, text, pasting).await.map_err(while_typing)?;
 
         let has_changed = |tracker: &Tracker| tracker.look().capture != before.capture;
         // A spinner changes an agent's screen too, so there only its input counts.
@@ -80,7 +81,7 @@ impl Pane {
     }
 
     pub(super) async fn press(&mut self, key: Key) -> Result<(), PaneError> {
-        self.shared.tmux.press(&self.tracker.look().info, key).await.map_err(while_typing)
+        self.shared.tmux.keyboard().press(&self.tracker.look().info, key).await.map_err(while_typing)
     }
 
     /// Looks until `done`, at least once. Returns false if `patience` ran out first.

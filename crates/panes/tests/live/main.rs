@@ -32,9 +32,10 @@ impl Watch {
         let places = Places::under(home.path());
         let store = Store::open(home.path()).await.unwrap();
         let server = Tmux::local(Some(tmux.socket()));
-        let panes = Panes::start(server, store.clone(), Default::default(), &places, &Config::load(&places).unwrap())
-            .await
-            .unwrap();
+        let panes =
+            Panes::start(server, store.panes.clone(), Default::default(), &places, &Config::load(&places).unwrap())
+                .await
+                .unwrap();
         Self { panes, store, tmux, home }
     }
 

@@ -42,18 +42,18 @@ async fn the_server_may_come_and_go_and_a_reused_pane_id_has_no_past() {
     watch.board("no tmux", |board| matches!(board.tmux, TmuxStatus::NotRunning { .. })).await;
     let pane = watch.tmux.session("old", "read -p 'Name? '");
     let old = watch.card(&pane, |card| card.ask.is_some()).await;
-    eventually("its note", async || watch.store.notes(&old.id, 9).await.unwrap().pop()).await;
+    eventually("its note", async || watch.store.panes.notes(&old.id, 9).await.unwrap().pop()).await;
 
     watch.tmux.kill().await;
     watch.board("no cards", |board| board.cards.is_empty() && board.tmux != TmuxStatus::Watching).await;
     assert_eq!(watch.tmux.shell("new").await, pane);
     let new = watch.card(&pane, |card| card.label == "new").await;
-    let notes = watch.store.notes(&new.id, 9).await.unwrap();
+    let notes = watch.store.panes.notes(&new.id, 9).await.unwrap();
     assert!(
         new.id != old.id
             && !notes.iter().any(|note| matches!(&note.body, NoteBody::Activity { text, .. } if text.contains("Name")))
     );
-    let state = async || watch.store.pane_state::<serde_json::Value>(&old.id).await.unwrap().is_none().then_some(());
+    let state = async || watch.store.panes.state::<serde_json::Value>(&old.id).await.unwrap().is_none().then_some(());
     eventually("the old state to go", state).await;
 }
 

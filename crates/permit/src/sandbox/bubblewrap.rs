@@ -2,13 +2,15 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::time::Duration;
 
+use perch_host::Run;
 use perch_protocol::excerpt;
 
 use super::view::View;
 use super::{Obstacle, is_within};
 
+const PROBE_DEADLINE: Duration = Duration::from_secs(30);
 /// The PATH is not searched, since it may lead through a folder that a command can write.
 const PLACES: [&str; 4] = ["/usr/bin/bwrap", "/usr/local/bin/bwrap", "/bin/bwrap", "/run/current-system/sw/bin/bwrap"];
 /// The kernel's settings that forbid user namespaces, each with the value that does, and the remedy.
@@ -39,26 +41,17 @@ enum Mount<'a> {
 
 /// Returns the program, if it can make a sandbox.
 pub(super) fn probe() -> Result<PathBuf, Obstacle> {
-    let program = PLACES.iter().map(PathBuf::from).find(|path| path.exists()).ok_or(Obstacle::NotInstalled)?;
-    let mut trial = Command::new(&program);
-    trial.args(isolation(false)).args([
-        "--ro-bind",
-        "/",
-        "/",
-        "--proc",
-        "/proc",
-        "--dev",
-        "/dev",
-        "/bin/sh",
-        "-c",
-        ":",
-    ]);
-    let output = trial.stdin(Stdio::null()).output().map_err(|error| Obstacle::Failed(error.to_string()))?;
-    if output.status.success() {
-        return Ok(program);
+    let program = PLACES.into_iter().find(|path| Path::new(path).exists()).ok_or(Obstacle::NotInstalled)?;
+    let mut argv = vec![program];
+    argv.extend(isolation(false));
+    argv.extend(["--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", "/bin/sh", "-c", ":"]);
+    let trial = Run::new(argv, PROBE_DEADLINE).here_blocking(|_| {});
+    let output = trial.map_err(|error| Obstacle::Failed(error.to_string()))?;
+    if output.succeeded() {
+        return Ok(program.into());
     }
     let setting = |name: &str| std::fs::read_to_string(Path::new("/proc/sys").join(name)).unwrap_or_default();
-    Err(explain(&perch_text::escaped(&output.stderr), setting))
+    Err(explain(&output.stderr, setting))
 }
 
 fn explain(said: &str, setting: impl Fn(&str) -> String) -> Obstacle {

@@ -12,7 +12,7 @@ use super::cache::Cache;
 use super::repository::Repository;
 use super::survey::{Survey, outermost};
 use super::{SandboxError, Walls, is_within, toolchains};
-use crate::git_config::{Entry, Setting};
+use crate::git_config::{Entry, GitSetting};
 use crate::paths::{self, follow_links};
 use crate::{replace_exactly, sensitive};
 
@@ -118,7 +118,7 @@ impl View {
         Ok(survey)
     }
 
-    pub fn show_toolchains(&mut self, settings: &[Setting]) {
+    pub fn show_toolchains(&mut self, settings: &[GitSetting]) {
         let names_a_path = |entry: &Entry| GIT_PATHS.contains(&entry.key.as_str());
         let for_git = settings.iter().filter(|setting| setting.is_the_users && names_a_path(&setting.entry));
         let for_git = for_git.map(|setting| expand_home(&setting.entry.value)).filter(|path| path.is_absolute());
@@ -129,7 +129,7 @@ impl View {
     }
 
     /// Git gets a config of its own, with what a commit needs of the user's.
-    pub fn set_variables(&mut self, settings: &[Setting]) -> io::Result<()> {
+    pub fn set_variables(&mut self, settings: &[GitSetting]) -> io::Result<()> {
         // As git itself guesses them on a machine with a full name.
         let user = std::env::var("USER").unwrap_or_else(|_| "user".to_owned());
         let guesses = [("user.email", format!("{user}@localhost")), ("user.name", user)];

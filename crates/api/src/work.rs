@@ -1,0 +1,89 @@
+//! The topics that `perch-work` answers for.
+
+use async_trait::async_trait;
+use perch_protocol::{
+    Against, Card, Changes, Device, DiffPage, Folder, HostInfo, LaunchOptions, LineComment, PaneId, PaneState, Receipt,
+    ScreenView, SessionId, Workplace,
+};
+
+use crate::Result;
+
+#[async_trait]
+pub trait PanesApi: Send + Sync {
+    /// Lists those that wait first, then those that run, then the idle ones.
+    async fn list(&self) -> Vec<Card>;
+
+    async fn mute(&self, pane: &PaneId, muted: bool) -> Result<()>;
+
+    /// `opened` says that the user tapped the pane's card, which may focus it in tmux.
+    async fn mark_seen(&self, pane: &PaneId, opened: bool) -> Result<()>;
+
+    async fn scrollback(&self, pane: &PaneId) -> Result<ScreenView>;
+
+    async fn screen_with_scrollback(&self, pane: &PaneId) -> Result<ScreenView>;
+
+    /// Saves the screen, labelled with the state that it should have been read as. Returns the file's path.
+    async fn save_case(&self, pane: &PaneId, state: PaneState) -> Result<String>;
+
+    async fn rename(&self, device: &Device, pane: &PaneId, name: &str) -> Result<()>;
+
+    async fn restart(&self, device: &Device, pane: &PaneId) -> Result<()>;
+
+    async fn close(&self, device: &Device, pane: &PaneId) -> Result<()>;
+
+    /// If the worktree cannot go, the pane stays too.
+    async fn close_with_worktree(&self, device: &Device, pane: &PaneId) -> Result<()>;
+}
+
+/// The body of `panes/create`.
+#[derive(Default)]
+pub struct NewPane {
+    pub host: Option<String>,
+    pub cwd: String,
+    pub launcher: String,
+    pub prompt: Option<String>,
+    /// With this, the pane starts in a new worktree, on a new branch of this name.
+    pub branch: Option<String>,
+    pub name: Option<String>,
+}
+
+/// Where a `host` is `None`, the machine is Perch's own.
+#[async_trait]
+pub trait LaunchApi: Send + Sync {
+    fn hosts(&self) -> Vec<HostInfo>;
+
+    async fn options(&self, host: Option<&str>) -> Result<LaunchOptions>;
+
+    async fn browse(&self, host: Option<&str>, path: &str) -> Result<Folder>;
+
+    /// Returns once the pane has a card.
+    async fn create(&self, device: &Device, new: NewPane) -> Result<PaneId>;
+}
+
+#[async_trait]
+pub trait ChangesApi: Send + Sync {
+    /// Gives `None` outside a repository.
+    async fn list(&self, of: &Workplace, against: Against) -> Result<Option<Changes>>;
+
+    /// Gives the page of a file's diff that starts after `skip` lines.
+    async fn diff(
+        &self,
+        of: &Workplace,
+        against: Against,
+        path: String,
+        renamed_from: Option<String>,
+        skip: usize,
+    ) -> Result<DiffPage>;
+
+    /// Sends the comments as one message. An agent that is busy gets it when it is at rest.
+    async fn review(
+        &self,
+        device: &Device,
+        of: &Workplace,
+        comments: &[LineComment],
+        client_id: String,
+    ) -> Result<Receipt>;
+
+    /// Removes a chat's worktree. That of a pane goes when the pane is closed.
+    async fn remove_worktree(&self, session: SessionId) -> Result<()>;
+}

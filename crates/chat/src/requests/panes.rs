@@ -1,0 +1,73 @@
+//! Requests about panes.
+
+use std::path::Path;
+use std::time::Duration;
+
+use perch_config::expand_home;
+use perch_permit::{Action, Verdict};
+use perch_protocol::{Answer, AskId, Card, ChatHeader};
+use serde_json::{Value, json};
+
+use super::scope::refusal;
+use super::{Reply, Scope};
+
+/// Marks as `private` each pane that cannot be read without asking.
+pub(super) async fn list(scope: &Scope<'_>) -> Reply {
+    let cards = scope.panes()?.list().await;
+    let policy = scope.policy().await?;
+    let listed = |card: &Card| {
+        let is_allowed = policy.judge(Action::ReadPane(card.id.as_str())) == Verdict::Allow;
+        let mut fields = json!(card);
+        fields["private"] = json!(is_private(card, scope.header()) && !is_allowed);
+        fields
+    };
+    Ok(cards.iter().map(listed).collect())
+}
+
+pub(super) async fn permit(scope: &Scope<'_>, name: &str) -> Reply {
+    let card = scope.panes()?.find(name).await?;
+    if is_private(&card, scope.header()) {
+        let prompt =
+            format!("Read the pane {}, in {}? Its screen would go to the model's provider.", card.title(), card.cwd);
+        scope.permit(Action::ReadPane(card.id.as_str()), prompt, None).await?;
+    }
+    Ok(Value::Null)
+}
+
+/// An agent's screen has been to a model already, and the chat's own project is open to it anyway.
+fn is_private(card: &Card, chat: &ChatHeader) -> bool {
+    let home = expand_home("~");
+    // A chat in the home folder, or above it, has no project of its own.
+    let holds_the_pane = |folder: &str| !home.starts_with(folder) && Path::new(&card.cwd).starts_with(folder);
+    let is_in_the_project = card.host.is_none() && (holds_the_pane(&chat.project) || holds_the_pane(&chat.cwd));
+    !card.is_agent() && !is_in_the_project
+}
+
+pub(super) async fn history(scope: &Scope<'_>, name: &str) -> Reply {
+    let history = scope.panes()?.history(name).await?;
+    Ok(history.into_iter().map(|(at, text)| json!({"at": at, "text": text})).collect())
+}
+
+pub(super) async fn send(scope: &Scope<'_>, name: &str, text: String, program: Option<String>) -> Reply {
+    Ok(json!(scope.panes()?.send(&scope.caller.name, name, text, program).await?))
+}
+
+pub(super) async fn wait(scope: &Scope<'_>, name: &str, seconds: Option<f64>) -> Reply {
+    let patience = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).unwrap_or(Duration::MAX);
+    Ok(json!(scope.panes()?.wait(name, patience).await?))
+}
+
+pub(super) async fn answer(scope: &Scope<'_>, ask: AskId, given: &Value) -> Reply {
+    let panes = scope.panes()?;
+    let answer = answer_of(given).ok_or_else(|| refusal("An answer is an option's number, or text."))?;
+    Ok(json!(panes.answer(&scope.caller.name, ask, answer).await?))
+}
+
+/// Lua counts options from 1.
+fn answer_of(given: &Value) -> Option<Answer> {
+    if let Some(text) = given.as_str() {
+        return Some(Answer::Text(text.to_owned()));
+    }
+    let number = usize::try_from(given.as_u64()?).ok()?;
+    Some(Answer::Options(vec![number.checked_sub(1)?]))
+}

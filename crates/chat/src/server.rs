@@ -1,0 +1,53 @@
+//! What chats need from the rest of a running server. A command such as `perch -p` has none of it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use perch_protocol::{Answer, Ask, AskId, Card, Delivery, Problem, Timestamp};
+
+#[derive(Clone)]
+pub struct Server {
+    pub people: Arc<dyn People>,
+    pub panes: Arc<dyn PaneAccess>,
+}
+
+/// The way to the user.
+#[async_trait]
+pub trait People: Send + Sync {
+    /// Waits for the answer, which is exactly one of the ask's options, or text if the ask takes that.
+    async fn ask(&self, ask: Ask) -> Result<Answer, Problem>;
+
+    /// Leaves the notice of an agent or an extension, which may be refused.
+    async fn notify(&self, text: &str) -> Result<(), Problem>;
+
+    /// Leaves a notice of Perch's own.
+    async fn report(&self, text: &str) -> Result<(), Problem>;
+}
+
+/// The way to the panes. All but the first two methods are for models, and hide excluded panes and likely secrets.
+///
+/// Wherever a pane is given as a `name`, that is any of its [names](Card::names).
+#[async_trait]
+pub trait PaneAccess: Send + Sync {
+    async fn cards_for_the_user(&self) -> Vec<Card>;
+
+    /// Opens a window in which `editor`, a shell command, edits a file.
+    async fn open_editor(&self, editor: &str, path: &str) -> Result<(), Problem>;
+
+    async fn list(&self) -> Vec<Card>;
+
+    async fn find(&self, name: &str) -> Result<Card, Problem>;
+
+    async fn read(&self, name: &str, with_scrollback: bool) -> Result<String, Problem>;
+
+    async fn history(&self, name: &str) -> Result<Vec<(Timestamp, String)>, Problem>;
+
+    /// `sender` is for the audit log, and `program` is the card's, as the sender saw it.
+    async fn send(&self, sender: &str, name: &str, text: String, program: Option<String>) -> Result<Delivery, Problem>;
+
+    /// Waits until the pane is at rest or needs the user, or until the time is up. Gives its card as it is then.
+    async fn wait(&self, name: &str, patience: Duration) -> Result<Card, Problem>;
+
+    async fn answer(&self, sender: &str, ask: AskId, answer: Answer) -> Result<Delivery, Problem>;
+}

@@ -1,0 +1,103 @@
+//! Joins parts that must not know each other. Each has declared a trait for what it needs, and these fill them in.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use perch_chat::{GlobalHooks, PaneAccess, People, Scheduler};
+use perch_inbox::{Notices, Questions};
+use perch_panes::Refinement;
+use perch_protocol::{Answer, Ask, AskId, Card, Delivery, Problem, Timestamp};
+use perch_work::{AgentPanes, PaneListener};
+
+pub(crate) struct InboxForChats {
+    pub questions: Questions,
+    pub notices: Notices,
+}
+
+#[async_trait]
+impl People for InboxForChats {
+    async fn ask(&self, ask: Ask) -> Result<Answer, Problem> {
+        self.questions.put(ask).await
+    }
+
+    async fn notify(&self, text: &str) -> Result<(), Problem> {
+        self.notices.notify(text).await
+    }
+
+    async fn report(&self, text: &str) -> Result<(), Problem> {
+        self.notices.report(text).await
+    }
+}
+
+pub(crate) struct PanesForChats(pub AgentPanes);
+
+#[async_trait]
+impl PaneAccess for PanesForChats {
+    async fn cards_for_the_user(&self) -> Vec<Card> {
+        self.0.panes.cards().await
+    }
+
+    async fn open_editor(&self, editor: &str, path: &str) -> Result<(), Problem> {
+        Ok(self.0.panes.open_editor(editor, path).await?)
+    }
+
+    async fn list(&self) -> Vec<Card> {
+        self.0.list().await
+    }
+
+    async fn find(&self, name: &str) -> Result<Card, Problem> {
+        self.0.find(name).await
+    }
+
+    async fn read(&self, name: &str, with_scrollback: bool) -> Result<String, Problem> {
+        self.0.read(name, with_scrollback).await
+    }
+
+    async fn history(&self, name: &str) -> Result<Vec<(Timestamp, String)>, Problem> {
+        self.0.history(name).await
+    }
+
+    async fn send(&self, sender: &str, name: &str, text: String, program: Option<String>) -> Result<Delivery, Problem> {
+        self.0.send(sender, name, text, program).await
+    }
+
+    async fn wait(&self, name: &str, patience: Duration) -> Result<Card, Problem> {
+        self.0.wait(name, patience).await
+    }
+
+    async fn answer(&self, sender: &str, ask: AskId, answer: Answer) -> Result<Delivery, Problem> {
+        self.0.answer(sender, ask, answer).await
+    }
+}
+
+pub(crate) struct ChatsListen {
+    pub hooks: GlobalHooks,
+    pub scheduler: Scheduler,
+}
+
+#[async_trait]
+impl PaneListener for ChatsListen {
+    fn wants_changes(&self) -> bool {
+        self.hooks.has_pane_hook()
+    }
+
+    /// The last hook that returns a correction wins.
+    async fn pane_changed(&self, card: &Card) -> Option<Refinement> {
+        let returned = self.hooks.pane_changed(card).await;
+        returned.into_iter().rev().find_map(|value| serde_json::from_value(value).ok())
+    }
+
+    fn wants_asks(&self) -> bool {
+        self.hooks.has_ask_hook()
+    }
+
+    async fn ask_opened(&self, ask: &Ask, card: Option<&Card>) {
+        self.hooks.ask_opened(ask, card).await;
+    }
+
+    async fn pane_finished(&self, card: &Card) {
+        if let Err(problem) = self.scheduler.fire_for_pane(card).await {
+            tracing::warn!("cannot fire a schedule: {problem}");
+        }
+    }
+}

@@ -1,0 +1,19 @@
+//! Turns Markdown, code, diffs, views and a chat's events into what people see. It does no I/O.
+//!
+//! Only this crate writes tags, and all other text passes through [`escape`].
+
+mod code;
+pub mod diff;
+pub mod markdown;
+pub mod parts;
+pub mod rows;
+pub mod text;
+
+/// Makes text safe both between tags and in an attribute with double quotes.
+fn escape(text: &str) -> String {
+    html_escape::encode_double_quoted_attribute(text).into_owned()
+}
+
+fn icon(name: &str) -> String {
+    format!(r##"<svg class="icon icon-{name}" aria-hidden="true"><use href="#i-{name}"></use></svg>"##)
+}

@@ -1,0 +1,7 @@
+//! Recorded screens with their labels, and the score of the cards that were read from them.
+
+mod case;
+mod score;
+
+pub use self::case::{Case, CaseError, Expect};
+pub use self::score::{FIELDS, Outcome, Score, Tally};

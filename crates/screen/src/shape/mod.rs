@@ -1,0 +1,176 @@
+//! Reads a screen from process facts and from layout that all terminal programs share.
+//!
+//! Nothing here may match a vendor's wording: a card must survive every label being renamed.
+
+mod buttons;
+mod dialog;
+mod heading;
+mod input;
+mod item;
+mod line;
+mod list;
+pub mod marks;
+mod menu;
+mod overlay;
+pub mod partial;
+mod rows;
+mod sheet;
+mod status;
+mod step;
+mod transcript;
+pub mod words;
+
+use perch_protocol::{Details, PaneState};
+
+pub use self::dialog::{Choice, Dialog, Layout};
+use self::input::Input;
+use self::rows::Row;
+pub use self::sheet::Sheet;
+use crate::program::{Kind, Program};
+use crate::{Blocked, Facts, digest};
+
+/// One look at a pane.
+pub struct Sight<'a> {
+    pub sheet: &'a Sheet,
+    pub facts: &'a Facts,
+    /// Whether the screen has been changing of late.
+    pub moving: bool,
+    /// What Perch last typed there, ending in a newline once it was submitted.
+    pub own_text: &'a str,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Shape {
+    pub program: Program,
+    pub state: PaneState,
+    pub dialog: Option<Dialog>,
+    /// Whether there is a prompt or an input box that takes a message.
+    pub has_input: bool,
+    pub draft: Option<String>,
+    /// Whether a spinner or a hint says that it is busy, as against motion alone.
+    pub shows_work: bool,
+    /// What the user last asked an agent to do.
+    pub request: Option<String>,
+    pub details: Details,
+    /// Changes with any text above the input, other than a progress line.
+    pub content: u64,
+    /// Like `content`, but blind to clocks and counters too.
+    pub meaning: u64,
+    /// The words on the screen, as a program would read them.
+    pub text: String,
+}
+
+struct Page<'a> {
+    rows: &'a [Row],
+    width: usize,
+    facts: &'a Facts,
+    program: Program,
+    moving: bool,
+    own_text: &'a str,
+}
+
+pub fn read(sight: &Sight) -> Shape {
+    let facts = sight.facts;
+    let rows = &sight.sheet.rows;
+    let width = facts.cols.unwrap_or_else(|| rows.iter().map(Row::end).max().unwrap_or(0).max(40));
+    let page =
+        Page { rows, width, facts, program: Program::identify(facts), moving: sight.moving, own_text: sight.own_text };
+
+    // At a shell's prompt, whatever an earlier program left on the screen is history.
+    let at_shell = page.program.kind == Kind::Shell && facts.visible_cursor().is_some() && !facts.alternate_screen;
+    let boxed = (!facts.dead && !facts.line_mode() && !at_shell && page.program.kind != Kind::Viewer)
+        .then(|| Input::framed(&page))
+        .flatten();
+    let may_have_window = facts.alternate_screen || facts.cursor.is_none();
+    let window = may_have_window.then(|| overlay::rows(&sight.sheet.screen)).flatten();
+    let in_window =
+        window.and_then(|rows| find_dialog(&Page { rows: &rows, program: page.program.clone(), ..page }, None));
+    let dialog = in_window.filter(|dialog| dialog.certain).or_else(|| find_dialog(&page, boxed.as_ref()));
+    let input = boxed.or_else(|| Input::bare(&page).filter(|_| takes_commands(&page))).filter(|_| dialog.is_none());
+
+    let is_agent = page.program.kind == Kind::Agent || input.as_ref().is_some_and(|input| input.framed);
+    let (body_end, footer) = match &input {
+        Some(input) => (input.top, &page.rows[input.end..]),
+        None => {
+            (page.rows.len(), &page.rows[page.rows.iter().rposition(Row::is_text).unwrap_or(0).saturating_sub(3)..])
+        }
+    };
+    let may_show_work = dialog.is_none()
+        && !facts.dead
+        && !at_shell
+        && (is_agent || input.is_none() && page.program.kind != Kind::Viewer);
+    let progress = status::progress(&page, body_end).filter(|_| may_show_work);
+    let shows_work =
+        may_show_work && status::shows_work(&page, progress, input.as_ref().map(|input| &page.rows[input.top]), footer);
+    let state = match &dialog {
+        Some(_) => PaneState::Waiting,
+        None if shows_work || is_running(&page, input.as_ref()) => PaneState::Running,
+        None => PaneState::Idle,
+    };
+
+    let mut details = Details::default();
+    if is_agent {
+        details = status::details(progress, if dialog.is_some() { &[] } else { footer });
+        details.tasks = if dialog.is_some() { Vec::new() } else { transcript::tasks(page.rows) };
+        details.last_message = transcript::last_message(&page, body_end).filter(|_| dialog.is_none());
+    }
+    let body =
+        page.rows[..body_end].iter().filter(|row| row.is_text() && !marks::is_progress(row)).map(|row| &row.text);
+    let steady = body.clone().flat_map(|text| marks::steady_words(text));
+    Shape {
+        state,
+        has_input: input.is_some(),
+        draft: input.and_then(|input| input.draft),
+        shows_work,
+        request: transcript::request(&page, body_end).filter(|_| is_agent),
+        details,
+        content: digest(body),
+        meaning: dialog.as_ref().map_or_else(|| digest(steady), |dialog| dialog.fingerprint),
+        text: page.rows.iter().filter(|row| row.is_text()).map(|row| row.text.as_str()).collect::<Vec<_>>().join("\n"),
+        dialog,
+        program: if is_agent && page.program.kind != Kind::Agent { page.program.into_agent() } else { page.program },
+    }
+}
+
+fn find_dialog(page: &Page, input: Option<&Input>) -> Option<Dialog> {
+    let facts = page.facts;
+    if facts.dead
+        || facts.line_mode() && facts.process.blocked.rules_out_reading()
+        || page.program.kind == Kind::Monitor
+    {
+        return None;
+    }
+    // A file in an editor or a pager may show anything.
+    let may_draw_menus = page.program.kind != Kind::Viewer;
+    let drawn = may_draw_menus.then(|| menu::find(page, input).or_else(|| buttons::find(page, input))).flatten();
+    let at_cursor = || line::find(page).or_else(|| step::find(page)).filter(|_| input.is_none());
+    drawn.or_else(at_cursor).or_else(|| menu::unreadable(page, input).filter(|_| may_draw_menus))
+}
+
+/// Whether a `$` or `>` before the cursor can be a prompt rather than output.
+fn takes_commands(page: &Page) -> bool {
+    let facts = page.facts;
+    let in_lines =
+        facts.line_mode() && facts.process.blocked != Blocked::ReadingTerminal && page.program.kind != Kind::Shell;
+    !facts.dead && !in_lines && !matches!(page.program.kind, Kind::Viewer | Kind::Monitor)
+}
+
+/// For a screen with no dialog and no sign of work.
+fn is_running(page: &Page, input: Option<&Input>) -> bool {
+    let facts = page.facts;
+    match (page.program.kind, input) {
+        _ if facts.dead => false,
+        (Kind::Monitor, _) => true,
+        (Kind::Shell | Kind::Viewer, _) => false,
+        (_, Some(input)) => input.framed && page.moving,
+        (_, None) => {
+            let ends_output = facts.visible_cursor().is_some_and(|cursor| {
+                cursor.col == 0 && page.rows.get(cursor.row..).is_none_or(|rest| rest.iter().all(Row::is_blank))
+            });
+            facts.line_mode()
+                || page.moving
+                || facts.process.blocked == Blocked::Sleeping
+                || ends_output && !facts.alternate_screen
+        }
+    }
+}
