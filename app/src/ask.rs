@@ -173,7 +173,7 @@ fn ExtensionView(ask: Memo<Ask>, locked: Signal<bool>, html: String) -> impl Int
     view! { <fieldset class="markdown" disabled=locked inner_html=html on:click=pressed></fieldset> }
 }
 
-/// What is approved is the text as it stands here.
+/// Shows text that can be edited before it is approved. The edited text is what gets approved.
 #[component]
 fn Payload(ask: Memo<Ask>, locked: Signal<bool>, payload: String) -> impl IntoView {
     let answers = expect_context::<Answers>();
@@ -188,7 +188,7 @@ fn Payload(ask: Memo<Ask>, locked: Signal<bool>, payload: String) -> impl IntoVi
     }
 }
 
-/// A picker may hold more entries than fit on its screen, and can be left without choosing.
+/// Shows keys that move through a picker and close it, since it may hold more entries than fit on its screen.
 #[component]
 fn PickerKeys(ask: Memo<Ask>, locked: Signal<bool>) -> impl IntoView {
     let queue = KeyQueue::default();
@@ -237,7 +237,8 @@ fn Reply(ask: Memo<Ask>, locked: Signal<bool>) -> impl IntoView {
     }
 }
 
-/// A pane's question gets a new id when it is redrawn. So its reply is kept by its words, and no other question gets it.
+/// Returns the key under which a reply's draft is stored. A pane's question gets a new id when it is redrawn, so its
+/// key comes from its words, and no other question gets the draft.
 fn reply_key(ask: &Ask) -> String {
     let Some(pane) = &ask.pane else { return format!("reply-{}", ask.id) };
     let mut hasher = DefaultHasher::new();

@@ -20,17 +20,18 @@ pub fn store(key: &str, value: &str) {
     }
 }
 
-/// What does not read gives the default.
+/// Reads stored JSON. A value that is missing or does not parse gives the default.
 pub fn load_json<T: serde::de::DeserializeOwned + Default>(key: &str) -> T {
     load(key).and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default()
 }
 
 /// An empty list removes the key.
 pub fn store_json(key: &str, items: &[impl serde::Serialize]) {
-    store(key, &serde_json::to_string(items).ok().filter(|_| !items.is_empty()).unwrap_or_default());
+    let json = if items.is_empty() { String::new() } else { serde_json::to_string(items).unwrap_or_default() };
+    store(key, &json);
 }
 
-/// Sorted.
+/// Returns the stored keys that start with `prefix`, in sorted order.
 pub fn stored_keys(prefix: &str) -> Vec<String> {
     let Some(storage) = storage() else { return Vec::new() };
     let keys = (0..storage.length().unwrap_or(0)).filter_map(|index| storage.key(index).ok()?);
@@ -41,7 +42,7 @@ pub fn now() -> Timestamp {
     Timestamp(js_sys::Date::now() as i64)
 }
 
-/// Unique, and in order of making.
+/// Makes a unique id. It starts with the time, so ids sort in the order that they were made.
 pub fn client_id() -> String {
     format!("{}-{:x}", now().0, (js_sys::Math::random() * 2f64.powi(52)) as u64)
 }
@@ -50,7 +51,7 @@ fn date(at: Timestamp) -> js_sys::Date {
     js_sys::Date::new(&JsValue::from_f64(at.0 as f64))
 }
 
-/// `14:28`, in the device's time zone.
+/// Formats a time like `14:28`, in the device's time zone.
 pub fn clock(at: Timestamp) -> String {
     let date = date(at);
     format!("{:02}:{:02}", date.get_hours(), date.get_minutes())

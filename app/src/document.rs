@@ -7,7 +7,7 @@ use crate::App;
 use crate::state::Boot;
 use crate::ui::{ICONS, perch_tile, problem};
 
-/// The app. `assets` is the folder that this build's assets are served from.
+/// Renders the app's document. `assets` is the folder that this build's assets are served from.
 pub fn app(assets: &str, boot: Boot) -> String {
     // `<` is escaped so that no text in the data can end its element.
     let data = serde_json::to_string(&boot).unwrap_or_default().replace('<', "\\u003c");
@@ -24,7 +24,7 @@ pub fn app(assets: &str, boot: Boot) -> String {
     })
 }
 
-/// Holds no data. Its script fetches the page that was asked for, with the browser's key.
+/// Renders a document that holds no data. Its script fetches the page that was asked for, with the browser's key.
 pub fn entrance(assets: &str) -> String {
     let head = format!(r#"<meta name="perch-entrance">{}"#, key_script(assets));
     document(assets, &head, || {
@@ -38,14 +38,14 @@ pub fn entrance(assets: &str) -> String {
     })
 }
 
-/// It holds up the page, so that no form can be sent without it.
+/// Returns the tag that loads `key.js`. The script holds up the page, so that no form can be sent without it.
 fn key_script(assets: &str) -> String {
     format!(r#"<script src="{assets}/key.js"></script>"#)
 }
 
 #[derive(Default)]
 pub struct PairingForm {
-    /// From a pairing link. Without it, a code is asked for.
+    /// The key from a pairing link. Without it, the form asks for a code.
     pub key: Option<String>,
     pub name: String,
     pub error: Option<String>,
@@ -54,7 +54,8 @@ pub struct PairingForm {
     pub has_bundle: bool,
 }
 
-/// A plain form, since opening a link must not spend it: chat apps and scanners open links too.
+/// Renders the pairing page. It is a plain form, since opening a link must not spend it: chat apps and scanners open
+/// links too.
 pub fn pairing(assets: &str, form: PairingForm) -> String {
     document(assets, "", || {
         let proof = match form.key {

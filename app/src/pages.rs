@@ -47,7 +47,7 @@ fn fetch(section: Section) -> Fetching {
     })
 }
 
-/// Hydration needs the page's code at once. Returns whether it is there.
+/// Fetches the code of the page at `path`, which hydration needs at once. Returns whether the code is there.
 pub async fn prepare(path: &str) -> bool {
     let section = match path.split('/').nth(1) {
         Some("panes") => Section::Panes,
@@ -69,12 +69,14 @@ pub fn palette() -> AnyView {
     once_fetched(Box::new(|| Box::pin(palette_sheet())), Box::new(crate::palette::while_loading))
 }
 
-/// Until then, `frame` is shown around a note on the wait.
+/// Shows a page once its code has been fetched. Until then, `frame` is shown around a note on the wait.
 fn once_fetched(fetch: Box<dyn Fn() -> Fetching>, frame: Box<dyn Fn(AnyView) -> AnyView + Send>) -> AnyView {
     if let Poll::Ready(Ok(page)) = fetch().as_mut().poll(&mut Context::from_waker(Waker::noop())) {
         return page();
     }
-    let (live, code, failed) = (use_live(), RwSignal::new(None), RwSignal::new(false));
+    let live = use_live();
+    let code = RwSignal::new(None);
+    let failed = RwSignal::new(false);
     Effect::new(move || {
         live.link.track();
         if code.read_untracked().is_none() {

@@ -11,7 +11,7 @@ use crate::routes::{chat_href, pane_href};
 use crate::state::{Palette, use_live};
 use crate::ui::{Dialog, Selector, chord, icon, problem};
 
-/// What a choice's value starts with, if it is a command and no address.
+/// A choice's value starts with this if it is a command rather than an address.
 const COMMAND: &str = "!";
 
 /// Shows `sheet` while the palette is open. The caller supplies it, since its code is fetched on first use.
@@ -52,8 +52,11 @@ fn frame(body: AnyView) -> AnyView {
 
 #[component]
 pub fn PaletteSheet() -> impl IntoView {
-    let (live, palette) = (use_live(), expect_context::<Palette>());
-    let (query, found, failure) = (palette.query, RwSignal::<Vec<Choice>>::default(), RwSignal::new(None));
+    let live = use_live();
+    let palette = expect_context::<Palette>();
+    let query = palette.query;
+    let found = RwSignal::<Vec<Choice>>::default();
+    let failure = RwSignal::new(None);
     if live.transcript.controls.read_untracked().commands.is_empty() {
         spawn_local(async move {
             _ = api::sessions::controls(None, None).await.map(|controls| live.transcript.controls.set(controls))
@@ -73,7 +76,9 @@ pub fn PaletteSheet() -> impl IntoView {
     });
     let choices = Signal::derive(move || {
         let choice = |value: String, label: &str, note: String| Choice { value, label: label.to_owned(), note };
-        let (chats, cards, controls) = (live.chats.read(), live.cards.read(), live.transcript.controls.read());
+        let chats = live.chats.read();
+        let cards = live.cards.read();
+        let controls = live.transcript.controls.read();
         let chats = chats
             .iter()
             .filter(|chat| !chat.title.is_empty())
@@ -85,7 +90,8 @@ pub fn PaletteSheet() -> impl IntoView {
         });
         chats.chain(cards).chain(commands).collect()
     });
-    let (navigate, path) = (use_navigate(), use_location().pathname);
+    let navigate = use_navigate();
+    let path = use_location().pathname;
     let pick = move |value: String| {
         palette.command.set(value.strip_prefix(COMMAND).map(str::to_owned));
         if !value.starts_with(COMMAND) {

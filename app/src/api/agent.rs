@@ -1,4 +1,4 @@
-//! What shapes Perch's own agent: providers, memory and schedules.
+//! The endpoints that configure Perch's own agent: providers, memory and schedules.
 
 use leptos::prelude::*;
 use leptos::server_fn::codec::Json;

@@ -20,7 +20,8 @@ pub fn FileDiff(repository: Repository, review: Review, file: ChangedFile, open:
         let listed = repository.with(|changes| changes.files.iter().find(|own| own.path == file.path).cloned());
         listed.flatten().unwrap_or_else(|| file.clone())
     });
-    let (is_open, pages) = (RwSignal::new(open), RwSignal::new(1));
+    let is_open = RwSignal::new(open);
+    let pages = RwSignal::new(1);
     let head = move || {
         let ChangedFile { path, renamed_from, status, added, removed, binary } = file.get();
         let word = match status {
@@ -38,8 +39,9 @@ pub fn FileDiff(repository: Repository, review: Review, file: ChangedFile, open:
             // A line may change while the counts stay the same.
             repository.changes.track_fetches();
             file.track();
-            let (of, against, skip) =
-                (repository.of.get_value(), repository.against.get_untracked(), index * limits::DIFF_LINES);
+            let of = repository.of.get_value();
+            let against = repository.against.get_untracked();
+            let skip = index * limits::DIFF_LINES;
             api::changes::diff(of, against, path.get_value(), file.get_untracked().renamed_from, skip)
         });
         fetched.view("the diff", move |DiffPage { lines, more }| {
@@ -72,7 +74,7 @@ pub fn FileDiff(repository: Repository, review: Review, file: ChangedFile, open:
     }
 }
 
-/// A line that is on both sides is there twice, and a narrow screen hides the first.
+/// Draws one line of a diff. An unchanged line is drawn once for each side, and a narrow screen hides the first.
 fn draw(line: &DiffLine, path: StoredValue<String>, review: Review) -> AnyView {
     let (class, sign) = match line.kind {
         LineKind::Gap => return view! { <div class="line is-gap">"⋯ "{line.text.clone()}</div> }.into_any(),

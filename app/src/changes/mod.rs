@@ -20,7 +20,8 @@ const SMALL_CHANGE_FILES: usize = 8;
 #[component]
 pub fn ChangesTab(repository: Repository) -> impl IntoView {
     let Repository { of, against, changes } = repository;
-    let (live, review) = (use_live(), Review::load(of));
+    let live = use_live();
+    let review = Review::load(of);
     Effect::new(move || changes.refresh());
     let last =
         Memo::new(move |last: Option<&Changes>| repository.with(Changes::clone).or(last.cloned()).unwrap_or_default());
@@ -99,8 +100,10 @@ pub fn ChangesTab(repository: Repository) -> impl IntoView {
 
 #[component]
 fn RemoveWorktree(session: SessionId, repository: Repository) -> impl IntoView {
-    let (live, session, status, is_asking) =
-        (use_live(), StoredValue::new(session), Status::default(), RwSignal::new(false));
+    let live = use_live();
+    let session = StoredValue::new(session);
+    let status = Status::default();
+    let is_asking = RwSignal::new(false);
     let remove = move |_| {
         let removing = api::changes::remove_worktree(session.get_value());
         status.attempt(async move {

@@ -1,4 +1,4 @@
-//! Comments on lines. They stay in the browser, through reloads, until they are sent as one message.
+//! A review's comments on lines. They stay in the browser, through reloads, until they are sent as one message.
 
 use leptos::ev::KeyboardEvent;
 use leptos::html::Textarea;
@@ -56,7 +56,7 @@ impl Review {
         self.comments.read().iter().find(|own| same_line(own, line)).map(|own| own.text.clone())
     }
 
-    /// A line's comment, or the field for it.
+    /// Shows a line's comment, or the field for writing it.
     pub fn under(self, line: StoredValue<LineComment>) -> impl IntoView {
         let is_editing =
             Memo::new(move |_| self.editing.read().as_ref().is_some_and(|own| same_line(own, &line.read_value())));
@@ -69,7 +69,7 @@ impl Review {
         }
     }
 
-    /// What is typed is kept at once, so there is nothing to lose.
+    /// Shows the field for a comment. What is typed is stored at once, so closing the field loses nothing.
     fn editor(self, line: StoredValue<LineComment>) -> AnyView {
         let node = NodeRef::<Textarea>::new();
         Effect::new(move || _ = node.get().map(|node| node.focus()));
@@ -103,11 +103,13 @@ impl Review {
 
 #[component]
 pub fn ReviewBar(review: Review) -> impl IntoView {
-    let (live, status) = (use_live(), Status::default());
-    // A send whose fate is unknown. Trying the same again reuses its id, so it arrives once at most.
+    let live = use_live();
+    let status = Status::default();
+    // This holds a send that got no answer. Sending the same comments again reuses its id, so they arrive once at most.
     let unanswered = StoredValue::new(None::<(Vec<LineComment>, String)>);
     let send = move |_| {
-        let (comments, key) = (review.comments.get(), review.key());
+        let comments = review.comments.get();
+        let key = review.key();
         let earlier = unanswered.get_value().filter(|(earlier, _)| *earlier == comments);
         let client_id = earlier.map_or_else(browser::client_id, |(_, id)| id);
         unanswered.set_value(Some((comments.clone(), client_id.clone())));
@@ -132,7 +134,8 @@ pub fn ReviewBar(review: Review) -> impl IntoView {
         });
     };
     let row = move |comment: LineComment| {
-        let (place, text) = (format!("{}:{}", comment.path, comment.line), comment.text.clone());
+        let place = format!("{}:{}", comment.path, comment.line);
+        let text = comment.text.clone();
         let remove = move |_| review.write(LineComment { text: String::new(), ..comment.clone() });
         view! {
             <li class="held">

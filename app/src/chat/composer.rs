@@ -16,7 +16,9 @@ const UNWRAPPED_BYTES: usize = 30;
 
 #[component]
 pub fn Composer() -> impl IntoView {
-    let (chat, node, uploads) = (expect_context::<Chat>(), NodeRef::<Textarea>::new(), RwSignal::new(0_usize));
+    let chat = expect_context::<Chat>();
+    let node = NodeRef::<Textarea>::new();
+    let uploads = RwSignal::new(0_usize);
     let suggester = Suggester::new(chat, node);
     let has_model = move || {
         chat.id.read().is_some()
@@ -76,9 +78,10 @@ pub fn Composer() -> impl IntoView {
     }
 }
 
-/// Only at the edges of the text, so that arrows still move within it.
+/// Recalls a sent message on Up or Down. It acts only at the edges of the text, so that arrows still move within it.
 fn recall(chat: Chat, suggester: Suggester, event: &KeyboardEvent) {
-    let ((before, after), text) = (suggester.halves(), chat.draft.text());
+    let (before, after) = suggester.halves();
+    let text = chat.draft.text();
     let is_edge = |side: &str| !side.contains('\n') && (side.len() < UNWRAPPED_BYTES || chat.history.is_at(&text));
     let recalled = match chord(event).as_str() {
         "arrowup" if is_edge(&before) => chat.history.earlier(&text),
@@ -91,7 +94,7 @@ fn recall(chat: Chat, suggester: Suggester, event: &KeyboardEvent) {
     }
 }
 
-/// Returns whether there were any files.
+/// Uploads files to the chat, and returns whether there were any.
 fn attach(chat: Chat, uploads: RwSignal<usize>, files: Option<FileList>) -> bool {
     let files: Vec<_> =
         files.iter().flat_map(|files| (0..files.length()).filter_map(|index| files.get(index))).collect();
@@ -137,7 +140,10 @@ fn thumbnail(chat: Chat, image: Image) -> AnyView {
 }
 
 fn refused(chat: Chat, message: Outgoing) -> Option<AnyView> {
-    let reason = message.refusal.clone().filter(|_| Some(&message.session) == chat.id.read().as_ref())?;
+    let reason = message.refusal.clone()?;
+    if Some(&message.session) != chat.id.read().as_ref() {
+        return None;
+    }
     let take_back = move |_| {
         chat.take_back(message.draft.clone());
         chat.outbox.remove(&message.client_id);

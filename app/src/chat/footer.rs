@@ -6,7 +6,8 @@ use super::state::Chat;
 #[component]
 pub fn Footer() -> impl IntoView {
     let chat = expect_context::<Chat>();
-    let (status, controls) = (chat.live.transcript.status, chat.live.transcript.controls);
+    let status = chat.live.transcript.status;
+    let controls = chat.live.transcript.controls;
     let model = move || match (status.read().as_ref(), chat.live.chat_setup.get()) {
         (Some(status), _) => status.model.clone(),
         (None, ChatSetup::Ready { model }) => Some(model),
@@ -35,7 +36,8 @@ pub fn Footer() -> impl IntoView {
 }
 
 fn figures(chat: Chat, status: ChatStatus) -> AnyView {
-    let (used, tokens) = (status.totals.context_tokens, status.totals.usage.total());
+    let used = status.totals.context_tokens;
+    let tokens = status.totals.usage.total();
     let context = match status.context_window {
         Some(window) => view! {
             <span><progress class="meter" max=window value=used aria-hidden="true"></progress>{format!("{}/{}", short_count(used), short_count(window))}<span class="desktop-only">"ctx"</span></span>

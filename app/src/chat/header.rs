@@ -9,7 +9,7 @@ use crate::ui::{back, icon};
 pub fn Header() -> impl IntoView {
     let chat = expect_context::<Chat>();
     let transcript = chat.live.transcript;
-    // The list has it at once, but not for a child.
+    // The list of chats has the summary before the transcript loads, but it does not hold child chats.
     let summary = Memo::new(move |_| {
         let listed = || chat.live.chats.read().iter().find(|own| Some(&own.id) == chat.id.read().as_ref()).cloned();
         transcript.status.read().as_ref().map(|status| status.chat.clone()).or_else(listed)

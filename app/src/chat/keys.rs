@@ -21,7 +21,7 @@ pub fn listen(chat: Chat) {
     });
 }
 
-/// Returns whether the key did anything.
+/// Acts on a key press, and returns whether it did anything.
 fn handle(chat: Chat, answers: Answers, event: &KeyboardEvent) -> bool {
     let picker = chat.asks.get().into_iter().find(|ask| ask.kind == AskKind::Picker);
     let has_dialog = document().query_selector("dialog[open]").ok().flatten().is_some();

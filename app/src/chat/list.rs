@@ -8,7 +8,7 @@ use crate::ui::{age, icon};
 #[component]
 pub fn ChatList() -> impl IntoView {
     let chat = expect_context::<Chat>();
-    // One without a title has had nothing said in it.
+    // A chat without a title has had nothing said in it, so it is listed only while it is open.
     let listed = Memo::new(move |_| {
         let all = chat.live.chats.read();
         all.iter()
@@ -27,8 +27,8 @@ pub fn ChatList() -> impl IntoView {
         listed.read().iter().filter(|own| is_wanted(own)).map(|own| link(chat, own)).collect_view()
     };
     let group = move |project: String| {
-        let (name, path) =
-            (project.rsplit('/').find(|name| !name.is_empty()).unwrap_or("/").to_owned(), project.clone());
+        let name = project.rsplit('/').find(|name| !name.is_empty()).unwrap_or("/").to_owned();
+        let path = project.clone();
         view! { <h2 class="section-title" title=path>{name}</h2>{move || links(&|own| !own.archived && own.project == project)} }
     };
     view! {

@@ -27,7 +27,8 @@ use crate::ui::tab;
 
 #[component]
 pub fn ChatsPage() -> impl IntoView {
-    let (live, params) = (use_live(), use_params_map());
+    let live = use_live();
+    let params = use_params_map();
     let id = Memo::new(move |_| params.read().get("id").filter(|id| id != "new").map(SessionId::new));
     live.show(Signal::stored(None), id.into());
     let chat = Chat::new(id);
@@ -53,10 +54,11 @@ pub fn ChatsPage() -> impl IntoView {
     }
 }
 
-/// The transcript and, in a git repository, the changes.
+/// Shows the transcript and, in a git repository, the changes.
 #[component]
 fn Conversation(id: SessionId) -> impl IntoView {
-    let (chat, shows_changes) = (expect_context::<Chat>(), RwSignal::new(false));
+    let chat = expect_context::<Chat>();
+    let shows_changes = RwSignal::new(false);
     let repository = Repository::follow(Workplace::Session(id.clone()), move || chat.is_busy.track());
     let has_tabs = Memo::new(move |_| repository.exists() || shows_changes.get());
     let tabs = move || {

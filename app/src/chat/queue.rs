@@ -1,4 +1,4 @@
-//! What the chat is doing: the counters, and the list behind them.
+//! Shows what the chat is doing: the counters, and the list behind them.
 
 use leptos::prelude::*;
 use perch_protocol::{Origin, Work, WorkEntry, format_duration};
@@ -8,7 +8,7 @@ use crate::api;
 use crate::routes::chat_href;
 use crate::ui::icon;
 
-/// The title, the icon, the entries, and the first one's number if they have numbers.
+/// Gives each group that has entries: its title, its icon, its entries and, if they are numbered, the first number.
 fn groups(work: Work) -> impl Iterator<Item = (&'static str, &'static str, Vec<WorkEntry>, Option<usize>)> {
     let after_waiting = work.waiting.len() + 1;
     let groups = [

@@ -14,7 +14,8 @@ use crate::ui::icon;
 const THINKING_LINES: usize = 40;
 
 pub fn picture(session: &SessionId, image: &str, class: &'static str, alt: &'static str) -> AnyView {
-    let (node, url) = (NodeRef::<Img>::new(), format!("/api/v1/sessions/{session}/images/{image}"));
+    let node = NodeRef::<Img>::new();
+    let url = format!("/api/v1/sessions/{session}/images/{image}");
     node.on_load(move |image| device::show_picture(&image, &url));
     view! { <img node_ref=node class=class alt=alt /> }.into_any()
 }
@@ -28,7 +29,7 @@ fn is_shown(chat: Chat, row: &Row) -> bool {
     }
 }
 
-/// Until the reader opens or closes it by hand.
+/// Returns whether a row is open before the reader has opened or closed it by hand.
 fn starts_open(chat: Chat, row: &Row) -> bool {
     let is_on = |switch| chat.preferences.is_on(switch);
     match row.kind {
@@ -42,13 +43,15 @@ fn starts_open(chat: Chat, row: &Row) -> bool {
 }
 
 pub fn stored(chat: Chat, row: Arc<Row>) -> AnyView {
-    let (own, seq) = (row.clone(), row.seq);
+    let own = row.clone();
+    let seq = row.seq;
     let is_visible = Memo::new(move |_| seq > chat.cleared.get() && is_shown(chat, &own));
     (move || is_visible.get().then(|| content(chat, &row))).into_any()
 }
 
 fn content(chat: Chat, row: &Arc<Row>) -> AnyView {
-    let (seq, text) = (row.seq, row.summary.clone());
+    let seq = row.seq;
+    let text = row.summary.clone();
     match row.kind {
         RowKind::Message | RowKind::Incoming => message(chat, row),
         RowKind::Reply => view! { <div class="markdown" data-seq=seq inner_html=row.html.clone()></div> }.into_any(),
@@ -65,7 +68,8 @@ fn content(chat: Chat, row: &Arc<Row>) -> AnyView {
 }
 
 fn message(chat: Chat, row: &Row) -> AnyView {
-    let (seq, is_own) = (row.seq, row.kind == RowKind::Message);
+    let seq = row.seq;
+    let is_own = row.kind == RowKind::Message;
     let body = if row.html.is_empty() {
         row.details.clone().into_any()
     } else {
@@ -114,7 +118,8 @@ fn work(chat: Chat, row: Arc<Row>) -> AnyView {
     Effect::watch(move || by_switches.get(), move |open, _, _| is_open.set(*open), false);
     let toggled = move |event| is_open.set(event_target::<web_sys::Element>(&event).has_attribute("open"));
     let status = format!("{}{}", row.status, if row.truncated { " (truncated)" } else { "" });
-    let (own, is_tool) = (row.clone(), row.kind == RowKind::Tool);
+    let own = row.clone();
+    let is_tool = row.kind == RowKind::Tool;
     view! {
         <details class="work" class:is-plan=row.kind == RowKind::Plan data-seq=row.seq open=move || is_open.get() on:toggle=toggled>
             <summary>
@@ -160,9 +165,10 @@ fn task(task: &Task) -> AnyView {
     view! { <li>{icon(sign)}<span class="hidden-label">{word}</span>{task.text.clone()}</li> }.into_any()
 }
 
-/// A tool, a command or a child that is still at work.
+/// Shows a tool, a command or a child that is still at work.
 pub fn running(chat: Chat, row: Row) -> AnyView {
-    let (at, is_visible) = (row.at, is_shown(chat, &row));
+    let at = row.at;
+    let is_visible = is_shown(chat, &row);
     let elapsed = move || format_duration(chat.live.now.get().since(at));
     match (row.kind, &row.child) {
         (RowKind::Child, Some(child)) => {

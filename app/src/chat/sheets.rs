@@ -1,4 +1,4 @@
-//! What opens over the chat.
+//! The sheets that open over the chat.
 
 use leptos::ev::SubmitEvent;
 use leptos::prelude::*;
@@ -37,7 +37,7 @@ pub fn Sheets() -> impl IntoView {
     }
 }
 
-/// Every command and key, for a finger.
+/// Lists every command and key, so that they can be tapped on a touch screen.
 fn menu(chat: Chat) -> AnyView {
     let item = move |label: String, note: String, deed: Box<dyn Fn() + Send>| {
         let press = move |_| {
@@ -52,7 +52,8 @@ fn menu(chat: Chat) -> AnyView {
         .into_iter()
         .filter(|command| !matches!(command.name.as_str(), "show" | "verbose"))
         .map(|command| {
-            let (name, own) = (format!("/{}", command.name), format!("/{}", command.name));
+            let name = format!("/{}", command.name);
+            let own = format!("/{}", command.name);
             let label = if command.description.is_empty() { command.name } else { command.description };
             item(
                 label,
@@ -90,8 +91,9 @@ fn switches(chat: Chat) -> AnyView {
 }
 
 fn export(chat: Chat, format: ExportFormat) -> AnyView {
-    let (id, preview, result) =
-        (chat.id.get_untracked().unwrap_or_default(), RwSignal::new(None), RwSignal::new(String::new()));
+    let id = chat.id.get_untracked().unwrap_or_default();
+    let preview = RwSignal::new(None);
+    let result = RwSignal::new(String::new());
     let url = StoredValue::new(format!("/api/v1/sessions/{id}/export?format={format}"));
     spawn_local(async move { _ = preview.try_set(Some(api::sessions::preview(id, format).await)) });
     let tab = move |own: ExportFormat, label: &'static str| {
@@ -99,7 +101,8 @@ fn export(chat: Chat, format: ExportFormat) -> AnyView {
     };
     let hand_over = move |how: &'static str, name: String| {
         move |_| {
-            let (url, name) = (url.get_value(), name.clone());
+            let url = url.get_value();
+            let name = name.clone();
             spawn_local(async move {
                 _ = result.try_set(device::hand_over(how, &url, &name).await.as_string().unwrap_or_default())
             });
@@ -126,7 +129,8 @@ fn export(chat: Chat, format: ExportFormat) -> AnyView {
 }
 
 fn editor(chat: Chat) -> AnyView {
-    let (is_in_tmux, failure) = (RwSignal::new(false), RwSignal::new(None));
+    let is_in_tmux = RwSignal::new(false);
+    let failure = RwSignal::new(None);
     let exchange = move |text: Option<String>| {
         chat.with(async move |id| {
             match api::sessions::edit_draft(id, text.clone()).await {

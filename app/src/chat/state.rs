@@ -32,9 +32,9 @@ pub struct Chat {
     pub preferences: Preferences,
     pub palette: Palette,
     pub outbox: Outbox,
-    /// `None` until the new chat's first message.
+    /// This is `None` until a new chat's first message.
     pub id: Memo<Option<SessionId>>,
-    /// These three are for a new chat.
+    /// A new chat is created with this folder, and with the `agent` and `branch` below.
     pub folder: RwSignal<Option<String>>,
     pub agent: RwSignal<Option<String>>,
     pub branch: RwSignal<Option<String>>,
@@ -42,19 +42,19 @@ pub struct Chat {
     pub draft: Draft,
     pub images: RwSignal<Vec<Image>>,
     pub history: History,
-    /// Ways to go on with the draft.
+    /// The completions that are on offer for the draft.
     pub offers: RwSignal<Option<Completions>>,
     pub sheet: RwSignal<Option<Sheet>>,
     pub queue_is_open: RwSignal<bool>,
-    /// A passing line above the composer, or a failure.
+    /// A passing message or a failure, which is shown above the composer.
     pub notice: RwSignal<Option<Result<String, String>>>,
     /// Rows up to this event are out of view.
     pub cleared: RwSignal<u64>,
-    /// Its own, and its children's.
+    /// The open asks of this chat and of its children.
     pub asks: Memo<Vec<Ask>>,
     /// Whether there is anything to stop.
     pub is_busy: Memo<bool>,
-    /// The user has done something whose result will be at the end of the transcript.
+    /// This fires when the user has done something whose result will be at the end of the transcript.
     pub acted: Trigger,
     destination: RwSignal<Option<String>>,
 }
@@ -69,7 +69,8 @@ fn images_key(id: &SessionId) -> String {
 
 impl Chat {
     pub fn new(id: Memo<Option<SessionId>>) -> Self {
-        let (live, transcript) = (use_live(), use_live().transcript);
+        let live = use_live();
+        let transcript = use_live().transcript;
         let is_here = move |ask: &&Ask| {
             ask.agent.as_ref().is_some_and(|agent| agent.session.is_some() && agent.session == id.get())
         };
@@ -103,14 +104,15 @@ impl Chat {
     }
 
     fn keep_in_step(self) {
-        let (navigate, transcript) = (use_navigate(), self.live.transcript);
+        let navigate = use_navigate();
+        let transcript = self.live.transcript;
         Effect::new(move || _ = self.destination.get().map(|path| navigate(&path, Default::default())));
         Effect::new(move |before: Option<Option<SessionId>>| {
             let id = self.id.get();
             self.images.set(id.as_ref().map(|id| browser::load_json(&images_key(id))).unwrap_or_default());
             self.cleared.set(0);
             self.creating.set(false);
-            // A new chat's first command may have spoken already.
+            // A new chat keeps its notice when it gets an id, since its first command may have set one already.
             if before.flatten().is_some() {
                 self.notice.set(None);
             }
@@ -135,7 +137,10 @@ impl Chat {
                 .as_ref()
                 .filter(|status| status.chat.unread)
                 .map(|status| status.chat.id.clone());
-            if let Some(id) = unread.filter(|_| self.live.is_attended() && browser::is_visible()) {
+            if let Some(id) = unread
+                && self.live.is_attended()
+                && browser::is_visible()
+            {
                 spawn_local(async move { _ = api::sessions::mark_read(id).await });
             }
         });
@@ -165,8 +170,9 @@ impl Chat {
         if known.is_none() && std::mem::replace(&mut *self.creating.write(), true) {
             return;
         }
-        let (agent, folder, branch) =
-            (self.agent.get_untracked(), self.folder.get_untracked(), self.branch.get_untracked());
+        let agent = self.agent.get_untracked();
+        let folder = self.folder.get_untracked();
+        let branch = self.branch.get_untracked();
         spawn_local(async move {
             let done = async {
                 let Some(id) = known else {
@@ -175,7 +181,8 @@ impl Chat {
                         .inspect_err(|_| _ = self.creating.try_set(false))?
                         .id;
                     self.branch.try_set(None);
-                    // The deed starts while the draft is still the new chat's, and what it leaves moves along.
+                    // `deed` starts while the draft is still the new chat's. What it leaves of the draft moves to the
+                    // created chat.
                     let doing = deed(id.clone());
                     self.draft.hand_to(&draft_key(Some(id.clone())));
                     self.go(chat_href(&id));
@@ -191,7 +198,9 @@ impl Chat {
 
     /// Sends the draft, or runs it if it is a command.
     pub fn submit(self, steer: bool) {
-        let (text, images, remove_sent) = (self.draft.text(), self.images.get_untracked(), self.draft.remover());
+        let text = self.draft.text();
+        let images = self.images.get_untracked();
+        let remove_sent = self.draft.remover();
         if text.trim().is_empty() && images.is_empty() {
             return;
         }

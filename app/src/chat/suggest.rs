@@ -24,7 +24,7 @@ impl Suggester {
         Self { chat, node, marked: RwSignal::default(), missed: StoredValue::default() }
     }
 
-    /// The draft before the cursor, and after it.
+    /// Returns the part of the draft before the cursor, and the part after it.
     pub fn halves(self) -> (String, String) {
         let units: Vec<u16> = self.chat.draft.text().encode_utf16().collect();
         let cursor = self
@@ -36,7 +36,7 @@ impl Suggester {
         (String::from_utf16_lossy(before), String::from_utf16_lossy(after))
     }
 
-    /// After the user has typed.
+    /// Updates the suggestions after the user has typed.
     pub fn refresh(self) {
         let (before, _) = self.halves();
         let word = before.rsplit(char::is_whitespace).next().unwrap_or_default();
@@ -57,9 +57,10 @@ impl Suggester {
         self.chat.offers.set(offers.filter(|offers| !offers.choices.is_empty()));
     }
 
-    /// An answer that comes after further typing is dropped.
+    /// Asks the server for completions. An answer that comes after further typing is dropped.
     fn fetch(self, paths: bool, then: impl FnOnce(Completions) + 'static) {
-        let (chat, (before, _)) = (self.chat, self.halves());
+        let chat = self.chat;
+        let (before, _) = self.halves();
         let asking =
             api::sessions::complete(chat.id.get_untracked(), chat.folder.get_untracked(), before.clone(), paths);
         spawn_local(async move {
@@ -93,8 +94,9 @@ impl Suggester {
 
     /// Takes the keys that are for the list, by preventing their default.
     pub fn key_down(self, event: &KeyboardEvent) {
-        let (offers, marked, (before, _)) =
-            (self.chat.offers.get_untracked(), self.marked.get_untracked(), self.halves());
+        let offers = self.chat.offers.get_untracked();
+        let marked = self.marked.get_untracked();
+        let (before, _) = self.halves();
         let chosen = offers.as_ref().zip(marked).and_then(|(offers, index)| Some((index, offers.choices.get(index)?)));
         match (event.key().as_str(), chosen) {
             _ if event.shift_key() => return,
@@ -113,7 +115,7 @@ impl Suggester {
         event.prevent_default();
     }
 
-    /// The only choice; else what all have in common; else the list.
+    /// Accepts the only choice, or else inserts the start that all choices share, or else marks the first in the list.
     fn complete(self, before: String, completions: Completions) {
         let values = completions.choices.iter().map(|choice| choice.value.as_str());
         let Some(common) = values
@@ -122,7 +124,8 @@ impl Suggester {
         else {
             return self.missed.set_value(Some(before));
         };
-        let (from, count) = (completions.from, completions.choices.len());
+        let from = completions.from;
+        let count = completions.choices.len();
         self.show(Some(completions));
         if count == 1 {
             self.accept(0);
@@ -134,7 +137,7 @@ impl Suggester {
     }
 }
 
-/// Those that start so come first, and before them the one that is meant exactly.
+/// Returns the commands that start with `typed`, with an exact match first. If none does, it returns fuzzy matches.
 fn commands(controls: &Controls, typed: &str) -> Completions {
     let named: Vec<_> = controls
         .commands

@@ -13,7 +13,8 @@ use crate::ui::{Dialog, Empty, StickToEnd, icon, loading, problem};
 
 #[component]
 pub fn TranscriptView(id: SessionId) -> impl IntoView {
-    let (chat, id) = (expect_context::<Chat>(), StoredValue::new(id));
+    let chat = expect_context::<Chat>();
+    let id = StoredValue::new(id);
     let transcript = chat.live.transcript;
     let is_loaded = Memo::new(move |_| transcript.span.read().is_some());
     let pending = Memo::new(move |_| pending(chat, &id.read_value()));
@@ -23,7 +24,7 @@ pub fn TranscriptView(id: SessionId) -> impl IntoView {
         transcript.activities.track();
         chat.asks.track();
         pending.track();
-        // These take room from it.
+        // These take room from the transcript, so they can push its end out of view.
         chat.images.track();
         chat.notice.track();
         chat.queue_is_open.track();
@@ -31,7 +32,7 @@ pub fn TranscriptView(id: SessionId) -> impl IntoView {
         chat.draft.is_empty();
     });
     jump_to_hit(chat, id, is_loaded);
-    // Two lists, since putting rows at the head of one moves all the others in the page.
+    // Earlier rows get a list of their own, since putting rows at the head of a list moves all its others in the page.
     let opened_at = Memo::new(move |old: Option<&Option<u64>>| {
         transcript.span.get().map(|(first, _)| old.copied().flatten().unwrap_or(first))
     });
@@ -93,27 +94,30 @@ pub fn TranscriptView(id: SessionId) -> impl IntoView {
     }
 }
 
-/// The user's messages whose turn has not begun, each with the reason.
+/// Returns the user's messages whose turn has not begun, each with the reason.
 fn pending(chat: Chat, id: &SessionId) -> Vec<(String, &'static str)> {
     let work = chat.live.transcript.work.read();
     let waiting = work.waiting.iter().filter(|entry| entry.origin == Origin::User);
     let waiting =
         waiting.map(|entry| (entry.text.clone(), if entry.steer { "Steers at the next step" } else { "Waiting" }));
-    let (outbox, note) =
-        (chat.outbox.messages.read(), if chat.live.is_offline() { "Sends when Perch is back" } else { "Sending" });
+    let outbox = chat.outbox.messages.read();
+    let note = if chat.live.is_offline() { "Sends when Perch is back" } else { "Sending" };
     let unsent = outbox.iter().filter(|message| message.session == *id && message.refusal.is_none());
     waiting.chain(unsent.map(|message| (message.draft.text.clone(), note))).collect()
 }
 
-/// In place; or, for an extension's view, over the whole page.
+/// Shows an ask in the transcript, or over the whole page if it is an extension's view.
 fn ask(ask: Ask) -> AnyView {
-    let (answers, id, about) = (expect_context::<Answers>(), ask.id.clone(), ask.agent.clone().unwrap_or_default());
+    let answers = expect_context::<Answers>();
+    let id = ask.id.clone();
+    let about = ask.agent.clone().unwrap_or_default();
     if about.html.is_none() {
         let who = about.child.map_or_else(|| "Needs you".to_owned(), |child| format!("{child} needs you"));
         return view! { <article class="card ask"><p class="state is-needs">{icon("needs")}<span class="clip">{who}</span></p><AskBody id /></article> }.into_any();
     }
     let title = ask.prompt.clone();
-    let (is_closing, own) = (RwSignal::new(false), id.clone());
+    let is_closing = RwSignal::new(false);
+    let own = id.clone();
     // A view that has just been drawn again takes no answer for a moment.
     Effect::new(move || {
         if is_closing.get() && answers.can_answer(&own) {
@@ -127,7 +131,8 @@ fn ask(ask: Ask) -> AnyView {
 
 #[component]
 fn SystemPrompt(id: StoredValue<SessionId>) -> impl IntoView {
-    let (chat, text) = (expect_context::<Chat>(), RwSignal::new(None));
+    let chat = expect_context::<Chat>();
+    let text = RwSignal::new(None);
     let is_wanted = Memo::new(move |_| chat.preferences.is_on(Switch::VerboseSystem));
     Effect::new(move || {
         text.set(None);
@@ -145,7 +150,7 @@ fn SystemPrompt(id: StoredValue<SessionId>) -> impl IntoView {
     }
 }
 
-/// Returns the number of the event before the first that is here now.
+/// Loads earlier rows, and returns the number of the event before the first that is now here.
 async fn load_earlier(chat: Chat, id: SessionId, from: Option<u64>) -> Result<u64, ApiError> {
     let transcript = chat.live.transcript;
     let rows =
@@ -159,15 +164,16 @@ async fn load_earlier(chat: Chat, id: SessionId, from: Option<u64>) -> Result<u6
     Ok(first)
 }
 
-/// `?at=N` names an event that the search has found.
+/// Goes to the event that the search has found, which the address names with `?at=N`.
 fn jump_to_hit(chat: Chat, id: StoredValue<SessionId>, is_loaded: Memo<bool>) {
     let query = use_location().query;
     Effect::new(move || {
-        let Some(seq) = query.read().get_str("at").and_then(|seq| seq.parse::<u64>().ok()).filter(|_| is_loaded.get())
-        else {
+        let Some(seq) = query.read().get_str("at").and_then(|seq| seq.parse::<u64>().ok()) else { return };
+        if !is_loaded.get() {
             return;
-        };
-        let (id, mut first) = (id.get_value(), chat.live.transcript.span.get_untracked().map_or(0, |(first, _)| first));
+        }
+        let id = id.get_value();
+        let mut first = chat.live.transcript.span.get_untracked().map_or(0, |(first, _)| first);
         chat.cleared.set(0);
         spawn_local(async move {
             while first >= seq.max(1) {

@@ -37,7 +37,8 @@ pub fn Welcome() -> impl IntoView {
 
 #[component]
 fn Choices() -> impl IntoView {
-    let (chat, options) = (expect_context::<Chat>(), RwSignal::<ChatOptions>::default());
+    let chat = expect_context::<Chat>();
+    let options = RwSignal::<ChatOptions>::default();
     Effect::new(move || {
         let folder = chat.folder.get();
         if chat.live.link.get() == Link::Live {

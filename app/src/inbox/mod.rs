@@ -19,7 +19,8 @@ use crate::ui::{Empty, icon, perch_tile, tile};
 
 #[component]
 pub fn InboxPage() -> impl IntoView {
-    let (live, answers) = (use_live(), expect_context::<Answers>());
+    let live = use_live();
+    let answers = expect_context::<Answers>();
     let params = use_params_map();
     // A notification leads to one ask, which then stands first.
     let linked = Memo::new(move |_| params.read().get("ask").map(AskId::new));
@@ -131,7 +132,7 @@ fn AskCard(id: AskId, current: Memo<Option<AskId>>, chosen: RwSignal<Option<AskI
     }
 }
 
-/// On a desktop, what led to the current ask.
+/// Shows, on a desktop, what led to the current ask.
 #[component]
 fn Context(pane: Memo<Option<PaneId>>, current: Memo<Option<AskId>>) -> impl IntoView {
     let live = use_live();

@@ -6,7 +6,7 @@ use crate::api;
 use crate::state::use_live;
 use crate::ui::{age, icon};
 
-/// So many are quickly dismissed one by one.
+/// Up to this many notices are quick to dismiss one by one, so they get no button that dismisses them all.
 const FEW: usize = 5;
 
 #[component]
@@ -33,7 +33,7 @@ pub fn Notices() -> impl IntoView {
     }
 }
 
-/// Asks first. A notice that arrives between the two taps stays.
+/// Dismisses all notices once the user has confirmed it. A notice that arrives between the two taps stays.
 #[component]
 fn DismissAll(notices: Memo<Vec<Notice>>) -> impl IntoView {
     let live = use_live();

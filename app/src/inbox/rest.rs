@@ -1,4 +1,4 @@
-//! Under the asks: what has finished unseen, and what is at work.
+//! The part of the inbox under the asks: what has finished unseen, and what is at work.
 
 use std::collections::BTreeSet;
 
@@ -39,7 +39,8 @@ fn FinishedCard(id: PaneId, replying: RwSignal<BTreeSet<PaneId>>) -> impl IntoVi
     let card = use_live().card(move || Some(own.get_value()));
     let sender = Sender::new(card);
     Effect::new(move || {
-        let (id, mut replying) = (own.get_value(), replying.write());
+        let id = own.get_value();
+        let mut replying = replying.write();
         _ = if sender.is_unsettled() { replying.insert(id) } else { replying.remove(&id) };
     });
     let head = move || {

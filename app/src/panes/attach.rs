@@ -35,11 +35,14 @@ impl Attacher {
         Self { card, sender, status }
     }
 
-    /// Returns whether there were any files.
+    /// Uploads files to the pane, and returns whether there were any.
     pub fn attach(self, files: Option<FileList>) -> bool {
         let files: Vec<_> =
             files.iter().flat_map(|files| (0..files.length()).filter_map(|index| files.get(index))).collect();
-        let Some(card) = self.card.get_untracked().filter(|_| !files.is_empty()) else { return false };
+        if files.is_empty() {
+            return false;
+        }
+        let Some(card) = self.card.get_untracked() else { return false };
         self.sender.begin_upload();
         spawn_local(async move {
             let mut have_all_arrived = true;
@@ -56,7 +59,7 @@ impl Attacher {
         true
     }
 
-    /// Gives what to tell the user, either way.
+    /// Uploads one file. Success and failure both give a message for the user.
     async fn upload(self, card: &Card, file: &File) -> Result<String, String> {
         let name = file.name();
         if file.size() > limits::FILE_BYTES as f64 {

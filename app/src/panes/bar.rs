@@ -13,7 +13,7 @@ use crate::api;
 use crate::state::use_live;
 use crate::ui::{AttachButton, Field, KeyQueue, icon};
 
-/// The key, its spoken name, and its icon or its text.
+/// Each entry holds a key, its spoken name, and its icon or its text.
 const KEYS: [(Key, &str, Option<&str>, &str); 11] = [
     (Key::Escape, "Escape", None, "Esc"),
     (Key::Up, "Up", Some("up"), ""),
@@ -125,7 +125,8 @@ pub fn Bar(card: Memo<Option<Arc<Card>>>) -> impl IntoView {
     }
 }
 
-/// A tap sends to an agent. A shell would run it, and a draft would go with it, so then it only fills the field.
+/// Shows the quick replies, which a tap sends to an agent. A shell would run the reply, and a draft would go with it,
+/// so in those cases a tap only fills the field.
 #[component]
 fn QuickReplies(card: Memo<Option<Arc<Card>>>, sender: Sender) -> impl IntoView {
     let looks = use_live().looks;

@@ -12,7 +12,7 @@ use crate::ui::{age, icon, tile};
 /// A card with more tasks shows only those around the current one.
 const TASKS_ON_A_CARD: usize = 5;
 
-/// Whether one line says enough.
+/// Returns whether one line says enough about this card.
 pub fn is_compact(card: &Card) -> bool {
     card.muted || card.state == PaneState::Idle && card.failure().is_none()
 }
@@ -99,7 +99,7 @@ pub fn mode(details: &Details) -> Option<AnyView> {
     Some(view! { <span class=class>{icon(name)}{text}</span> }.into_any())
 }
 
-/// Verb, elapsed time and tokens; or for a shell, its command and how long it ran.
+/// Shows the verb, the elapsed time and the tokens. For a shell, it shows the command and how long it ran.
 pub fn subline(card: &Card) -> Option<AnyView> {
     let details = &card.details;
     let command = card.command.as_ref();

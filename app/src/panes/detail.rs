@@ -105,7 +105,7 @@ pub fn summary(card: &Card) -> AnyView {
     .into_any()
 }
 
-/// The last message, the tasks and the background agents.
+/// Shows the last message, the tasks and the background agents.
 fn work(card: &Card) -> AnyView {
     let details = &card.details;
     let message = details.last_message.clone().map(|message| {

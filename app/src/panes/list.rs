@@ -58,10 +58,14 @@ fn matches(card: &Card, query: &str) -> bool {
 #[component]
 pub fn PaneList(target: Memo<Option<PaneId>>) -> impl IntoView {
     let live = use_live();
-    let (searching, query, filter) = (RwSignal::new(false), RwSignal::new(String::new()), RwSignal::new(0));
-    let (host, is_adding) = (hosts::chosen(), RwSignal::new(false));
+    let searching = RwSignal::new(false);
+    let query = RwSignal::new(String::new());
+    let filter = RwSignal::new(0);
+    let host = hosts::chosen();
+    let is_adding = RwSignal::new(false);
     let shown = Memo::new(move |_| {
-        let (query, keep) = (query.read(), FILTERS[filter.get()].1);
+        let query = query.read();
+        let keep = FILTERS[filter.get()].1;
         let cards = live.cards.read();
         let kept = cards.iter().filter(|card| {
             keep(card) && matches(card, &query) && host.read().as_ref().is_none_or(|host| hosts::is_on(card, host))
@@ -172,7 +176,8 @@ fn CardGroup(
 }
 
 fn link(id: PaneId, class: &'static str, draw: fn(&Card) -> AnyView, target: Memo<Option<PaneId>>) -> impl IntoView {
-    let (address, own) = (pane_href(&id), id.clone());
+    let address = pane_href(&id);
+    let own = id.clone();
     let card = use_live().card(move || Some(id.clone()));
     view! {
         <a class=class class:is-lost=move || card.read().as_ref().is_some_and(|card| card.lost) href=address aria-current=move || (target.read().as_ref() == Some(&own)).then_some("true")>

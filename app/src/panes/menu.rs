@@ -1,4 +1,4 @@
-//! What can be done to a pane beside typing.
+//! The menu of what can be done to a pane besides typing into it.
 
 use std::sync::Arc;
 
@@ -31,7 +31,8 @@ impl Deed {
 
 #[component]
 pub fn Menu(card: Signal<Arc<Card>>, in_worktree: Signal<bool>) -> impl IntoView {
-    let (status, asked) = (Status::default(), RwSignal::new(None));
+    let status = Status::default();
+    let asked = RwSignal::new(None);
     let mute = move |_| {
         let muting = api::panes::mute(card.read().id.clone(), !card.read().muted);
         status.attempt(async { muting.await.map(|()| String::new()) });
@@ -66,11 +67,18 @@ pub fn Menu(card: Signal<Arc<Card>>, in_worktree: Signal<bool>) -> impl IntoView
 
 #[component]
 fn Confirm(deed: Deed, card: Arc<Card>, in_worktree: Signal<bool>, on_close: Callback<()>) -> impl IntoView {
-    let (live, navigate, status) = (use_live(), use_navigate(), Status::default());
-    let (name, with_worktree, pane) = (RwSignal::new(card.label.clone()), RwSignal::new(false), card.id.clone());
+    let live = use_live();
+    let navigate = use_navigate();
+    let status = Status::default();
+    let name = RwSignal::new(card.label.clone());
+    let with_worktree = RwSignal::new(false);
+    let pane = card.id.clone();
     let submit = move |event: SubmitEvent| {
         event.prevent_default();
-        let (pane, navigate, name, with_worktree) = (pane.clone(), navigate.clone(), name.get(), with_worktree.get());
+        let pane = pane.clone();
+        let navigate = navigate.clone();
+        let name = name.get();
+        let with_worktree = with_worktree.get();
         let here = pane_href(&pane);
         status.attempt(async move {
             match deed {

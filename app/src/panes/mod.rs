@@ -47,7 +47,10 @@ pub fn PanesPage() -> impl IntoView {
     // A turn that ends while the pane is open has been seen, but only if somebody is there.
     let unseen = Memo::new(move |_| card.read().as_ref().is_some_and(|card| card.unseen.is_some()));
     Effect::new(move || {
-        if let Some(pane) = opened.get_untracked().filter(|_| unseen.get() && live.is_attended()) {
+        if let Some(pane) = opened.get_untracked()
+            && unseen.get()
+            && live.is_attended()
+        {
             spawn_local(async { _ = api::panes::seen(pane, false).await });
         }
         unseen.track();

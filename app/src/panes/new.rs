@@ -16,11 +16,17 @@ const RECENT_SHOWN: usize = 5;
 
 #[component]
 pub fn NewPane(on_close: Callback<()>) -> impl IntoView {
-    let (live, navigate, status) = (use_live(), use_navigate(), Status::default());
+    let live = use_live();
+    let navigate = use_navigate();
+    let status = Status::default();
     let text = || RwSignal::new(String::new());
-    let (host_name, folder, launcher, prompt, branch) =
-        (RwSignal::new(OWN_HOST.to_owned()), text(), text(), text(), text());
-    let (in_worktree, is_browsing) = (RwSignal::new(false), RwSignal::new(false));
+    let host_name = RwSignal::new(OWN_HOST.to_owned());
+    let folder = text();
+    let launcher = text();
+    let prompt = text();
+    let branch = text();
+    let in_worktree = RwSignal::new(false);
+    let is_browsing = RwSignal::new(false);
     let host = Memo::new(move |_| Some(host_name.get()).filter(|name| name != OWN_HOST));
     let options = Fetched::new(move || api::launch::options(host.get()));
     Effect::new(move || {
@@ -105,7 +111,7 @@ pub fn NewPane(on_close: Callback<()>) -> impl IntoView {
     }
 }
 
-/// Going into a folder chooses it.
+/// Shows a folder browser, in which going into a folder chooses it.
 fn browse(host: Memo<Option<String>>, folder: RwSignal<String>) -> AnyView {
     let at = RwSignal::new(folder.get_untracked());
     let listing = Fetched::new(move || api::launch::browse(host.get(), at.get()));

@@ -15,11 +15,11 @@ use crate::ui::{Draft, icon, problem};
 enum Status {
     #[default]
     Quiet,
-    /// It goes as soon as the files that belong to it have arrived.
+    /// The message goes as soon as the files that belong to it have arrived.
     AfterUpload(Consent),
     Sending,
     Done(Delivery),
-    /// With what was asked for, and the card as it was then.
+    /// The send was refused. This keeps what the user had chosen, and the card as it was then.
     Refused(ApiError, Consent, Arc<Card>),
     Failed(String),
 }
@@ -88,7 +88,7 @@ impl Sender {
         }
     }
 
-    /// Whether a send is in flight, or has failed.
+    /// Returns whether a send is in flight, or has failed.
     pub fn is_unsettled(self) -> bool {
         !matches!(*self.status.read(), Status::Quiet | Status::Done(_))
     }
@@ -107,11 +107,15 @@ impl Sender {
     }
 
     fn send_with(self, consent: Consent) {
-        let Some(card) = self.card.get_untracked().filter(|_| untrack(|| self.can_send())) else { return };
+        let Some(card) = self.card.get_untracked() else { return };
+        if !untrack(|| self.can_send()) {
+            return;
+        }
         if self.uploads.get_untracked() > 0 {
             return self.status.set(Status::AfterUpload(consent));
         }
-        let (text, remove_sent) = (self.draft.text(), self.draft.remover());
+        let text = self.draft.text();
+        let remove_sent = self.draft.remover();
         let client_id = unsent::client_id(&card.id, &text);
         let meant_for = consent.other_program.clone().or_else(|| unsent::meant_for(&card.id));
         self.status.set(Status::Sending);

@@ -15,8 +15,10 @@ const PAN_KEY: &str = "pan";
 
 #[component]
 pub fn Terminal(card: Signal<Arc<Card>>) -> impl IntoView {
-    let (wrap, direct) = (RwSignal::new(true), RwSignal::new(false));
-    let (scrollback, error) = (RwSignal::new(None::<(ScreenView, Timestamp)>), RwSignal::new(None::<String>));
+    let wrap = RwSignal::new(true);
+    let direct = RwSignal::new(false);
+    let scrollback = RwSignal::new(None::<(ScreenView, Timestamp)>);
+    let error = RwSignal::new(None::<String>);
     Effect::new(move || wrap.set(browser::load(PAN_KEY).is_none()));
     let toggle_wrap = move |_| {
         wrap.update(|wrap| *wrap = !*wrap);
@@ -37,7 +39,9 @@ pub fn Terminal(card: Signal<Arc<Card>>) -> impl IntoView {
     let key_down = move |event: KeyboardEvent| {
         if event.shift_key() && event.key() == "Escape" {
             direct.set(false);
-        } else if let Some(key) = key_of(&event).filter(|_| direct.get_untracked()) {
+        } else if let Some(key) = key_of(&event)
+            && direct.get_untracked()
+        {
             event.prevent_default();
             card.with_untracked(|card| keys.press(&card.id, card.ask.as_ref().map(|ask| &ask.id), &[key]));
         }
@@ -58,7 +62,7 @@ pub fn Terminal(card: Signal<Arc<Card>>) -> impl IntoView {
     }
 }
 
-/// The watched pane's screen.
+/// Shows the watched pane's screen.
 #[component]
 pub fn Screen() -> impl IntoView {
     let screen = use_live().screen;
@@ -69,7 +73,8 @@ pub fn Screen() -> impl IntoView {
     }
 }
 
-/// The scrollback stands still, with the screen of the same moment. Above a live screen, lines would go missing between.
+/// Shows the scrollback as a still picture, with the screen of the same moment. Above a live screen, lines would go
+/// missing between the two.
 fn still(lines: &ScreenView, at: Timestamp) -> AnyView {
     let start = (lines.rows.len() > limits::SCROLLBACK_LINES)
         .then(|| view! { <p class="terminal-note">"Any earlier lines are not shown."</p> });
@@ -120,8 +125,9 @@ fn span(span: &Span) -> impl IntoView + use<> {
 fn key_of(event: &KeyboardEvent) -> Option<Key> {
     match event.key() {
         _ if event.meta_key() || event.is_composing() => None,
-        // AltGr arrives as both, and types an ordinary character.
-        name if event.ctrl_key() && !event.alt_key() => format!("C-{name}").parse().ok().filter(|_| !event.shift_key()),
+        _ if event.ctrl_key() && !event.alt_key() && event.shift_key() => None,
+        // AltGr arrives as both Ctrl and Alt, and types an ordinary character.
+        name if event.ctrl_key() && !event.alt_key() => format!("C-{name}").parse().ok(),
         name if name == "Tab" && event.shift_key() => Some(Key::ShiftTab),
         name => name.parse().ok(),
     }

@@ -4,7 +4,8 @@ use perch_protocol::PaneId;
 
 use crate::browser;
 
-/// The card's `program` when the draft was begun. The words are meant for that one, whatever the card shows by now.
+/// Returns the card's `program` from when the draft was begun. The words are meant for that program, whatever the card
+/// shows by now.
 pub fn meant_for(pane: &PaneId) -> Option<String> {
     browser::load(&format!("meant-for:{pane}"))
 }
@@ -13,7 +14,8 @@ pub fn set_meant_for(pane: &PaneId, program: Option<&str>) {
     browser::store(&format!("meant-for:{pane}"), program.unwrap_or_default());
 }
 
-/// The `client_id` to send this text with. If an earlier try got no answer, it is that one's, so the text is typed once.
+/// Returns the `client_id` to send this text with. If an earlier try got no answer, its id is reused, so that the text
+/// is typed only once.
 pub fn client_id(pane: &PaneId, text: &str) -> String {
     let key = format!("unanswered:{pane}");
     let stored = browser::load(&key).unwrap_or_default();

@@ -1,4 +1,4 @@
-//! The first ten minutes, from tmux to a push on the phone.
+//! The checklist for a new user's first ten minutes, from tmux to a push on the phone.
 
 use leptos::prelude::*;
 use leptos::task::spawn_local;
@@ -12,7 +12,8 @@ use crate::ui::icon;
 
 #[component]
 pub fn Checklist() -> impl IntoView {
-    let (live, editor) = (use_live(), Editor::new());
+    let live = use_live();
+    let editor = Editor::new();
     let has = move |test: fn(&Setup) -> bool| Signal::derive(move || editor.setup.with(test) == Some(true));
     let install = RwSignal::new(String::new());
     Effect::new(move || {

@@ -17,7 +17,8 @@ pub fn Devices() -> impl IntoView {
         }
         api::devices::list()
     });
-    let (confirming, error) = (RwSignal::new(None::<DeviceId>), RwSignal::new(None));
+    let confirming = RwSignal::new(None::<DeviceId>);
+    let error = RwSignal::new(None);
     let revoke = move |id: DeviceId| {
         spawn_local(async move {
             let is_own = id == live.device.get_value();
@@ -32,7 +33,8 @@ pub fn Devices() -> impl IntoView {
         });
     };
     let row = move |device: &Device| {
-        let (id, is_own) = (device.id.clone(), device.id == live.device.get_value());
+        let id = device.id.clone();
+        let is_own = device.id == live.device.get_value();
         let is_sure = confirming.read().as_ref() == Some(&id);
         let verb = if is_own { "Sign out" } else { "Revoke" };
         let seen = if is_own {
@@ -69,7 +71,8 @@ pub fn Devices() -> impl IntoView {
 
 #[component]
 fn Invitation(pairing: Pairing) -> impl IntoView {
-    let (now, expires_at) = (use_live().now, pairing.expires_at);
+    let now = use_live().now;
+    let expires_at = pairing.expires_at;
     let validity = move || match now.get() < expires_at {
         true => format!("Good for one device, until {}.", browser::clock(expires_at)),
         false => "This code has expired.".to_owned(),

@@ -1,4 +1,4 @@
-//! Each agent's notes.
+//! The settings page for each agent's notes.
 
 use leptos::ev::SubmitEvent;
 use leptos::prelude::*;
@@ -9,21 +9,24 @@ use crate::ui::{Fetched, Status, replace_dialog, second_tap, select_input, text_
 
 #[component]
 pub fn Memory() -> impl IntoView {
-    let (status, agent, [name, text]) =
-        (Status::default(), RwSignal::new("default".to_owned()), [(); 2].map(|()| RwSignal::<String>::default()));
-    let (options, notes) =
-        (Fetched::new(|| api::sessions::options(None)), Fetched::new(move || api::agent::notes(agent.get())));
-    // The agent and the name of the note that the form was filled from.
-    let (edited, taken) = (StoredValue::new(None), RwSignal::new(None));
+    let status = Status::default();
+    let agent = RwSignal::new("default".to_owned());
+    let [name, text] = [(); 2].map(|()| RwSignal::<String>::default());
+    let options = Fetched::new(|| api::sessions::options(None));
+    let notes = Fetched::new(move || api::agent::notes(agent.get()));
+    // `edited` holds the agent and the name of the note that the form was filled from.
+    let edited = StoredValue::new(None);
+    let taken = RwSignal::new(None);
     let note = move |note: &MemoryNote| {
-        let (own, MemoryNote { name: title, text: body, .. }) = (StoredValue::new(note.clone()), note.clone());
+        let own = StoredValue::new(note.clone());
+        let MemoryNote { name: title, text: body, .. } = note.clone();
         let edit = move || {
             name.set(own.get_value().name);
             text.set(own.get_value().text);
             edited.set_value(Some((agent.get(), name.get())));
         };
         let delete = move |()| {
-            // It stays in the form, unless another note is being written there.
+            // The deleted note stays in the form, unless another note is being written there.
             let is_kept = text.read().is_empty();
             if is_kept {
                 edit();
@@ -45,7 +48,9 @@ pub fn Memory() -> impl IntoView {
         all => view! { <ul class="card rows">{all.iter().map(note).collect_view()}</ul> }.into_any(),
     };
     let save = move |may_replace: bool| {
-        let (agent, title, body) = (agent.get(), name.get().trim().to_owned(), text.get());
+        let agent = agent.get();
+        let title = name.get().trim().to_owned();
+        let body = text.get();
         let may_replace = may_replace || edited.get_value() == Some((agent.clone(), title.clone()));
         status.attempt(async move {
             if !may_replace && api::agent::notes(agent.clone()).await?.iter().any(|note| note.name == title) {

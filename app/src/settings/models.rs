@@ -1,4 +1,4 @@
-//! Providers, and their models.
+//! The settings page for providers and their models.
 
 use leptos::ev::SubmitEvent;
 use leptos::prelude::*;
@@ -7,7 +7,7 @@ use perch_protocol::{Api, NewProvider, ProviderInfo, Providers, Setting};
 use crate::api;
 use crate::ui::{Fetched, Status, replace_dialog, select_input, text_input};
 
-/// A label, a name, a format and an address to start from.
+/// Each preset holds a label, a provider's name, an API format and an address to start from.
 const PRESETS: [(&str, &str, Api, &str); 6] = [
     ("llama.cpp", "local", Api::OpenaiChat, "http://127.0.0.1:8080/v1"),
     ("Ollama", "ollama", Api::OpenaiChat, "http://127.0.0.1:11434/v1"),
@@ -32,12 +32,10 @@ pub fn Models() -> impl IntoView {
 }
 
 fn provider(info: ProviderInfo, fetched: Fetched<Providers>) -> AnyView {
-    let (status, models, model, name) = (
-        Status::default(),
-        RwSignal::<Vec<String>>::default(),
-        RwSignal::<String>::default(),
-        StoredValue::new(info.name.clone()),
-    );
+    let status = Status::default();
+    let models = RwSignal::<Vec<String>>::default();
+    let model = RwSignal::<String>::default();
+    let name = StoredValue::new(info.name.clone());
     let list = move |_| {
         status.attempt(async move {
             let listed = api::agent::models(name.get_value()).await?;
@@ -75,7 +73,8 @@ fn provider(info: ProviderInfo, fetched: Fetched<Providers>) -> AnyView {
 
 #[component]
 fn AddProvider(fetched: Fetched<Providers>) -> impl IntoView {
-    let (status, [name, base_url, key]) = (Status::default(), [(); 3].map(|()| RwSignal::<String>::default()));
+    let status = Status::default();
+    let [name, base_url, key] = [(); 3].map(|()| RwSignal::<String>::default());
     let format = RwSignal::new(Api::default().to_string());
     let preset = move |(label, own, api, address): (&'static str, &'static str, Api, &'static str)| {
         let fill = move |_| {

@@ -37,7 +37,8 @@ fn subscribed(subscribed: &Subscribed) -> impl IntoView + use<> {
 
 #[component]
 fn QuietHours(editor: Editor, hours: String) -> impl IntoView {
-    let (from, until) = (NodeRef::<Input>::new(), NodeRef::<Input>::new());
+    let from = NodeRef::<Input>::new();
+    let until = NodeRef::<Input>::new();
     let save = move |_| {
         let [from, until] =
             [from, until].map(|input| input.get_untracked().map(|input| input.value()).unwrap_or_default());
@@ -58,7 +59,8 @@ fn QuietHours(editor: Editor, hours: String) -> impl IntoView {
 /// Turns push on or off for this device and tests it, or says what stands in the way.
 #[component]
 pub fn PushControls(editor: Editor) -> impl IntoView {
-    let (state, outcome) = (RwSignal::new(String::new()), RwSignal::new(None::<Result<&str, String>>));
+    let state = RwSignal::new(String::new());
+    let outcome = RwSignal::new(None::<Result<&str, String>>);
     let settle = move |result: Option<Result<&'static str, String>>| async move {
         outcome.try_set(result);
         state.try_set(device::push_state().await);

@@ -73,8 +73,8 @@ pub fn PaneSettings() -> impl IntoView {
 
 #[component]
 fn QuickReplies() -> impl IntoView {
-    let (lines, status) =
-        (RwSignal::new(use_live().looks.read_untracked().quick_replies.join("\n")), Status::default());
+    let lines = RwSignal::new(use_live().looks.read_untracked().quick_replies.join("\n"));
+    let status = Status::default();
     let save = move |_| {
         let replies = lines.read().lines().map(str::trim).filter(|line| !line.is_empty()).map(str::to_owned).collect();
         status.attempt(async {
@@ -104,7 +104,8 @@ pub fn reader(editor: Editor, setup: &Setup) -> AnyView {
     };
     let (verb, button) =
         if offer.in_use { ("goes", "Stop sending screens") } else { ("will go", "Let it read my panes") };
-    let (model, origin) = (offer.model.clone(), offer.origin.clone());
+    let model = offer.model.clone();
+    let origin = offer.origin.clone();
     let toggle = move |_| editor.change(Setting::Reader(Some(offer.clone()).filter(|offer| !offer.in_use)));
     view! {
         <p>

@@ -1,4 +1,4 @@
-//! Prompts that a clock or a pane sends.
+//! The settings page for schedules, which are prompts that a clock or a pane sets off.
 
 use leptos::ev::SubmitEvent;
 use leptos::prelude::*;
@@ -9,7 +9,7 @@ use crate::state::use_live;
 use crate::ui::{Fetched, Status, replace_dialog, second_tap, select_input, text_area, text_input};
 use crate::{api, browser};
 
-/// Each with its field's label and an example.
+/// The kinds of schedule, each with the label of its field and an example value.
 const KINDS: [(&str, &str, &str); 5] = [
     ("By cron", "Cron line", "0 9 * * 1-5"),
     ("At an interval", "Interval", "30m"),
@@ -20,7 +20,8 @@ const KINDS: [(&str, &str, &str); 5] = [
 
 #[component]
 pub fn Schedules() -> impl IntoView {
-    let (status, chats) = (Status::default(), use_live().chats);
+    let status = Status::default();
+    let chats = use_live().chats;
     let schedules = Fetched::new(move || {
         chats.track();
         api::agent::schedules()
@@ -37,9 +38,10 @@ pub fn Schedules() -> impl IntoView {
     let taken = RwSignal::new(None);
     let add = move |may_replace: bool| {
         let given = |field: RwSignal<String>| Some(field.get()).filter(|text| !text.trim().is_empty());
-        let of = |kinds: &[usize]| Some(when.get()).filter(|_| kinds.contains(&index.get()));
+        let of = |kinds: &[usize]| kinds.contains(&index.get()).then(|| when.get());
         let on = if index.get() == 4 { PaneEvent::Failed } else { PaneEvent::Finished };
-        let (time_zone, cwd) = (given(zone), given(folder));
+        let time_zone = given(zone);
+        let cwd = given(folder);
         let spec = ScheduleSpec {
             prompt: prompt.get(),
             cron: of(&[0]),

@@ -1,6 +1,6 @@
 //! Chat messages that the server has not acknowledged yet.
 //!
-//! Each is stored with its `client_id` until it is, so trying again, from any tab, sends it once.
+//! Each is stored with its `client_id` until it is acknowledged, so trying again, from any tab, sends it once.
 
 use std::time::Duration;
 

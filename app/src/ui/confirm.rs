@@ -4,7 +4,7 @@ use leptos::prelude::*;
 
 use super::dialog::Dialog;
 
-/// A button that acts on its second tap. With one tap, a hasty second would hit the row that had moved up.
+/// Shows a button that acts on its second tap. If one tap acted, a hasty second would hit the row that had moved up.
 pub fn second_tap(verb: &'static str, name: String, act: Callback<()>) -> AnyView {
     let is_armed = RwSignal::new(false);
     let word = move || if is_armed.get() { format!("Really {}", verb.to_lowercase()) } else { verb.to_owned() };
@@ -23,7 +23,7 @@ pub fn second_tap(verb: &'static str, name: String, act: Callback<()>) -> AnyVie
     .into_any()
 }
 
-/// Open while `taken` holds a sentence on what would be replaced.
+/// Asks whether to replace something. The dialog is open while `taken` holds a sentence on what would be replaced.
 pub fn replace_dialog(taken: RwSignal<Option<String>>, replace: Callback<()>) -> AnyView {
     let close = Callback::new(move |()| taken.set(None));
     let confirm = move |_| {

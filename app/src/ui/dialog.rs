@@ -12,7 +12,7 @@ use crate::device;
 
 const LISTED: usize = 60;
 
-/// It is open for as long as it is mounted. The browser keeps the focus inside, and closes it on Escape.
+/// Shows a modal sheet for as long as it is mounted. The browser keeps the focus inside, and closes it on Escape.
 #[component]
 pub fn Dialog(
     #[prop(into)] title: String,
@@ -47,16 +47,17 @@ pub fn Dialog(
     }
 }
 
-/// The places of the texts that fit the query, best first.
+/// Returns the indices of the texts that fit the query, best first.
 pub fn fuzzy(query: &str, texts: impl Iterator<Item = String>) -> Vec<usize> {
     let pattern = Pattern::new(query, CaseMatching::Ignore, Normalization::Smart, AtomKind::Fuzzy);
-    let (mut matcher, mut buffer) = (Matcher::new(Config::DEFAULT), Vec::new());
+    let mut matcher = Matcher::new(Config::DEFAULT);
+    let mut buffer = Vec::new();
     let mut score = |text: String| pattern.score(Utf32Str::new(&text, &mut buffer), &mut matcher);
     let scored = texts.enumerate().filter_map(|(index, text)| Some((u32::MAX - score(text)?, index)));
     scored.collect::<std::collections::BTreeSet<_>>().into_iter().map(|(_, index)| index).collect()
 }
 
-/// Where an arrow, or Ctrl with N or P, moves the mark in a list of `count`.
+/// Returns where an arrow, or Ctrl with N or P, moves the mark in a list of `count` items.
 pub fn moved(event: &KeyboardEvent, marked: Option<usize>, count: usize) -> Option<usize> {
     let next = match (event.key().as_str(), event.ctrl_key()) {
         ("ArrowDown", _) | ("n", true) => marked.map_or(0, |marked| marked + 1),
@@ -67,7 +68,7 @@ pub fn moved(event: &KeyboardEvent, marked: Option<usize>, count: usize) -> Opti
     next.checked_rem(count)
 }
 
-/// Its items' ids are `id`, a dash and their place.
+/// Shows a list of choices. Each item's id is `id`, a dash and the item's index.
 #[component]
 pub fn ChoiceList(
     id: &'static str,
@@ -93,7 +94,7 @@ pub fn ChoiceList(
     view! { <ul class="choices" id=id role="listbox" aria-label=label tabindex="0">{move || choices.get().into_iter().enumerate().map(item).collect_view()}</ul> }
 }
 
-/// `found` are shown after those of `choices` that fit, whatever the query is.
+/// Shows the `choices` that fit the query, followed by all of `found`, whatever the query is.
 #[component]
 pub fn Selector(
     #[prop(into)] choices: Signal<Vec<Choice>>,
@@ -105,7 +106,7 @@ pub fn Selector(
     let shown = Memo::new(move |_| {
         let all = choices.read();
         let words = query.read().to_lowercase();
-        // Almost any letters can be found, in order, somewhere in a sentence.
+        // A note counts only if it holds the query as typed, since a fuzzy match fits almost any sentence.
         let text = |choice: &Choice| {
             if choice.note.to_lowercase().contains(&words) {
                 format!("{} {}", choice.label, choice.note)

@@ -24,13 +24,15 @@ impl<T: Send + Sync> Copy for Fetched<T> {}
 
 impl<T: Clone + PartialEq + Send + Sync> Fetched<T> {
     pub fn new<F: Future<Output = Result<T, ApiError>> + 'static>(fetch: impl Fn() -> F + 'static) -> Self {
-        let (link, this) = (use_live().link, Self { value: RwSignal::new(None), again: Trigger::new() });
-        // Answers may overtake each other.
+        let link = use_live().link;
+        let this = Self { value: RwSignal::new(None), again: Trigger::new() };
+        // Answers may overtake each other, so fetches are numbered and only the latest one counts.
         let latest = StoredValue::new(0_u32);
         Effect::new(move || {
             this.again.track();
             if link.get() == Link::Live {
-                let (fetching, own) = (fetch(), latest.get_value().wrapping_add(1));
+                let fetching = fetch();
+                let own = latest.get_value().wrapping_add(1);
                 latest.set_value(own);
                 spawn_local(async move {
                     let answer = Some(fetching.await);
@@ -47,7 +49,7 @@ impl<T: Clone + PartialEq + Send + Sync> Fetched<T> {
         self.again.notify();
     }
 
-    /// For when the last answer would be wrong to show until the next one comes.
+    /// Forgets the last answer. Use this when it would be wrong to show until the next one comes.
     pub fn clear(self) {
         self.value.try_set(None);
     }
@@ -95,7 +97,7 @@ impl Status {
         self.follow(Box::pin(deed));
     }
 
-    /// Not generic, which keeps the bundle small.
+    /// This is apart from `attempt` so that it is not generic, which keeps the bundle small.
     fn follow(self, deed: std::pin::Pin<Box<dyn Future<Output = Result<String, ApiError>>>>) {
         self.0.set(Stage::Working);
         spawn_local(async move { _ = self.0.try_set(Stage::Ended(deed.await)) });

@@ -12,7 +12,7 @@ const MAX_ROWS: usize = 6;
 
 #[derive(Clone, Copy)]
 pub struct Draft {
-    /// Whom it is for.
+    /// The storage key, which names the target that the draft is for.
     key: Memo<String>,
     text: RwSignal<String>,
 }
@@ -35,7 +35,7 @@ impl Draft {
         self.text.set(text);
     }
 
-    /// Whether the browser has a draft for this target.
+    /// Returns whether the browser has a draft for this target.
     pub fn is_stored_for(key: &str) -> bool {
         browser::load(&format!("draft:{key}")).is_some()
     }
@@ -45,7 +45,7 @@ impl Draft {
         browser::store(&format!("draft:{key}"), text);
     }
 
-    /// Moves it to the target that the field is about to turn to.
+    /// Moves the draft to the target that the field is about to turn to.
     pub fn hand_to(self, key: &str) {
         if let Some((own, text)) = self.key.try_get_untracked().zip(self.text.try_get_untracked()) {
             Self::store(key, &text);
@@ -56,7 +56,8 @@ impl Draft {
     /// Returns what removes the present text once it has been sent. Whatever is typed meanwhile
     /// stays, and so does the draft of another target that the field has turned to.
     pub fn remover(self) -> impl FnOnce() + use<> {
-        let (key, sent) = (self.key.get_untracked(), self.text());
+        let key = self.key.get_untracked();
+        let sent = self.text();
         move || {
             let without_sent = |text: String| text.strip_prefix(&sent).map_or_else(|| text.clone(), str::to_owned);
             if self.key.try_get_untracked().as_ref() == Some(&key) {
@@ -92,8 +93,11 @@ pub fn Field(
     Effect::new(move |ran: Option<()>| {
         let stored = browser::load(&draft.key.read()).unwrap_or_default();
         // The page could be typed into before this code had loaded.
-        let early =
-            node.get_untracked().filter(|_| ran.is_none()).map(|node| node.value()).filter(|early| *early != stored);
+        let early = if ran.is_none() {
+            node.get_untracked().map(|node| node.value()).filter(|early| *early != stored)
+        } else {
+            None
+        };
         draft.set(stored + &early.unwrap_or_default());
         Effect::new(move || {
             if let Some(node) = node.get().filter(|node| node.value() != *draft.text.read()) {
@@ -109,7 +113,10 @@ pub fn Field(
         let is_plain = !event.shift_key()
             && !event.default_prevented()
             && (on_key.is_none() || !event.ctrl_key() && !event.meta_key());
-        if let Some(on_enter) = on_enter.filter(|_| event.key() == "Enter" && is_plain) {
+        if let Some(on_enter) = on_enter
+            && event.key() == "Enter"
+            && is_plain
+        {
             event.prevent_default();
             on_enter.run(());
         }

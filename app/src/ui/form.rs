@@ -23,7 +23,7 @@ pub fn select_input(label: &'static str, options: Vec<String>, value: RwSignal<S
     view! { <label>{label}<span class="field"><select on:change=move |event| value.set(event_target_value(&event))>{options}</select></span></label> }.into_any()
 }
 
-/// A phone's file chooser offers its camera too.
+/// Shows a button that opens the file chooser. A phone's chooser offers its camera too.
 #[component]
 pub fn AttachButton(
     on_files: Callback<Option<FileList>>,

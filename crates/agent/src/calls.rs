@@ -6,7 +6,8 @@ use perch_protocol::{EventBody, Row, RowKind, ToolCall, ToolResult};
 use crate::turn::{Halt, Turn};
 
 impl Turn<'_> {
-    /// Neighbours that allow it run together, and all others in order. Returns the result of one that ends the turn.
+    /// Runs neighbouring calls together if their tools allow it, and all others in order. Returns the result of a call
+    /// that ends the turn.
     pub async fn run_calls(&self, calls: &[ToolCall]) -> Result<Option<String>, Halt> {
         let is_parallel =
             |call: &ToolCall| self.request.tools.iter().any(|tool| tool.name == call.name && tool.parallel);
@@ -46,8 +47,11 @@ impl Turn<'_> {
             })
         };
         let shown = activity.row();
-        (result.index, result.tool, result.arguments) = (index, call.name.clone(), call.arguments.clone());
-        (result.title, result.child) = (shown.title, result.child.or(shown.child));
+        result.index = index;
+        result.tool = call.name.clone();
+        result.arguments = call.arguments.clone();
+        result.title = shown.title;
+        result.child = result.child.or(shown.child);
         if result.summary.is_empty() {
             result.summary = shown.summary;
         }

@@ -29,7 +29,8 @@ impl Agent {
         events: &[Event],
         focus: &str,
     ) -> Result<Option<(u64, u64)>> {
-        let (session, settings) = (&context.chat.header.id, &context.config.compaction);
+        let session = &context.chat.header.id;
+        let settings = &context.config.compaction;
         let (earlier, shown) = prompt::visible(events);
         let keep = settings.keep_tokens.min(model.context_window.map_or(u64::MAX, |window| window / 4));
         let Some(count) = prompt::cut(shown, keep, prompt::missing_results(shown).is_empty()) else { return Ok(None) };
@@ -47,7 +48,7 @@ impl Agent {
         Ok(Some((prompt::tokens(events), tokens_after)))
     }
 
-    /// Piece by piece, since the whole may be just what no longer fits.
+    /// Summarises the text piece by piece, since the whole may be just what no longer fits the model's window.
     async fn write_summary(
         &self,
         model: &Model,
@@ -62,7 +63,9 @@ impl Agent {
         };
         let window = usize::try_from(model.context_window.unwrap_or(ASSUMED_WINDOW)).unwrap_or(usize::MAX);
         let mut room = (window / 2).saturating_mul(BYTES_PER_TOKEN).max(SMALLEST_PIECE_BYTES);
-        let (mut summary, mut usage, mut retries) = (earlier.to_owned(), Usage::default(), 0);
+        let mut summary = earlier.to_owned();
+        let mut usage = Usage::default();
+        let mut retries = 0;
         while !rest.is_empty() {
             let (piece, later) = rest.split_at(rest.floor_char_boundary(room));
             let text =
@@ -73,11 +76,12 @@ impl Agent {
                 }
                 Ok(answer) => {
                     usage += answer.usage;
-                    (summary, rest) = (answer.text, later);
+                    summary = answer.text;
+                    rest = later;
                 }
                 Err(LlmError::Overflow(_)) if piece.len() > SMALLEST_PIECE_BYTES => room = piece.len() / 2,
                 Err(error) => {
-                    let delay = error.retry_delay(retries).filter(|_| retries < 2);
+                    let delay = if retries < 2 { error.retry_delay(retries) } else { None };
                     tokio::time::sleep(delay.ok_or_else(|| AgentError::Summary(error.to_string()))?).await;
                     retries += 1;
                 }

@@ -10,7 +10,7 @@ use perch_store::ChatRecord;
 use crate::prompt::BYTES_PER_TOKEN;
 use crate::{Agent, Result};
 
-/// A chat, and what its folder's config says for it. Read for each turn, so that no change needs a restart.
+/// A chat, and what its folder's config says for it. It is read for each turn, so that no change needs a restart.
 #[derive(Clone, Debug)]
 pub struct ChatContext {
     pub chat: ChatRecord,
@@ -19,13 +19,13 @@ pub struct ChatContext {
 }
 
 impl ChatContext {
-    /// `config` is that of the chat's project.
+    /// Finds the chat's persona. `config` must be the config of the chat's project.
     pub fn new(chat: ChatRecord, config: Arc<Config>) -> std::result::Result<Self, ConfigError> {
         let persona = chat.header.persona.clone().map_or_else(|| config.persona(&chat.header.agent), Ok)?;
         Ok(Self { chat, config, persona })
     }
 
-    /// The model, and then its fallbacks.
+    /// Returns the chat's model and its fallbacks.
     pub fn models(&self) -> std::result::Result<(Model, Vec<Model>), ConfigError> {
         self.config.chat_models(self.chat.summary.model.as_deref().or(self.persona.model.as_deref()))
     }
@@ -34,9 +34,10 @@ impl ChatContext {
         self.chat.summary.reasoning.or(self.persona.reasoning).or(self.config.defaults.reasoning)
     }
 
-    /// With a warning for each file of instructions that cannot be read.
+    /// Builds the system prompt, and returns a warning for each file of instructions that cannot be read.
     pub fn system_prompt(&self, parent: Option<&Persona>) -> (String, Vec<String>) {
-        let (cwd, project) = (Path::new(&self.chat.header.cwd), Path::new(&self.chat.header.project));
+        let cwd = Path::new(&self.chat.header.cwd);
+        let project = Path::new(&self.chat.header.project);
         let mut parts: Vec<String> =
             parent.into_iter().chain([&self.persona]).map(|persona| persona.prompt.clone()).collect();
         parts.push(format!("The working directory is {}.", cwd.display()));
@@ -78,7 +79,7 @@ fn instructions_in(folder: &Path, project: &Path, places: &Places) -> std::resul
 }
 
 impl Agent {
-    /// The notes that `message` brings up and that the model has not seen in `events`.
+    /// Finds the notes that `message` brings up and that the model has not seen in `events`.
     pub(crate) async fn recall(
         &self,
         context: &ChatContext,
@@ -87,10 +88,12 @@ impl Agent {
     ) -> Result<Option<EventBody>> {
         let settings = &context.config.memory;
         let mut room = settings.budget_tokens as usize * BYTES_PER_TOKEN;
-        let (mut refs, mut blocks, mut top_score) = (Vec::new(), Vec::new(), 0.0_f64);
+        let mut refs = Vec::new();
+        let mut blocks = Vec::new();
+        let mut top_score = 0.0_f64;
         for (note, score) in self.0.store.memory.recall(&context.persona.name, message, settings.notes.into()).await? {
             let block = format!("## {}\n{}", note.name, note.text.trim());
-            // Only the best is worth showing in part.
+            // Only the best note is worth cutting short to fit.
             let block = if blocks.is_empty() { &block[..block.floor_char_boundary(room)] } else { &block };
             let was_shown =
                 |event: &Event| matches!(&event.body, EventBody::Memory { full_text, .. } if full_text.contains(block));

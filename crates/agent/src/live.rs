@@ -29,18 +29,20 @@ pub struct Live {
 
 impl Live {
     pub(crate) fn settle(&mut self, seq: u64) {
-        (self.settled, self.reply, self.thinking) = (seq, String::new(), String::new());
+        self.settled = seq;
+        self.reply = String::new();
+        self.thinking = String::new();
     }
 }
 
-/// Exists while a chat is at work or somebody follows it.
+/// The state of a chat in memory. It exists while the chat is at work or somebody follows it.
 pub(crate) struct Chat {
     pub id: SessionId,
     pub live: watch::Sender<Live>,
     pub runner: Mutex<runner::State>,
-    /// Cancelled and replaced by each stop.
+    /// Each stop cancels this token and replaces it.
     pub stop: Mutex<CancellationToken>,
-    /// Places for its children, with their number.
+    /// The limit on how many of its children run at once, and the semaphore that enforces it.
     pub places: Mutex<Option<(u8, Arc<Semaphore>)>>,
 }
 
@@ -86,7 +88,8 @@ impl Agent {
     }
 
     pub fn begin_activity(&self, session: &SessionId, row: Row) -> Activity {
-        let (chat, mut key) = (self.chat(session), 0);
+        let chat = self.chat(session);
+        let mut key = 0;
         chat.live.send_modify(|live| {
             live.changes += 1;
             key = live.changes;
@@ -119,7 +122,7 @@ impl Activity {
         self.0.hide();
     }
 
-    /// Cancelled when the chat is next stopped.
+    /// Returns a token that is cancelled when the chat is next stopped.
     pub fn stop_token(&self) -> CancellationToken {
         self.0.chat.stop.lock().clone()
     }

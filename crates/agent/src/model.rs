@@ -12,7 +12,9 @@ const COMPACTIONS_IN_A_STEP: u8 = 2;
 
 impl Turn<'_> {
     pub async fn ask(&mut self) -> Result<Reply, Halt> {
-        let (mut retries, mut compactions, mut hops) = (0, 0, Vec::new());
+        let mut retries = 0;
+        let mut compactions = 0;
+        let mut hops = Vec::new();
         loop {
             let mut answer = Answer::default();
             let error = match self.stop.run_until_cancelled(self.stream(&mut answer)).await {
@@ -35,9 +37,12 @@ impl Turn<'_> {
                 compactions += 1;
                 continue;
             }
-            let (name, allowed) = (&self.model.name, self.context.config.defaults.retries);
+            let name = &self.model.name;
+            let allowed = self.context.config.defaults.retries;
             let reason = error.to_string().trim_end_matches(['.', '?']).to_owned();
-            if let Some(delay) = error.retry_delay(retries).filter(|_| retries < allowed) {
+            if let Some(delay) = error.retry_delay(retries)
+                && retries < allowed
+            {
                 retries += 1;
                 self.warn(format!(
                     "{name} failed: {reason}. Retry {retries} of {allowed} in {}.",
@@ -51,7 +56,8 @@ impl Turn<'_> {
             if self.fallbacks.is_empty() {
                 return Err(Halt::Failed(hops.join(" ")));
             }
-            (self.model, retries) = (self.fallbacks.remove(0), 0);
+            self.model = self.fallbacks.remove(0);
+            retries = 0;
             self.warn(format!("Model fallback. {} Answering with {}.", hops.join(" "), self.model.name)).await?;
         }
     }
@@ -80,11 +86,13 @@ impl Turn<'_> {
             }
             Some(Stop::Finished) | None => None,
         };
-        // Its signature would be checked against a history that it never saw.
+        // If the history has changed meanwhile, the reply's signature would be checked against one that it never saw.
         let overtaken = self.catch_up().await?;
         let Answer { text, thinking, calls, native, usage, .. } = answer;
-        let (model, cost) = (self.model.name.clone(), self.model.cost(usage));
-        let reply = Reply { text, thinking, calls, model, usage, cost, native: native.filter(|_| !overtaken) };
+        let model = self.model.name.clone();
+        let cost = self.model.cost(usage);
+        let native = if overtaken { None } else { native };
+        let reply = Reply { text, thinking, calls, model, usage, cost, native };
         let events: Vec<EventBody> = std::iter::once(EventBody::Assistant(reply.clone()))
             .chain(warning.map(|text| EventBody::Warning { text }))
             .collect();

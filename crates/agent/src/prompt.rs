@@ -3,12 +3,12 @@
 use perch_llm::{Exchange, Message};
 use perch_protocol::{Entry, Event, EventBody, Origin, ToolCall, ToolResult};
 
-/// Near enough to decide when to compact; providers give the true count with each reply.
+/// This is near enough to decide when to compact; providers give the true count with each reply.
 pub(crate) const BYTES_PER_TOKEN: usize = 4;
 const IMAGE_TOKENS: usize = 1500;
 const UNKNOWN_RESULT: &str = "This call was cut off. It may or may not have taken effect: check before you repeat it.";
 
-/// The latest summary, and the events that it does not stand for.
+/// Returns the latest summary, and the events that it does not stand for.
 pub(crate) fn visible(events: &[Event]) -> (Option<&str>, &[Event]) {
     let latest = events.iter().rev().find_map(|event| match &event.body {
         EventBody::Compacted { summary, through, .. } => Some((summary.as_str(), *through)),
@@ -40,7 +40,7 @@ pub(crate) fn messages(events: &[Event]) -> Vec<Message> {
                     failed: true,
                     images: Vec::new(),
                 };
-                let native = reply.native.clone().filter(|_| Some(place) > voided);
+                let native = if Some(place) > voided { reply.native.clone() } else { None };
                 messages.push(Message::Assistant {
                     text: reply.text.clone(),
                     exchanges: reply.calls.iter().map(unanswered).collect(),
@@ -53,8 +53,9 @@ pub(crate) fn messages(events: &[Event]) -> Vec<Message> {
                     Message::User { .. } => None,
                 });
                 if let Some(exchange) = latest.and_then(|exchanges| exchanges.get_mut(result.index)) {
-                    (exchange.result, exchange.failed, exchange.images) =
-                        (result.text.clone(), result.failed, result.images.clone());
+                    exchange.result = result.text.clone();
+                    exchange.failed = result.failed;
+                    exchange.images = result.images.clone();
                 }
             }
             _ => {}
@@ -63,7 +64,7 @@ pub(crate) fn messages(events: &[Event]) -> Vec<Message> {
     messages
 }
 
-/// Many chat templates reject two of the user's messages in a row.
+/// Adds a message from the user, or extends the last one, since many chat templates reject two in a row.
 fn push_user(messages: &mut Vec<Message>, more: String, pictures: &[perch_protocol::Image]) {
     match messages.last_mut() {
         Some(Message::User { text, images }) => {
@@ -74,7 +75,7 @@ fn push_user(messages: &mut Vec<Message>, more: String, pictures: &[perch_protoc
     }
 }
 
-/// Says who speaks, if it is not the user.
+/// Returns an entry's text for the model, headed by who speaks if that is not the user.
 pub(crate) fn text_of(entry: &Entry) -> String {
     match &entry.origin {
         Origin::Question { name, .. } => {
@@ -86,7 +87,7 @@ pub(crate) fn text_of(entry: &Entry) -> String {
     }
 }
 
-/// Results for the calls of the last reply that have none.
+/// Makes results for the calls of the last reply that have none.
 pub(crate) fn missing_results(events: &[Event]) -> Vec<ToolResult> {
     let mut missing = Vec::new();
     for event in events {
@@ -122,7 +123,7 @@ pub(crate) fn estimate(body: &EventBody) -> u64 {
     (bytes.div_ceil(BYTES_PER_TOKEN) + images * IMAGE_TOKENS) as u64
 }
 
-/// The provider's latest count, and an estimate of what has come since.
+/// Counts the tokens of the history: the provider's latest count, plus an estimate of what has come since.
 pub(crate) fn tokens(events: &[Event]) -> u64 {
     let mut since = 0;
     for event in events.iter().rev() {
@@ -141,7 +142,9 @@ pub(crate) fn tokens(events: &[Event]) -> u64 {
 /// never between a call and its result. `at_rest` says that no result is still to come, which allows a cut at the end.
 pub(crate) fn cut(events: &[Event], keep: u64, at_rest: bool) -> Option<usize> {
     let mut rest: u64 = events.iter().map(|event| estimate(&event.body)).sum();
-    let (total, keep, mut latest) = (rest, keep.min(rest / 2), None);
+    let total = rest;
+    let keep = keep.min(rest / 2);
+    let mut latest = None;
     for (place, event) in events.iter().enumerate() {
         if rest < total && matches!(event.body, EventBody::User(_) | EventBody::Assistant(_)) {
             latest = Some(place);

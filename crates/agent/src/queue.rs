@@ -1,4 +1,4 @@
-//! Adding to a chat's queue, taking from it, and waiting on it.
+//! Adds to a chat's queue, takes from it, and waits on it.
 
 use std::collections::HashSet;
 
@@ -25,7 +25,7 @@ pub enum Removed {
     Stopped,
     /// It has started, and goes on.
     Started,
-    /// It is over, or is none of this chat's.
+    /// It is over, or does not belong to this chat.
     Gone,
 }
 
@@ -37,8 +37,10 @@ impl Agent {
         if self.0.role == Role::Guest {
             runner::visit(self, session, &entry).await?;
         }
-        // A task of its own, so that a caller who goes away cannot leave a stored entry unstarted.
-        let (agent, session, client_id) = (self.clone(), session.clone(), client_id.to_owned());
+        // The queuing is a task of its own, so that a caller who goes away cannot leave a stored entry unstarted.
+        let agent = self.clone();
+        let session = session.clone();
+        let client_id = client_id.to_owned();
         let queued = tokio::spawn(async move {
             let _turn = agent.0.asking.lock().await;
             let origin = entry.origin.clone();
@@ -104,10 +106,10 @@ impl Agent {
     pub async fn stop(&self, session: &SessionId) -> Result<()> {
         let stopping = std::mem::replace(&mut *self.chat(session).stop.lock(), self.0.shutdown.child_token());
         stopping.cancel();
-        // What it is in the middle of queuing has to be in the store first.
+        // An entry that the chat is in the middle of queuing has to be in the store first.
         drop(self.0.asking.lock().await);
         let mut sent = self.0.store.queue.entries_from(session).await?;
-        // Those that wait go first, or they would take the places that the others leave.
+        // Waiting entries are removed first, or they would take the places that the running ones leave.
         sent.sort_by_key(|open| open.started);
         for open in sent.iter().filter(|open| !open.started || matches!(open.entry.origin, Origin::Brief { .. })) {
             self.remove(session, &open.entry.id).await?;
@@ -115,7 +117,7 @@ impl Agent {
         Ok(())
     }
 
-    /// Tells those who do not wait for the entry in person. Safe to repeat after a crash.
+    /// Reports an entry's end to those who are not waiting for it. This is safe to repeat after a crash.
     pub(crate) async fn report(&self, session: &SessionId, entry: &Entry, ended: &Ended) -> Result<()> {
         let chat = self.0.store.chats.get(session).await?.header;
         self.tools().ended(&chat, entry, ended).await;
@@ -142,7 +144,8 @@ impl Agent {
 
     pub(crate) async fn check_for_cycle(&self, origin: &Origin, target: &SessionId) -> Result<()> {
         let Some(waiter) = waiter_of(origin) else { return Ok(()) };
-        let (mut pending, mut seen) = (vec![target.clone()], HashSet::new());
+        let mut pending = vec![target.clone()];
+        let mut seen = HashSet::new();
         while let Some(chat) = pending.pop() {
             if chat == *waiter {
                 return Err(AgentError::Cycle);
@@ -157,7 +160,7 @@ impl Agent {
 }
 
 fn waiter_of(origin: &Origin) -> Option<&SessionId> {
-    origin.sender().filter(|_| !matches!(origin, Origin::Brief { background: true, .. }))
+    if matches!(origin, Origin::Brief { background: true, .. }) { None } else { origin.sender() }
 }
 
 fn shown(OpenEntry { session, entry, started, queued_at }: OpenEntry) -> WorkEntry {
@@ -166,7 +169,8 @@ fn shown(OpenEntry { session, entry, started, queued_at }: OpenEntry) -> WorkEnt
 }
 
 fn ending_of(id: &EntryId, events: &[Event]) -> Ended {
-    let (mut started, mut reply) = (false, "");
+    let mut started = false;
+    let mut reply = "";
     for event in events {
         match &event.body {
             EventBody::User(entry) if entry.id == *id => started = true,

@@ -28,12 +28,12 @@ pub(crate) enum State {
 }
 
 impl Agent {
-    /// Whether this guest has the chat.
+    /// Whether this guest holds the chat's lock.
     pub fn is_visiting(&self, session: &SessionId) -> bool {
         self.0.visits.lock().contains_key(session)
     }
 
-    /// Those that this guest has queued in a chat.
+    /// Returns the entries that this guest has queued in a chat.
     pub fn own_entries(&self, session: &SessionId) -> HashSet<EntryId> {
         self.0.visits.lock().get(session).map(|(_, entries)| entries.clone()).unwrap_or_default()
     }
@@ -69,7 +69,7 @@ pub(crate) async fn visit(agent: &Agent, session: &SessionId, entry: &Entry) -> 
     Ok(())
 }
 
-/// Boxed, since a turn can wake another chat, and so this calls itself.
+/// Works through the queue. The future is boxed because it is recursive: a turn can wake another chat.
 fn run(agent: Agent, chat: Arc<Chat>) -> futures::future::BoxFuture<'static, ()> {
     Box::pin(async move {
         while !agent.0.shutdown.is_cancelled() {
@@ -109,12 +109,14 @@ async fn drain(agent: &Agent, chat: &Chat) -> Result<()> {
         let open = agent.0.store.queue.open_entries(&chat.id).await?;
         // Whoever started these held this lock, and so is gone.
         let cut: Vec<Entry> = open.iter().filter(|open| open.started).map(|open| open.entry.clone()).collect();
-        match open.first().filter(|_| has_business(agent, &chat.id, &open)) {
-            None => break,
-            Some(_) if !cut.is_empty() => {
-                end(agent, &chat.id, &cut, Ended { outcome: Outcome::Interrupted, reply: String::new() }).await?;
-            }
-            Some(next) => take_turn(agent, chat, &next.entry).await?,
+        let Some(next) = open.first() else { break };
+        if !has_business(agent, &chat.id, &open) {
+            break;
+        }
+        if cut.is_empty() {
+            take_turn(agent, chat, &next.entry).await?;
+        } else {
+            end(agent, &chat.id, &cut, Ended { outcome: Outcome::Interrupted, reply: String::new() }).await?;
         }
     }
     Ok(())

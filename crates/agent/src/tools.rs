@@ -13,23 +13,23 @@ pub struct Equipment {
     pub tools: Vec<ToolSpec>,
     /// Further parts of the system prompt.
     pub instructions: Vec<String>,
-    /// Each is stored, unless the chat has been told before.
+    /// Each warning is stored, unless the chat has had it before.
     pub warnings: Vec<String>,
 }
 
-/// Stopping a turn drops these futures.
+/// The tools that an agent offers its model. Stopping a turn drops the futures of these methods.
 #[async_trait]
 pub trait Tools: Send + Sync {
     /// This is called before the turn reads its config, which may depend on what the user says here.
     async fn admit(&self, _chat: &ChatHeader) {}
 
-    /// An error fails the turn, in these words.
+    /// Gathers what a turn has to work with. An error fails the turn, with the error's text as the reason.
     async fn equip(&self, context: &Arc<ChatContext>, entry: &Entry) -> Result<Equipment, String>;
 
     /// Runs a call of one of the equipped tools, and shows its progress in `activity`.
     async fn call(&self, context: &Arc<ChatContext>, call: &ToolCall, activity: &Activity) -> ToolResult;
 
-    /// An entry is about to be stored as over, whether it ran or was removed.
+    /// This is called just before an entry is stored as over, whether it ran or was removed.
     async fn ended(&self, _chat: &ChatHeader, _entry: &Entry, _ended: &Ended) {}
 }
 

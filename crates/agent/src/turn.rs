@@ -15,7 +15,7 @@ use crate::{Activity, Agent, AgentError, ChatContext, Ended, prompt};
 pub(crate) enum Halt {
     Stopped,
     Failed(String),
-    /// The store failed, so not even that can be recorded.
+    /// The store failed, so not even the failure can be recorded.
     Broken(AgentError),
 }
 
@@ -34,17 +34,17 @@ pub(crate) struct Turn<'a> {
     pub stop: &'a CancellationToken,
     pub context: Arc<ChatContext>,
     pub model: Model,
-    /// Emptied once the turn has produced anything.
+    /// The models to try if `model` fails. The list is emptied once the turn has produced anything.
     pub fallbacks: Vec<Model>,
-    /// Without its messages.
+    /// The request that each step sends, without its messages.
     pub request: Request,
-    /// From the latest summary on.
+    /// The chat's events from the latest summary on.
     pub events: Vec<Event>,
     /// A child's row in its parent's chat.
     pub in_parent: Option<Activity>,
 }
 
-/// `entries` has the one that starts the turn, and gets those that steer it.
+/// Runs one turn. `entries` holds the entry that starts it, and receives those that steer it.
 pub(crate) async fn run(
     agent: &Agent,
     chat: &Chat,
@@ -101,7 +101,7 @@ impl<'a> Turn<'a> {
         Ok(turn)
     }
 
-    /// Returns the turn's result.
+    /// Asks the model and runs its calls until it is done. Returns the turn's result.
     async fn steps(mut self, entries: &mut Vec<Entry>) -> Result<String, Halt> {
         let max_steps = self.context.config.defaults.max_steps;
         for _ in 0..max_steps {
@@ -133,7 +133,8 @@ impl<'a> Turn<'a> {
 
     /// Returns whether any message has joined the turn.
     async fn take_steering(&self, entries: &mut Vec<Entry>) -> Result<bool, Halt> {
-        let (store, before) = (&self.agent.0.store, entries.len());
+        let store = &self.agent.0.store;
+        let before = entries.len();
         // After a stop they stay in the queue, and get turns of their own.
         if self.stop.is_cancelled() {
             return Ok(false);
@@ -176,7 +177,9 @@ impl<'a> Turn<'a> {
     }
 
     pub fn tell_parent(&self, doing: &str) {
-        if let Some(activity) = self.in_parent.as_ref().filter(|_| !doing.trim().is_empty()) {
+        if let Some(activity) = &self.in_parent
+            && !doing.trim().is_empty()
+        {
             activity.update(|row| row.summary = excerpt(doing, 120));
         }
     }
@@ -198,6 +201,7 @@ impl<'a> Turn<'a> {
 }
 
 fn child_row(child: &SessionId, context: &ChatContext, brief: &Entry) -> Row {
-    let (title, summary) = (context.persona.name.clone(), excerpt(&brief.text, 120));
+    let title = context.persona.name.clone();
+    let summary = excerpt(&brief.text, 120);
     Row { kind: RowKind::Child, title, summary, child: Some(child.clone()), ..Row::default() }
 }

@@ -12,11 +12,11 @@ pub struct Defaults {
     pub model: Option<String>,
     pub reasoning: Option<Reasoning>,
     pub fallback: Vec<String>,
-    /// Further tries of one model after a passing failure.
+    /// How many more times one model is tried after a passing failure.
     pub retries: u8,
     /// How long a provider may send nothing.
     pub stall_secs: u16,
-    /// Calls to the model in one turn.
+    /// The most calls to the model in one turn.
     pub max_steps: u32,
 }
 
@@ -29,7 +29,7 @@ pub struct Compaction {
     pub threshold: f64,
     /// About how much of the end stays word for word.
     pub keep_tokens: u64,
-    /// Writes the summaries, in place of the chat's own.
+    /// The model that writes the summaries, in place of the chat's own.
     pub model: Option<String>,
 }
 
@@ -49,7 +49,7 @@ pub struct ExtensionSettings {
     /// Patterns for extensions' names. Without `allow`, all that are not denied load.
     pub allow: Option<Vec<String>>,
     pub deny: Vec<String>,
-    /// The same for tools' names.
+    /// Patterns for tools' names, which work as `allow` and `deny` do.
     pub allow_tools: Option<Vec<String>>,
     pub deny_tools: Vec<String>,
 }
@@ -71,6 +71,6 @@ pub struct Permissions {
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct SubagentSettings {
-    /// Children of one chat that run together.
+    /// How many children of one chat may run together.
     pub at_once: u8,
 }

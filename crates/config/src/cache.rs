@@ -19,7 +19,7 @@ const PROJECT_LIFETIME: Duration = Duration::from_secs(5);
 /// The user's own layer over the built-in one.
 #[derive(Clone, Debug)]
 pub struct UserConfig {
-    /// The last one that loaded. It stays in force while the file is broken.
+    /// The last config that loaded. It stays in force while the file is broken.
     pub config: Arc<Config>,
     /// Why the file does not load now, if it does not.
     pub fault: Option<String>,
@@ -50,7 +50,8 @@ impl Configs {
         }))
     }
 
-    /// For a command that uses only the configs of folders, which report a broken file when they are read.
+    /// Starts without reading any file. This suits a command that uses only the configs of folders, which report a
+    /// broken file when they are read.
     pub fn unread(places: &Places) -> Self {
         Self::new(Config { places: places.clone(), ..Config::default() })
     }
@@ -92,7 +93,7 @@ impl Configs {
         loaded
     }
 
-    /// All four layers for a chat in `folder`, as the files are now.
+    /// Reads all four layers for a chat in `folder`, as the files are now.
     pub async fn fresh_for(&self, folder: &Path) -> Result<Arc<Config>, ConfigError> {
         let owned = folder.to_owned();
         let loaded = self.off_the_runtime(move |places| Config::for_folder(places, &owned)).await.map(Arc::new);
@@ -104,7 +105,7 @@ impl Configs {
         loaded
     }
 
-    /// The same, as it was read a few seconds ago at most.
+    /// Gives the config for `folder` as it was read a few seconds ago at most.
     pub async fn recent_for(&self, folder: &Path) -> Result<Arc<Config>, ConfigError> {
         let cached = self.0.by_folder.lock().get(folder).cloned();
         match cached {

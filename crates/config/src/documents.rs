@@ -17,7 +17,7 @@ pub struct DocumentQuery {
     /// Other programs' folders, from the user's home and from the project.
     pub home: Vec<String>,
     pub project: Vec<String>,
-    /// Only files of this name, which are then named by their folders.
+    /// With this, only files of this name are found, and each document is named after its folder.
     pub file: Option<String>,
 }
 
@@ -31,7 +31,8 @@ pub struct Document {
 }
 
 impl Config {
-    /// The user's and then the project's, and Perch's own folder last in each. They are text, and need no trust.
+    /// Finds the user's documents and then the project's, with Perch's own folder last in each. They are text, and need
+    /// no trust.
     pub fn documents(&self, project: &Path, query: &DocumentQuery) -> Found<Document> {
         let of_user = query.home.iter().map(|folder| expand_home("~").join(folder));
         let mut folders: Vec<(PathBuf, bool)> = of_user
@@ -56,7 +57,7 @@ impl Config {
                     Vec::new()
                 });
             for (name, path) in paths.iter().map(|path| (name_of(path, &folder, query), path)) {
-                match self.read_document(name, path, Some(project).filter(|_| is_the_projects)) {
+                match self.read_document(name, path, is_the_projects.then_some(project)) {
                     Ok(document) => found.items.push(document),
                     Err(problem) => found.problems.push(problem),
                 }
@@ -84,7 +85,8 @@ impl Config {
     }
 }
 
-/// In the folders under `top`, and in theirs where they have none. What a skill brings along is not searched.
+/// Finds `file` in each folder under `top`, or one level further down where a folder has none. What a skill brings
+/// along is not searched.
 fn files_named(file: &str, top: &Path) -> Vec<PathBuf> {
     let entries = |folder: &Path| {
         let visible = folder

@@ -23,7 +23,7 @@ impl Edit {
 }
 
 impl Config {
-    /// Writes nothing unless the result loads.
+    /// Applies the edits to the user's config file. It writes nothing unless the result loads.
     pub fn edit(places: &Places, edits: Vec<Edit>) -> Result<(), ConfigError> {
         static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
         let _turn = ONE_AT_A_TIME.lock();
@@ -60,7 +60,7 @@ fn set(table: &mut dyn TableLike, key: &str, value: Option<Value>) {
     }
 }
 
-/// All or nothing, and through a link, as into a folder of dotfiles.
+/// Replaces a file atomically. A link is followed, since it may lead into a folder of dotfiles.
 fn replace(path: &Path, text: &str) -> io::Result<()> {
     let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
     path.parent().map(std::fs::create_dir_all).transpose()?;

@@ -39,12 +39,12 @@ impl Config {
         for folder in self.folders("extensions").into_iter().chain(named) {
             let files = self.files_under(&folder, "lua", &mut found.problems);
             let is_one = files.contains_key(&folder) || files.contains_key(&folder.join("init.lua"));
-            let base = folder.parent().filter(|_| is_one).unwrap_or(&folder);
+            let base = if is_one { folder.parent().unwrap_or(&folder) } else { folder.as_path() };
             for (path, bytes) in files {
                 match text_of(&path, &bytes) {
                     Ok(text) => {
                         let module = module_name(path.strip_prefix(base).unwrap_or(&path));
-                        // The project's comes later, and wins.
+                        // The project's module comes later, and replaces the user's of the same name.
                         found.items.retain(|earlier: &ExtensionSource| earlier.module != module);
                         let is_entry = !module.contains('/');
                         found.items.push(ExtensionSource { is_entry, module, path: path.display().to_string(), text });
@@ -57,7 +57,7 @@ impl Config {
         found
     }
 
-    /// The user's files of a kind, and then the project's. Of two with one name, the later stays.
+    /// Reads the user's files of a kind, and then the project's. Of two with one name, the later stays.
     pub(crate) fn discover<T>(
         &self,
         (folder, extension): (&str, &str),
@@ -99,7 +99,7 @@ impl Config {
     }
 }
 
-/// With slashes, since a file's own name may have dots.
+/// Names a module by its path. The parts are joined with slashes, since a file's own name may have dots.
 fn module_name(relative: &Path) -> String {
     let folder = relative.parent().unwrap_or(relative).to_string_lossy();
     match (folder.is_empty(), stem(relative)) {

@@ -1,11 +1,11 @@
-//! What no one layer of the config can be checked for alone.
+//! Checks the merged config for faults that no single layer can show.
 
 use perch_protocol::limits;
 
 use crate::{Config, Timing};
 
 impl Config {
-    /// The key at fault, and the cause.
+    /// Returns the first key at fault, and the cause.
     pub(crate) fn first_fault(&self) -> Option<(Vec<&str>, String)> {
         if let Some((name, _)) = self.providers.iter().find(|(_, one)| one.api.is_none() || one.base_url.is_none()) {
             return Some((vec!["providers", name], "a provider needs both `api` and `base_url`".to_owned()));
@@ -53,7 +53,7 @@ impl Config {
     }
 }
 
-/// Such a name can be part of an id, an address or a tool's name.
+/// Whether a name can be part of an id, an address or a tool's name.
 fn is_plain_name(name: &str) -> bool {
     (1..=32).contains(&name.len()) && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
 }

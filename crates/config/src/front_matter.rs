@@ -14,7 +14,7 @@ pub(crate) struct FrontMatter<'a> {
 }
 
 impl<'a> FrontMatter<'a> {
-    /// `path` is for messages.
+    /// Splits `text` into its fields and its body. `path` is used only in error messages.
     pub fn parse(path: &Path, text: &'a str) -> Result<Self, ConfigError> {
         let (yaml, body) =
             split(text).ok_or_else(|| ConfigError::invalid(path, 1, "the front matter has no closing `---`"))?;
@@ -27,7 +27,7 @@ impl<'a> FrontMatter<'a> {
     }
 }
 
-/// The front matter, on the lines that it has in the file, and the rest. `None` if it is never closed.
+/// Returns the front matter, on the lines that it has in the file, and the rest. Gives `None` if it is never closed.
 fn split(text: &str) -> Option<(String, &str)> {
     let is_fence = |line: &str| line.trim() == "---";
     let mut lines = text.split_inclusive('\n');
@@ -64,7 +64,7 @@ fn parse_yaml(front: &str) -> Result<BTreeMap<String, Value>, (usize, String)> {
     })
 }
 
-/// Neither the start of a block nor one quoted string.
+/// Whether a value is neither the start of a block nor one quoted string.
 fn is_plain_text(value: &str) -> bool {
     match value.chars().next() {
         Some('|' | '>') => false,

@@ -1,4 +1,4 @@
-//! `[hosts.NAME]`.
+//! The `[hosts.NAME]` sections of the config.
 
 use serde::Deserialize;
 
@@ -7,7 +7,7 @@ use serde::Deserialize;
 #[serde(default, deny_unknown_fields)]
 pub struct HostSettings {
     pub ssh: Option<SshArguments>,
-    /// As in `tmux -L`.
+    /// The name of the server's socket, as in `tmux -L`.
     pub tmux_socket: Option<String>,
 }
 

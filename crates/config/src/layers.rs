@@ -59,17 +59,17 @@ pub struct Shown {
 }
 
 impl Config {
-    /// The built-in layer and the user's.
+    /// Loads the built-in layer and the user's.
     pub fn load(places: &Places) -> Result<Self, ConfigError> {
         Self::stack(places, TomlFile::read(&places.config_file())?, None)
     }
 
-    /// All four layers, as a chat in `folder` has them. Those of a project count only once it is trusted.
+    /// Loads all four layers, as a chat in `folder` has them. Those of a project count only once it is trusted.
     pub fn for_folder(places: &Places, folder: &Path) -> Result<Self, ConfigError> {
         Self::stack(places, TomlFile::read(&places.config_file())?, Project::find(places, folder)?)
     }
 
-    /// As if there were no files.
+    /// Gives the built-in layer alone, as if there were no files.
     pub fn built_in(places: &Places) -> Result<Self, ConfigError> {
         let mut merged = Merged::default();
         merged.add::<Self>(Layer::BuiltIn, &built_in(include_str!("../data/built-in.toml")))?;
@@ -87,7 +87,8 @@ impl Config {
             model_files.push(project.toml("models.toml")?);
         }
 
-        let (mut merged, mut models) = (Merged::default(), Merged::default());
+        let mut merged = Merged::default();
+        let mut models = Merged::default();
         files.iter().try_for_each(|(layer, file)| merged.add::<Self>(*layer, file))?;
         merged.add_usual_providers();
         model_files.iter().try_for_each(|file| models.add::<Catalogue>(Layer::User, file))?;
@@ -148,7 +149,8 @@ impl Merged {
         Ok(())
     }
 
-    /// One that the user has defined is left alone, or its key would go to their address unasked.
+    /// Adds the usual providers for which there is a key. One that the user has defined is left alone, or the key would
+    /// go to their address unasked.
     fn add_usual_providers(&mut self) {
         for [name, api, base_url, variable, model] in USUAL {
             let has = |section: &str, key: &str| self.table.get(section).is_some_and(|table| table.get(key).is_some());

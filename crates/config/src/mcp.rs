@@ -1,4 +1,4 @@
-//! `[mcp]`.
+//! The `[mcp]` section of the config.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -86,7 +86,8 @@ impl Config {
     pub fn mcp_servers(&self) -> impl Iterator<Item = (&str, &McpServer, PathBuf)> {
         self.mcp.servers.iter().filter(|(_, server)| server.enabled).map(|(name, server)| {
             let layer = self.values.get(&format!("mcp.servers.{name}.command")).map(|shown| shown.layer);
-            let project = self.project.as_ref().filter(|_| matches!(layer, Some(Layer::Project | Layer::Local)));
+            let is_the_projects = matches!(layer, Some(Layer::Project | Layer::Local));
+            let project = if is_the_projects { self.project.as_ref() } else { None };
             let base = project.map_or_else(|| expand_home("~"), |project| project.root.clone());
             (name.as_str(), server, base.join(expand_home(server.cwd.as_deref().unwrap_or_default())))
         })

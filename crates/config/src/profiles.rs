@@ -50,9 +50,12 @@ impl Config {
     fn read_profile(&self, path: &Path, text: &str) -> Result<Profile, ConfigError> {
         let front = FrontMatter::parse(path, text)?;
         let mut persona = Persona { name: stem(path), prompt: front.body.to_owned(), ..Persona::default() };
-        let (mut ignored, mut notes) = (Vec::new(), Vec::new());
+        let mut ignored = Vec::new();
+        let mut notes = Vec::new();
         let mut restrictions = Restrictions::default();
-        if let Some(line) = misplaced_line(text).filter(|_| front.fields.is_empty()) {
+        if front.fields.is_empty()
+            && let Some(line) = misplaced_line(text)
+        {
             let cause =
                 "this would limit the tools, but front matter must come first in the file, between lines of `---`";
             return Err(ConfigError::invalid(path, line, cause));
@@ -71,7 +74,7 @@ impl Config {
                 "reasoning" => persona.reasoning = Some(text()?.parse().map_err(|cause: String| invalid(&cause))?),
                 "model" => match (text()?, self.model(&text()?)) {
                     (_, Ok(model)) => persona.model = Some(model.name),
-                    // Perch's own form: better to fail when it is used than to send the work elsewhere.
+                    // The name has Perch's own form, so it is better to fail on use than to send the work elsewhere.
                     (name, Err(ConfigError::UnknownProvider { .. })) => persona.model = Some(name),
                     (name, Err(_)) => {
                         notes.push(format!("The model {name:?} is not known here, so the chat's is used."))

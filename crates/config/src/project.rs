@@ -43,7 +43,7 @@ impl Project {
         folder.ancestors().find(is_root).unwrap_or(folder)
     }
 
-    /// `None` if the folder's project has nothing for Perch.
+    /// Reads the project that `folder` is in. Returns `None` if it has nothing for Perch.
     pub fn find(places: &Places, folder: &Path) -> Result<Option<Self>, ConfigError> {
         let root = Self::root_of(places, folder).to_owned();
         let home = root.join(FOLDER);
@@ -96,7 +96,7 @@ impl Project {
         self.root.join(FOLDER)
     }
 
-    /// What trusting it covers, a file a line.
+    /// Lists the files that trusting the project covers, one on each line.
     pub fn listing(&self) -> String {
         let names = self.files.keys().map(|path| path.strip_prefix(&self.root).unwrap_or(path).display().to_string());
         names.collect::<Vec<_>>().join("\n")
@@ -119,7 +119,8 @@ impl Project {
     }
 }
 
-/// A file that does not parse names none, and is refused once it is trusted.
+/// Returns the `extensions.paths` of a config file. A file that does not parse names none, and is refused once it is
+/// trusted.
 fn paths_in(config: &Path, files: &Files) -> Vec<PathBuf> {
     let table = files.get(config).and_then(|bytes| TomlFile::new(config, bytes).ok()?.parse::<toml::Table>().ok());
     let paths = table.as_ref().and_then(|table| table.get("extensions")?.get("paths")?.as_array());

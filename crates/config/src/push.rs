@@ -1,4 +1,4 @@
-//! `[push]`.
+//! The `[push]` section of the config.
 
 use std::fmt;
 use std::str::FromStr;
@@ -10,12 +10,12 @@ use serde::{Deserialize, Deserializer};
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct PushSettings {
-    /// Keep questions, names and actions off the lock screen.
+    /// Whether to keep questions, names and actions off the lock screen.
     pub hide_content: bool,
-    /// Also push when a long turn or command ends unseen.
+    /// Whether to push also when a long turn or command ends unseen.
     pub finished: bool,
     pub quiet_hours: Option<QuietHours>,
-    /// For the quiet hours. Without it, the machine's own.
+    /// The time zone of the quiet hours. Without it, the machine's own is used.
     #[serde(deserialize_with = "time_zone")]
     pub time_zone: Option<TimeZone>,
     /// Further push services, each as `host` or `host:port`.

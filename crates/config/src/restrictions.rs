@@ -43,7 +43,7 @@ pub(crate) struct Restrictions {
 }
 
 impl Restrictions {
-    /// Returns whether the key was a limit.
+    /// Takes in one key of the front matter. Returns whether the key was a limit.
     pub fn read(&mut self, key: &str, value: &Value) -> Result<bool, Unclear> {
         match (plain(key).as_str(), value) {
             ("tools", Value::Object(switches)) => {
@@ -70,7 +70,7 @@ impl Restrictions {
         Ok(true)
     }
 
-    /// In OpenCode's form, where `edit` stands for writing too.
+    /// Reads a permission in OpenCode's form, where `edit` stands for writing too.
     fn read_permission(&mut self, name: &str, rule: &Value) -> Result<(), Unclear> {
         match rule.as_str() {
             Some("allow" | "ask") => Ok(()),
@@ -90,7 +90,8 @@ impl Restrictions {
         Ok(())
     }
 
-    /// `None` stands for every tool. A pattern that starts with `!` takes tools away again.
+    /// Gives the patterns of the allowed tools, or `None` for every tool. A pattern that starts with `!` takes tools
+    /// away again.
     pub fn into_patterns(self) -> Option<Vec<String>> {
         if self.only.is_none() && self.never.is_empty() {
             return None;
@@ -99,7 +100,7 @@ impl Restrictions {
     }
 }
 
-/// The line of a limit in what was meant as front matter, though something stands above it.
+/// Finds the line of a limit in what was meant as front matter, though something stands above it.
 pub(crate) fn misplaced_line(text: &str) -> Option<usize> {
     let is_fence = |line: &str| ["---", "+++"].iter().any(|fence| line.trim_start().starts_with(fence));
     let is_a_limit = |line: &str| line.split_once([':', '=']).is_some_and(|(key, _)| is_limiting(key.trim()));
@@ -118,7 +119,7 @@ fn plain(key: &str) -> String {
     key.to_lowercase().replace(['-', '_'], "")
 }
 
-/// A list, or names with commas or spaces between.
+/// Reads names from a list, or from a text with commas or spaces between them.
 fn names_in(value: &Value) -> Result<Vec<&str>, Unclear> {
     let texts = match value {
         Value::String(text) => vec![text.as_str()],

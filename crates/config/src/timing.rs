@@ -19,7 +19,7 @@ pub enum Timing {
 }
 
 impl Timing {
-    /// The error says what is wrong with the schedule.
+    /// Reads the timing of a schedule. The error says what is wrong with the schedule.
     pub fn of(spec: &ScheduleSpec) -> Result<Self, String> {
         if spec.prompt.trim().is_empty() {
             return Err("a schedule needs a `prompt`".to_owned());
@@ -51,7 +51,7 @@ impl Timing {
         }
     }
 
-    /// The first fire that is later than `after`.
+    /// Returns the first time after `after` at which the schedule fires.
     pub fn next(&self, after: Timestamp) -> Option<Timestamp> {
         match self {
             Self::Cron(cron, zone) => {

@@ -1,4 +1,4 @@
-//! `[ui]`.
+//! The `[ui]` section of the config.
 
 use std::collections::BTreeMap;
 

@@ -16,7 +16,7 @@ pub struct Workflow {
     pub name: String,
     pub description: String,
     pub source: String,
-    /// Each comes after all that it needs.
+    /// Each step comes after all the steps that it needs.
     pub steps: Vec<WorkflowStep>,
 }
 
@@ -71,7 +71,8 @@ impl Config {
             self.check_step(step.get_ref(), &names, index).map_err(|cause| blame(step, cause))?;
         }
 
-        let (mut pending, mut placed) = (steps, Vec::<WorkflowStep>::new());
+        let mut pending = steps;
+        let mut placed = Vec::<WorkflowStep>::new();
         for stage in 0.. {
             let is_ready = |step: &Spanned<WorkflowStep>| {
                 step.get_ref().needs.iter().all(|need| placed.iter().any(|done| done.name == *need))

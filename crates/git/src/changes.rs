@@ -49,7 +49,8 @@ impl Repo {
             |file: &mut ChangedFile| file.status == FileStatus::Changed && filtered.contains_key(&file.path);
         let names: Vec<String> = files.extract_if(.., is_unknown).map(|file| file.path).collect();
         Ok(names.first().map(|first| {
-            let (filter, names) = (&filtered[first], some_names(&names));
+            let filter = &filtered[first];
+            let names = some_names(&names);
             format!("Not compared, since Perch does not run the repository's own filter “{filter}”: {names}.")
         }))
     }
@@ -79,7 +80,7 @@ impl Repo {
         Ok(self.git(["hash-object", "--stdin", "-t", kind]).await?.trim().to_owned())
     }
 
-    /// With the count of untracked files that were left out.
+    /// Returns what `git diff` prints, and the count of untracked files that were left out.
     async fn diff(&self, from: &str, format: &[&str], paths: &[&str]) -> Result<(String, usize)> {
         let has_odd_name = paths.iter().any(|path| path.contains(r"\x"));
         let only = if has_odd_name { &[] } else { paths };
@@ -98,7 +99,7 @@ impl Repo {
     }
 }
 
-/// For `printf %b`: the name as it stands, and with each `\xfc` taken for the byte that was listed so.
+/// Spells a name for `printf %b` in two ways: as it stands, and with each `\xfc` taken for the byte that was listed so.
 fn spellings(name: &str) -> [String; 2] {
     let literal = |text: &str| text.replace('\\', r"\\");
     let mut parts = name.split(r"\x");
@@ -115,7 +116,8 @@ fn spellings(name: &str) -> [String; 2] {
 
 /// `--raw` gives a record for each file, and then `--numstat` does. A rename has two paths in both.
 fn parse(listing: &str) -> Vec<ChangedFile> {
-    let (mut fields, mut files) = (listing.split_terminator('\0').peekable(), Vec::<ChangedFile>::new());
+    let mut fields = listing.split_terminator('\0').peekable();
+    let mut files: Vec<ChangedFile> = Vec::new();
     while let Some(record) = fields.next_if(|field| field.starts_with(':')) {
         let status = match record.rsplit(' ').next().and_then(|status| status.chars().next()) {
             Some('A') => FileStatus::New,
@@ -132,7 +134,8 @@ fn parse(listing: &str) -> Vec<ChangedFile> {
         let [added, removed, path] = record.splitn(3, '\t').collect::<Vec<_>>()[..] else { break };
         let path = if path.is_empty() { fields.nth(1).unwrap_or_default() } else { path };
         if let Some(file) = rest.find(|file| file.path == path) {
-            (file.added, file.removed) = (added.parse().unwrap_or(0), removed.parse().unwrap_or(0));
+            file.added = added.parse().unwrap_or(0);
+            file.removed = removed.parse().unwrap_or(0);
             file.binary = added == "-";
         }
     }

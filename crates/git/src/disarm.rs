@@ -42,9 +42,9 @@ const SETTINGS: [(&str, &str); 7] = [
 /// What must be switched off by its name.
 #[derive(Default)]
 pub(crate) struct Disarmed {
-    /// Those that the repository itself defines. The user's own, such as LFS, still run.
+    /// The filters that the repository itself defines. The user's own, such as LFS, still run.
     pub filters: BTreeSet<String>,
-    /// Those in the config pay no heed to `core.hooksPath`.
+    /// The hooks that the config defines, which pay no heed to `core.hooksPath`.
     hooks: BTreeSet<String>,
 }
 

@@ -13,7 +13,7 @@ use crate::{GitError, Repo, Result};
 const FILTERS_OF_FILES: &str = r#"cd -- "$1" && git ls-files -z | git check-attr -z --stdin filter"#;
 
 impl Repo {
-    /// The tracked ones, each with its filter's name.
+    /// Lists the tracked files that go through such a filter, each with its filter's name.
     pub(crate) async fn filtered_files(&self) -> Result<BTreeMap<String, String>> {
         if self.disarmed.filters.is_empty() {
             return Ok(BTreeMap::new());

@@ -17,17 +17,17 @@ pub struct Repo {
     pub(crate) host: Arc<dyn Host>,
     /// The top of this worktree.
     pub(crate) root: String,
-    /// The folder that was asked about, from there.
+    /// The folder that was asked about, relative to `root`.
     pub(crate) prefix: String,
     /// The `.git` that all its worktrees share.
     pub(crate) common: String,
-    /// That of this worktree alone.
+    /// The git folder of this worktree alone.
     pub(crate) own: String,
-    /// `None` if HEAD is detached.
+    /// This is `None` if HEAD is detached.
     pub(crate) branch: Option<String>,
     pub(crate) is_sparse: bool,
     pub(crate) disarmed: Disarmed,
-    /// As Perch has noted it.
+    /// The base branch that Perch has noted in the config, under [`BASE_KEY`].
     noted_base: Option<String>,
 }
 
@@ -65,7 +65,9 @@ impl Repo {
         let [root, own, common, prefix] = places.lines().collect::<Vec<_>>()[..] else {
             return Err(GitError::NoRepository(shown));
         };
-        (repo.root, repo.prefix, repo.common) = (root.to_owned(), prefix.to_owned(), common.to_owned());
+        repo.root = root.to_owned();
+        repo.prefix = prefix.to_owned();
+        repo.common = common.to_owned();
         repo.own = own.to_owned();
         repo.branch = branch?.and_then(|name| Some(name.strip_prefix("refs/heads/")?.to_owned()));
         repo.read_config(&config?)?;
@@ -103,7 +105,8 @@ impl Repo {
         self.ask(["rev-parse", "--verify", "--quiet", "HEAD^{commit}"]).await
     }
 
-    /// The full name of the branch that this one is to be merged into. On that branch itself, its remote's.
+    /// Gives the full name of the branch that this one is to be merged into. On that branch itself, it gives the
+    /// remote's.
     pub(crate) async fn base(&self) -> Result<Option<String>> {
         let noted = self.noted_base.iter().map(|name| format!("refs/heads/{name}"));
         let usual = ["refs/remotes/origin/HEAD", "refs/heads/main", "refs/heads/master"].map(str::to_owned);
@@ -117,7 +120,7 @@ impl Repo {
         }))
     }
 
-    /// What it prints, if it succeeds.
+    /// Runs git, and returns what it prints if it succeeds.
     pub(crate) async fn git<'a>(&self, arguments: impl IntoIterator<Item = &'a str>) -> Result<String> {
         printed(self.output(arguments, DEADLINE).await?)
     }
@@ -128,7 +131,7 @@ impl Repo {
         Ok(listing.split(|byte| *byte == 0).filter(|name| !name.is_empty()).map(<[u8]>::to_vec).collect())
     }
 
-    /// For a command that says no with status 1.
+    /// Runs a git command that says no with status 1, and gives `None` for a no.
     pub(crate) async fn ask<'a>(&self, arguments: impl IntoIterator<Item = &'a str>) -> Result<Option<String>> {
         match self.output(arguments, DEADLINE).await? {
             output if output.status == Some(1) => Ok(None),
@@ -170,7 +173,7 @@ pub(crate) fn printed_bytes(output: Output) -> Result<Vec<u8>> {
     }
 }
 
-/// `main` for `refs/heads/main`, and `origin/main` for `refs/remotes/origin/main`.
+/// Gives `main` for `refs/heads/main`, and `origin/main` for `refs/remotes/origin/main`.
 pub(crate) fn short_name(reference: &str) -> String {
     reference.splitn(3, '/').last().unwrap_or(reference).to_owned()
 }

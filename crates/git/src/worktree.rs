@@ -35,7 +35,7 @@ impl Repo {
         }
         self.git(["update-ref", &reference, &head, ""]).await?;
         if let Err(error) = self.check_out(branch, &folder).await {
-            // So that the same name can be tried again. Nobody has worked there yet.
+            // Both steps are undone, so that the same name can be tried again. Nobody has worked there yet.
             let _ = self.output(["worktree", "remove", "--force", &folder], DEADLINE).await;
             let _ = self.git(["update-ref", "-d", &reference, &head]).await;
             return Err(error);
@@ -48,7 +48,7 @@ impl Repo {
         Ok(if self.has("-d", &inside).await? { inside } else { folder })
     }
 
-    /// In two steps, since the config may name other filters in the new worktree than in this one.
+    /// Checks out in two steps, since the config may name other filters in the new worktree than in this one.
     async fn check_out(&self, branch: &str, folder: &str) -> Result<()> {
         self.git(["worktree", "add", "--quiet", "--no-checkout", folder, branch]).await?;
         let new = Self::find(self.host.clone(), folder).await?;
@@ -91,7 +91,8 @@ impl Repo {
         }
     }
 
-    /// Its branch stays. Returns a sentence on the ignored files that it has set aside, if any.
+    /// Removes the worktree and leaves its branch. Returns a sentence on the ignored files that it has set aside, if
+    /// any.
     pub async fn remove_worktree(&self) -> Result<Option<String>> {
         self.check_removable().await?;
         let kept = self.set_aside_ignored_files().await?;

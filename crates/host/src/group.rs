@@ -10,7 +10,7 @@ use tokio::process::{Child, Command};
 pub struct Group(Option<Pid>);
 
 impl Group {
-    /// With pipes for its input and output.
+    /// Starts the program in a group of its own, with pipes for its input and output.
     pub fn spawn(command: &mut Command) -> io::Result<(Child, Self)> {
         let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).process_group(0).kill_on_drop(true).spawn()?;
         let group = Self(child.id().and_then(|id| Pid::from_raw(id.cast_signed())));
@@ -24,7 +24,7 @@ impl Group {
         }
     }
 
-    /// What is left of it runs on.
+    /// Lets go of the group, so that what is left of it runs on.
     pub(crate) fn release(mut self) {
         self.0 = None;
     }

@@ -23,7 +23,7 @@ pub use ssh::SshHost;
 
 #[derive(Debug, thiserror::Error)]
 pub enum HostError {
-    /// With cause and remedy.
+    /// The message gives the cause and the remedy.
     #[error("{0}")]
     Unreachable(String),
     #[error("{program} is not installed {place}, or not on the PATH.")]
@@ -50,9 +50,12 @@ pub struct Machine {
 }
 
 impl Machine {
-    /// `path` with `~` for the user's home.
+    /// Writes `path` with `~` for the user's home.
     pub fn shorten(&self, path: &str) -> String {
-        let within = Path::new(path).strip_prefix(&self.home).ok().filter(|_| !self.home.is_empty());
+        if self.home.is_empty() {
+            return path.to_owned();
+        }
+        let within = Path::new(path).strip_prefix(&self.home).ok();
         within.map_or_else(|| path.to_owned(), |rest| format!("~/{}", rest.display()).trim_end_matches('/').to_owned())
     }
 
@@ -80,7 +83,7 @@ pub trait Host: Send + Sync {
     /// Runs a program to its end. Its arguments reach it as they are.
     fn run(&self, run: Run) -> BoxFuture<'_, Result<Output, HostError>>;
 
-    /// As much as can be learnt about each of these panes, in their order.
+    /// Learns as much as it can about each of these panes, and answers in their order.
     fn process_facts(&self, panes: Vec<PaneProcess>) -> BoxFuture<'_, Vec<ProcessFacts>>;
 
     /// A way to hear of output on this machine's terminals, if it has one.

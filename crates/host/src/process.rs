@@ -17,24 +17,24 @@ pub struct ProcessFacts {
     pub relatives: Vec<Vec<String>>,
     pub blocked: Blocked,
     pub tty: Option<Tty>,
-    /// Of the pane's first process, if it has ended and tmux has yet to notice.
+    /// The exit status of the pane's first process, if it has ended and tmux has yet to notice.
     pub exit_status: Option<i32>,
 }
 
 /// What the foreground job is waiting for, if the kernel says.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Blocked {
-    /// On a child, a pipe or a socket, or not at all.
+    /// The job waits on a child, a pipe or a socket, or does not wait at all.
     Elsewhere,
     Sleeping,
-    /// As in `poll`, which may or may not include the terminal.
+    /// The job may or may not wait for the terminal, as in `poll`.
     #[default]
     Unknown,
     ReadingTerminal,
 }
 
 impl Blocked {
-    /// From the kernel function that a process sleeps in.
+    /// Tells the state from the kernel function that a process sleeps in.
     pub fn from_wait_channel(channel: &str) -> Self {
         match channel {
             "wait_woken" | "n_tty_read" | "ttyin" => Self::ReadingTerminal,

@@ -29,7 +29,9 @@ impl Listing {
             self.0.iter().filter(|process| process.group == group).take(MAX_PROCESSES).collect();
         members.sort_by_key(|process| process.pid != group);
         let (leader, others) = members.split_first()?;
-        let up = |process: &&Process| by_pid(process.parent).filter(|_| process.pid != pane_pid && process.parent > 1);
+        let up = |process: &&Process| {
+            if process.pid != pane_pid && process.parent > 1 { by_pid(process.parent) } else { None }
+        };
         let ancestors: Vec<&Process> = std::iter::successors(Some(*leader), up).skip(1).take(MAX_PROCESSES).collect();
         let relatives = ancestors.iter().rev().chain(others).map(|process| process.argv.clone()).collect();
         Some(ProcessFacts { group: Some(group), foreground: leader.argv.clone(), relatives, ..ProcessFacts::default() })
@@ -39,7 +41,10 @@ impl Listing {
 fn parse(line: &str) -> Option<Process> {
     let mut words = line.split_whitespace();
     let mut number = || words.next()?.parse().ok();
-    let (pid, parent, group, foreground) = (number()?, number()?, number()?, number());
+    let pid = number()?;
+    let parent = number()?;
+    let group = number()?;
+    let foreground = number();
     Some(Process { pid, parent, group, foreground, argv: words.map(str::to_owned).collect() })
 }
 

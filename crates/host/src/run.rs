@@ -17,7 +17,7 @@ const MAX_ERROR_BYTES: u64 = 16 << 10;
 
 #[derive(Clone, Debug)]
 pub struct Run {
-    /// What to call it in a message.
+    /// Messages call the program by this name.
     pub(crate) program: String,
     pub(crate) argv: Vec<String>,
     pub(crate) input: Vec<u8>,
@@ -35,7 +35,7 @@ pub(crate) enum Lane {
 
 #[derive(Clone, Debug, Default)]
 pub struct Output {
-    /// `None` after a signal, or if it was cut.
+    /// This is `None` if a signal ended the program, or if its output was cut.
     pub status: Option<i32>,
     pub stdout: Vec<u8>,
     pub stderr: String,
@@ -65,7 +65,7 @@ impl Run {
         }
     }
 
-    /// A script for `sh`. Being static, it cannot hold outside text: that comes as `$1` and so on.
+    /// Describes a script for `sh`. Being static, it cannot hold outside text: that comes as `$1` and so on.
     pub fn script(
         script: &'static str,
         arguments: impl IntoIterator<Item = impl Into<String>>,
@@ -84,12 +84,13 @@ impl Run {
         Self { input: input.into(), ..self }
     }
 
-    /// It never waits behind programs that are not.
+    /// Marks the program as urgent, so that it never waits behind programs that are not.
     pub fn urgent(self) -> Self {
         Self { lane: Lane::Urgent, ..self }
     }
 
-    /// It ends within moments, and its input and output are text. On another machine that makes it much cheaper.
+    /// Marks a program that ends within moments, and whose input and output are text. On another machine that makes it
+    /// much cheaper.
     pub fn brief(self) -> Self {
         Self { lane: Lane::Brief, ..self }
     }
@@ -169,7 +170,7 @@ pub(crate) async fn message_from(mut pipe: Option<impl AsyncRead + Unpin>) -> St
     String::from_utf8_lossy(&start).trim().to_owned()
 }
 
-/// With pipes, and in a group of its own, so that Ctrl-C at Perch's terminal is for Perch alone.
+/// Prepares a command with pipes and a group of its own, so that Ctrl-C at Perch's terminal is for Perch alone.
 pub(crate) fn child(program: &str) -> Command {
     let mut command = Command::new(program);
     // Perch may itself run inside tmux, and these would aim commands at its own pane.

@@ -1,4 +1,4 @@
-//! `POST /messages`.
+//! Anthropic's format, `POST /messages`.
 
 use std::collections::BTreeMap;
 
@@ -40,7 +40,7 @@ fn body(model: &Model, request: &Request) -> Value {
         body["system"] = json!([{"type": "text", "text": request.system}]);
     }
     if request.cache_key.is_some() {
-        // This one follows the conversation's end. The one on the system prompt serves other chats too.
+        // This mark follows the conversation's end. The one on the system prompt serves other chats too.
         body["cache_control"] = json!({"type": "ephemeral"});
         if !request.system.is_empty() {
             body["system"][0]["cache_control"] = json!({"type": "ephemeral"});
@@ -97,7 +97,8 @@ fn content(text: &str, images: &[Image]) -> Vec<Value> {
     images.chain((!text.trim().is_empty()).then(|| json!({"type": "text", "text": text}))).collect()
 }
 
-/// Objects must be closed, and bounds are refused. The caller checks the answer against its own schema.
+/// Closes a schema's objects and drops its bounds, as Anthropic requires. The caller checks the answer against its own
+/// schema.
 fn closed(schema: Value) -> Value {
     let is_object = describes_object(&schema);
     match schema {
@@ -121,7 +122,7 @@ struct Blocks {
 }
 
 impl Blocks {
-    /// Later counts replace earlier ones.
+    /// Takes the token counts from `usage`. Later counts replace earlier ones.
     fn count(&mut self, usage: &Value, answer: &mut Answer) {
         let total = &mut answer.usage;
         for (field, count) in [
@@ -172,7 +173,8 @@ impl Decoder for Blocks {
     }
 
     fn finish(self: Box<Self>, _: &Answer) -> (Vec<ToolCall>, Vec<Value>) {
-        let (mut calls, mut blocks) = (Vec::new(), Vec::new());
+        let mut calls = Vec::new();
+        let mut blocks = Vec::new();
         for (mut block, input) in self.blocks.into_values() {
             match text_of(&block["type"]) {
                 "tool_use" => {
@@ -181,7 +183,7 @@ impl Decoder for Blocks {
                     block["input"] = call.arguments.clone();
                     calls.push(call);
                 }
-                // These two come, but are refused when they are sent back.
+                // The provider sends these two kinds of block, but refuses them when they are sent back.
                 "text" if text_of(&block["text"]).trim().is_empty() => continue,
                 "thinking" if text_of(&block["signature"]).is_empty() => continue,
                 _ => {}

@@ -24,10 +24,10 @@ const MAX_CALLS: usize = 128;
 
 /// What differs between wire formats.
 pub(crate) struct Format {
-    /// Appended to the provider's `base_url`. It may end in a query.
+    /// Gives the path that is appended to the provider's `base_url`. It may end in a query.
     pub path: fn(&Model) -> String,
     pub list_path: &'static str,
-    /// The name, and what stands before the key.
+    /// The name of the header that carries the key, and the text that stands before the key.
     pub key_header: (&'static str, &'static str),
     pub headers: &'static [(&'static str, &'static str)],
     /// Takes a request that [`history::adapt`] has been through.
@@ -39,7 +39,7 @@ pub(crate) struct Format {
 pub(crate) trait Decoder: Send {
     /// Adds a chunk's text, thinking, usage and stop to the answer, and keeps the rest.
     fn take(&mut self, chunk: &Value, answer: &mut Answer);
-    /// The calls, and the reply as the provider wants it back.
+    /// Returns the calls, and the reply as the provider wants it back.
     fn finish(self: Box<Self>, answer: &Answer) -> (Vec<ToolCall>, Vec<Value>);
 }
 
@@ -52,10 +52,10 @@ fn format_of(api: Api) -> &'static Format {
     }
 }
 
-/// Cheap to clone; clones share connections.
+/// Calls models over HTTP. It is cheap to clone, and clones share connections.
 #[derive(Clone, Default)]
 pub struct Client {
-    // Made on first use, so that a local model never pays for loading root certificates.
+    // Each is made on first use, so that a local model never pays for loading root certificates.
     plain: Arc<OnceLock<reqwest::Client>>,
     secure: Arc<OnceLock<reqwest::Client>>,
 }
@@ -79,7 +79,8 @@ impl Client {
             received += chunk.len();
             if received > MAX_STREAM_BYTES { Err(io::Error::from(io::ErrorKind::FileTooLarge)) } else { Ok(chunk) }
         });
-        let (mut events, mut decoder) = (SseStream::from_bytes_stream(bytes).boxed(), (format.decoder)());
+        let mut events = SseStream::from_bytes_stream(bytes).boxed();
+        let mut decoder = (format.decoder)();
         loop {
             let data = match timeout(model.stall, events.next()).await.map_err(|_| stalled(model))? {
                 Some(Ok(event)) if event.data.as_deref() != Some("[DONE]") => event.data.unwrap_or_default(),
@@ -107,14 +108,14 @@ impl Client {
         Ok(())
     }
 
-    /// The whole answer at once.
+    /// Returns the whole answer at once.
     pub async fn complete(&self, model: &Model, request: &Request) -> Result<Answer, LlmError> {
         let mut answer = Answer::default();
         self.stream(model, request, &mut answer, |_| {}).await?;
         Ok(answer)
     }
 
-    /// The ids of the models that the provider of `model` offers.
+    /// Lists the ids of the models that the provider of `model` offers.
     pub async fn list_models(&self, model: &Model) -> Result<Vec<String>, LlmError> {
         let (response, _) = self.send(model, format_of(model.api).list_path, None).await?;
         let list: Value = serde_json::from_str(&read_body(response, MAX_LIST_BYTES).await)
@@ -124,7 +125,7 @@ impl Client {
         Ok(ids.map(|id| id.trim_start_matches("models/").to_owned()).collect())
     }
 
-    /// Returns the key too, to keep it out of messages.
+    /// Sends a request. Returns the key with the response, so that the caller can keep it out of messages.
     async fn send(
         &self,
         model: &Model,
@@ -133,7 +134,7 @@ impl Client {
     ) -> Result<(Response, Option<String>), LlmError> {
         let format = format_of(model.api);
         let unreachable = |error: reqwest::Error| {
-            // Nothing listens there, and a few seconds will not change that.
+            // If the connection was refused, nothing listens there, and a few seconds will not change that.
             let passing = !was_refused(&error);
             let cause = root_cause(&error.without_url());
             LlmError::Unreachable { origin: model.base_url.origin().ascii_serialization(), cause, passing }
@@ -141,7 +142,7 @@ impl Client {
         let (path, query) = path.split_once('?').map_or((path, None), |(path, query)| (path, Some(query)));
         let mut url = model.base_url.clone();
         let base = match url.path().trim_end_matches('/') {
-            // Anthropic's own tools take the address without it.
+            // Anthropic's own tools take the address without `/v1`.
             "" if model.api == Api::Anthropic => "/v1",
             base => base,
         };
@@ -167,7 +168,8 @@ impl Client {
         if response.status().is_success() {
             return Ok((response, key));
         }
-        let (status, headers) = (response.status().as_u16(), response.headers().clone());
+        let status = response.status().as_u16();
+        let headers = response.headers().clone();
         Err(refusal::of_response(status, &headers, &read_body(response, MAX_ERROR_BYTES).await, key.as_deref()))
     }
 
@@ -208,7 +210,7 @@ fn stalled(model: &Model) -> LlmError {
     LlmError::Stalled(model.stall.as_secs())
 }
 
-/// What has arrived within the limit and the deadline.
+/// Reads as much of the body as arrives within the limit and the deadline.
 async fn read_body(mut response: Response, limit: usize) -> String {
     let mut body = Vec::new();
     let read = async {

@@ -1,4 +1,4 @@
-//! `POST /models/{model}:streamGenerateContent`.
+//! Gemini's format, `POST /models/{model}:streamGenerateContent`.
 
 use perch_config::Model;
 use perch_protocol::{Image, Reasoning, ToolCall, Usage};
@@ -70,7 +70,7 @@ fn contents(request: &Request) -> Vec<Value> {
             Message::Assistant { text, exchanges, native } => {
                 push("model", native.as_ref().map_or_else(|| rebuilt(text, exchanges), |native| native.blocks.clone()));
                 push("user", exchanges.iter().map(|one| response(one, native.is_some())).collect());
-                // Beside the results, they would not count as one for each call.
+                // Pictures go separately: beside the results, the parts would not count as one for each call.
                 push("user", exchanges.iter().flat_map(|one| &one.images).map(inline).collect());
             }
         }

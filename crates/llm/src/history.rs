@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::{Exchange, Message, Request};
 
-/// Only the model that wrote a native reply can read it back.
+/// Identifies the model that writes a native reply, since only that model can read it back.
 pub(crate) fn issuer(model: &Model) -> String {
     format!("{} {} {}", model.api, model.base_url.origin().ascii_serialization(), model.id)
 }
@@ -24,7 +24,8 @@ pub(crate) fn own_name(wire: &str, tools: &[ToolSpec]) -> String {
     tools.iter().map(|tool| &*tool.name).find(|name| wire_name(name) == wire).unwrap_or(wire).to_owned()
 }
 
-/// Afterwards names, ids and arguments are as the wire wants them, and every native reply is this model's own.
+/// Fits a request to `model`. Afterwards names, ids and arguments are as the wire wants them, and every native reply is
+/// this model's own.
 pub(crate) fn adapt(request: &Request, model: &Model) -> Request {
     let mut request = request.clone();
     let issuer = issuer(model);
@@ -67,7 +68,7 @@ fn fit(text: &mut String, images: &mut Vec<Image>, model: &Model) {
     }
 }
 
-/// Each provider has its own reason to reject a schema without these two.
+/// Adds `type` and `properties` where they are missing, since providers reject a schema without them.
 fn object_schema(schema: &Value) -> Value {
     let mut schema = schema.as_object().cloned().unwrap_or_default();
     schema.entry("type").or_insert(json!("object"));
@@ -75,7 +76,7 @@ fn object_schema(schema: &Value) -> Value {
     schema.into()
 }
 
-/// Also true of a schema that allows an object among other types.
+/// Whether a schema describes an object, alone or among other types.
 pub(crate) fn describes_object(schema: &Value) -> bool {
     schema["type"] == "object" || items_of(&schema["type"]).any(|kind| kind == "object")
 }
@@ -94,7 +95,7 @@ pub(crate) fn is_strict(schema: &Value) -> bool {
     }
 }
 
-/// For models that take a number of thinking tokens instead of a level.
+/// Turns a level into a number of thinking tokens, for models that take such a number instead.
 pub(crate) fn thinking_budget(level: Reasoning) -> u32 {
     match level {
         Reasoning::None => 0,
@@ -110,7 +111,7 @@ pub(crate) fn data_url(image: &Image) -> String {
     format!("data:{};base64,{}", image.media_type, image.data)
 }
 
-/// A call whose arguments came as JSON text.
+/// Builds a call whose arguments came as JSON text.
 pub(crate) fn call_of(id: &Value, name: &Value, arguments: &Value) -> ToolCall {
     let arguments = match arguments {
         Value::Null => json!({}),

@@ -19,7 +19,8 @@ pub(crate) const FORMAT: Format = Format {
 
 fn body(model: &Model, request: &Request) -> Value {
     let host = model.base_url.host_str().unwrap_or_default();
-    let (is_openai, is_openrouter) = (host == "api.openai.com", host == "openrouter.ai");
+    let is_openai = host == "api.openai.com";
+    let is_openrouter = host == "openrouter.ai";
     let mut body = json!({"model": model.id, "messages": messages(request), "stream": true, "stream_options": {"include_usage": true}});
     if !request.tools.is_empty() {
         let tools = request.tools.iter().map(|tool| {
@@ -103,7 +104,7 @@ struct Deltas {
     calls: Vec<Value>,
     /// OpenRouter's signed and encrypted reasoning.
     details: Vec<Value>,
-    /// DeepSeek wants back what it sent under this name.
+    /// Whether the reasoning came as `reasoning_content`. DeepSeek wants back what it sent under this name.
     has_reasoning_content: bool,
 }
 
@@ -115,7 +116,9 @@ impl Deltas {
         };
         let Some(call) = self.calls.iter_mut().rev().find(is_same) else {
             let function = &delta["function"];
-            let (index, id, extra) = (&delta["index"], &delta["id"], &delta["extra_content"]);
+            let index = &delta["index"];
+            let id = &delta["id"];
+            let extra = &delta["extra_content"];
             return self.calls.push(json!({"index": index, "id": id, "extra": extra, "name": function["name"], "arguments": function["arguments"]}));
         };
         if text_of(&call["name"]).is_empty() {
@@ -139,7 +142,8 @@ impl Deltas {
 
 impl Decoder for Deltas {
     fn take(&mut self, chunk: &Value, answer: &mut Answer) {
-        let (choice, usage) = (&chunk["choices"][0], &chunk["usage"]);
+        let choice = &chunk["choices"][0];
+        let usage = &chunk["usage"];
         let delta = &choice["delta"];
         let text = |field: &str| delta[field].as_str().filter(|text| !text.is_empty());
         self.has_reasoning_content |= text("reasoning_content").is_some();

@@ -1,4 +1,4 @@
-//! `POST /responses`, with nothing stored at the provider.
+//! OpenAI's format `POST /responses`, with nothing stored at the provider.
 
 use perch_config::Model;
 use perch_protocol::{Image, Reasoning, ToolCall, Usage};
@@ -68,7 +68,7 @@ fn input(request: &Request) -> Vec<Value> {
     items
 }
 
-/// Without the items' own ids, which would ask for the reasoning that came with them.
+/// Rebuilds a reply without the items' own ids, which would ask for the reasoning that came with them.
 fn rebuilt(text: &str, exchanges: &[Exchange]) -> Vec<Value> {
     let said = (!text.is_empty())
         .then(|| json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]}));
@@ -95,7 +95,8 @@ impl Decoder for Items {
             "reasoning_summary_part.added" if !answer.thinking.is_empty() => answer.thinking += "\n\n",
             "output_item.done" => self.0.push(chunk["item"].clone()),
             ending @ ("completed" | "incomplete" | "failed") => {
-                let (response, usage) = (&chunk["response"], &chunk["response"]["usage"]);
+                let response = &chunk["response"];
+                let usage = &chunk["response"]["usage"];
                 if self.0.is_empty() {
                     self.0.extend(items_of(&response["output"]).cloned());
                 }

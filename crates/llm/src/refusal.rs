@@ -47,7 +47,7 @@ pub(crate) fn of_response(status: u16, headers: &HeaderMap, body: &str, key: Opt
     LlmError::Status { status, message, passing, delay }
 }
 
-/// An error that came after a 200.
+/// Finds an error that came inside the stream, after a status of 200.
 pub(crate) fn in_stream(chunk: &Value, key: Option<&str>) -> Option<LlmError> {
     let error =
         error_in(chunk).or_else(|| error_in(&chunk["response"])).or((chunk["type"] == "error").then_some(chunk))?;

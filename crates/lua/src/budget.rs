@@ -17,7 +17,7 @@ pub(crate) const SPENT: &str = "it computed for more than 2 seconds without a pa
 #[derive(Clone)]
 pub(crate) struct Budget {
     epoch: Instant,
-    /// Milliseconds from `epoch`, and one more; 0 while the state rests.
+    /// When the state became busy, in milliseconds from `epoch` plus one. It is 0 while the state rests.
     busy_since: Arc<AtomicU64>,
 }
 

@@ -29,11 +29,11 @@ pub(crate) struct Job {
 pub(crate) struct Vitals {
     pub budget: Budget,
     pub timers: AtomicUsize,
-    /// Its memory has filled up for good.
+    /// Whether the state's memory has filled up for good.
     pub is_full: AtomicBool,
 }
 
-/// Dropping it ends the state, with its timers.
+/// The handle to a Lua state. Dropping it ends the state, with its timers.
 pub struct Engine {
     jobs: mpsc::Sender<Job>,
     vitals: Arc<Vitals>,
@@ -41,13 +41,15 @@ pub struct Engine {
 }
 
 impl Engine {
-    /// `handler` serves the loading, and timers.
+    /// Starts a state and loads `sources` into it. `handler` answers the requests of the loading and of timers.
     pub async fn start(sources: Sources, handler: Arc<dyn RequestHandler>) -> Result<Self, LuaError> {
         let (jobs, inbox) = mpsc::channel(WAITING_CALLS);
         let vitals =
             Arc::new(Vitals { budget: Budget::new(), timers: AtomicUsize::new(0), is_full: AtomicBool::new(false) });
-        let (runtime, own_vitals, own_handler, native_modules) =
-            (tokio::runtime::Handle::current(), vitals.clone(), handler.clone(), sources.has_rocks());
+        let runtime = tokio::runtime::Handle::current();
+        let own_vitals = vitals.clone();
+        let own_handler = handler.clone();
+        let native_modules = sources.has_rocks();
         std::thread::Builder::new()
             .name("lua".to_owned())
             .stack_size(STACK_BYTES)
@@ -85,7 +87,7 @@ impl Engine {
             .map_err(|error| LuaError::Script(format!("An extension returned what Perch cannot use: {error}")))
     }
 
-    /// Whether it has to be replaced.
+    /// Whether the state has ended, is stuck or is out of memory, and so has to be replaced.
     pub fn is_lost(&self) -> bool {
         self.jobs.is_closed() || self.vitals.budget.is_hopeless() || self.vitals.is_full.load(Ordering::Relaxed)
     }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 pub struct Manifest {
     pub tools: Vec<ToolInfo>,
     pub commands: Vec<CommandInfo>,
-    /// In order of loading. A key is called by its place here.
+    /// The key bindings, in order of loading. A key is called by its index here.
     pub keys: Vec<KeyInfo>,
     /// The events that have hooks, and `segment` and `message` if there are segments and renderers of messages.
     pub hooks: Vec<String>,

@@ -24,7 +24,7 @@ const MEMORY_BYTES: usize = 64 << 20;
 const CPU_SECONDS: u64 = 3;
 const LINE_BYTES: u64 = 4 << 20;
 
-/// The parent's side. An error in `answer` ends the script, whatever that does to catch it.
+/// Runs a script from the parent's side. An error in `answer` ends the script, even if the script tries to catch it.
 pub(crate) async fn run(
     lua: Lua,
     (source, answer, seconds): (String, Function, u32),
@@ -44,7 +44,8 @@ async fn converse(lua: &Lua, source: String, answer: Function) -> Outcome<Json> 
     let (mut child, _group) =
         Group::spawn(Command::new(program).arg(HELPER).env_clear().stderr(Stdio::null())).map_err(failed)?;
     let (mut stdin, stdout) = child.stdin.take().zip(child.stdout.take()).ok_or("The script has no pipes.")?;
-    let (mut stdout, mut next) = (BufReader::new(stdout), json!(source));
+    let mut stdout = BufReader::new(stdout);
+    let mut next = json!(source);
     loop {
         let mut line = String::new();
         stdin.write_all(format!("{next}\n").as_bytes()).await.map_err(failed)?;
@@ -61,7 +62,7 @@ async fn converse(lua: &Lua, source: String, answer: Function) -> Outcome<Json> 
     }
 }
 
-/// The child's side.
+/// Runs in the child process: receives the script, evaluates it within limits, and sends the result.
 pub fn serve() -> io::Result<()> {
     setrlimit(Resource::Cpu, Rlimit { current: Some(CPU_SECONDS), maximum: Some(CPU_SECONDS) })?;
     setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) })?;

@@ -62,7 +62,7 @@ fn is_plain(word: &str) -> bool {
     word.starts_with(char::is_alphanumeric) && word.chars().all(|ch| ch.is_ascii_alphanumeric() || "-_.".contains(ch))
 }
 
-/// Without a `wanted` version, any will do.
+/// Whether the rock in `folder` is installed in the `wanted` version. Without one, any version will do.
 fn has_version(folder: &Path, wanted: Option<&String>) -> bool {
     let mut installed = folder.read_dir().into_iter().flatten().flatten();
     installed.any(|entry| {

@@ -37,7 +37,7 @@ pub enum Wanted {
     ShippedOnly,
 }
 
-/// `builtin/api/loader.lua` reads this.
+/// All that a state is to load. `builtin/api/loader.lua` reads this.
 #[derive(Debug, Serialize)]
 pub struct Sources {
     cwd: String,
@@ -53,7 +53,7 @@ pub struct Sources {
 }
 
 impl Sources {
-    /// Installs the rocks that are missing.
+    /// Gathers the code to load, and installs the rocks that are missing.
     pub async fn gather(config: &Config, cwd: &str, wanted: Wanted, built_in_commands: Vec<CommandInfo>) -> Self {
         let settings = &config.extensions;
         let is_allowed = |name: &str| {
@@ -67,7 +67,8 @@ impl Sources {
                 is_entry: true,
             })
         };
-        let (workflows, tree) = (config.workflows(), config.places.data.join("rocks"));
+        let workflows = config.workflows();
+        let tree = config.places.data.join("rocks");
         let mut sources = Self {
             cwd: cwd.to_owned(),
             files: SHIPPED.into_iter().filter_map(shipped).collect(),

@@ -17,11 +17,11 @@ macro_rules! api {
     ($($name:literal),+) => { [$(($name, include_str!(concat!("../builtin/api/", $name, ".lua")))),+] };
 }
 
-/// Each is given the table `core`, and adds to it. The last adds the functions that Perch calls.
+/// The files of the API. Each is given the table `core`, and adds to it. The last adds the functions that Perch calls.
 const API: [(&str, &str); 8] = api!("base", "system", "registry", "chat", "view", "jobs", "loader", "dispatch");
 
 tokio::task_local! {
-    /// That of the call in progress.
+    /// The request handler of the call in progress.
     pub(crate) static HANDLER: Arc<dyn RequestHandler>;
 }
 

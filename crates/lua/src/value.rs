@@ -1,4 +1,4 @@
-//! Between Lua's values and JSON.
+//! Converts between Lua's values and JSON.
 //!
 //! An empty table is a list, unless it came from JSON as an object or is a schema's `properties`. Bytes that are not
 //! UTF-8 are spelt out, since tools return whatever programs print.
@@ -64,7 +64,8 @@ fn convert(value: &Value, depth: usize, room: &mut usize) -> Result<Json> {
             let mut fields = serde_json::Map::new();
             for pair in table.pairs::<Value, Value>() {
                 let (key, value) = pair?;
-                let (key, json) = (key.to_string()?, convert(&value, depth + 1, room)?);
+                let key = key.to_string()?;
+                let json = convert(&value, depth + 1, room)?;
                 spend(room, key.len())?;
                 let is_empty_properties = key == "properties" && json.as_array().is_some_and(Vec::is_empty);
                 fields.insert(key, if is_empty_properties { serde_json::Map::new().into() } else { json });

@@ -28,7 +28,7 @@ impl FailureLog {
         McpError::Ended(line.map(|line| format!(" Its last words: {}", self.safe(line))).unwrap_or_default())
     }
 
-    /// Until the program, if there is one, has closed its standard error.
+    /// Waits until the program, if there is one, has closed its standard error.
     pub async fn until_silent(&self) {
         self.listening.close();
         self.listening.wait().await;
@@ -39,7 +39,7 @@ impl FailureLog {
         excerpt(&secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "[redacted]")), 300)
     }
 
-    /// Fills in `${NAME}`.
+    /// Replaces each `${NAME}` with the value of that variable, and keeps the result out of messages.
     pub fn fill(&self, text: &str) -> Result<String, McpError> {
         static VARIABLE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\$\{(\w+)\}").expect("the pattern is valid"));
         let mut filled = text.to_owned();

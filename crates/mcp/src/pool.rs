@@ -80,7 +80,7 @@ struct Slot {
 struct Link {
     state: watch::Receiver<(State, Option<Peer<RoleClient>>)>,
     failure_log: FailureLog,
-    /// Until then, whoever needs it waits for it to start.
+    /// Until this moment, whoever needs the server waits for it to start.
     patience: Instant,
 }
 
@@ -90,7 +90,7 @@ impl Pool {
         self.settled(wanted).await.state.borrow().0.clone()
     }
 
-    /// `name` is as the server knows it. Dropping the call cancels it.
+    /// Calls the tool that the server knows as `name`. Dropping the future cancels the call.
     pub async fn call(&self, wanted: &Wanted, name: String, arguments: Value) -> Result<Called, McpError> {
         let link = self.settled(wanted).await;
         let peer = match link.state.borrow().clone() {
@@ -111,12 +111,12 @@ impl Pool {
         self.0.lock().retain(|slot| slot.used_at.elapsed() < UNUSED);
     }
 
-    /// So that they are tried again at once, and waited for.
+    /// Forgets the servers that have failed, so that they are tried again at once, and waited for.
     pub fn forget_failures(&self) {
         self.0.lock().retain(|slot| !matches!(slot.link.state.borrow().0, State::Failed(_)));
     }
 
-    /// Returns once their programs have ended, which the end of this process would not see to.
+    /// Ends all servers and waits for their programs, which would not end merely because this process does.
     pub async fn close(&self) {
         let slots = std::mem::take(&mut *self.0.lock());
         let witnesses: Vec<FailureLog> = slots.into_iter().map(|slot| slot.link.failure_log).collect();
@@ -145,12 +145,14 @@ impl Pool {
         slots.retain(|slot| slot.wanted != *wanted);
         let (sender, state) = watch::channel((State::Starting, None));
         let link = Link { state, failure_log: FailureLog::default(), patience: Instant::now() + wait };
-        let (own, failure_log) = (wanted.clone(), link.failure_log.clone());
+        let own = wanted.clone();
+        let failure_log = link.failure_log.clone();
         let task = tokio::spawn(async move {
             let Err(error) = run(&own, &sender, &failure_log).await;
             sender.send_modify(|(state, _)| *state = State::Failed(error));
         });
-        let (now, _task) = (Instant::now(), AbortOnDropHandle::new(task));
+        let now = Instant::now();
+        let _task = AbortOnDropHandle::new(task);
         slots.push(Slot { wanted: wanted.clone(), link: link.clone(), started_at: now, used_at: now, _task });
         link
     }

@@ -43,11 +43,11 @@ pub enum ToolRequest {
 pub trait ToolBackend: Send + Sync + 'static {
     fn may_send(&self) -> bool;
 
-    /// Dropping it withdraws a question. The error is for the agent to read.
+    /// Carries out one request. Dropping the future withdraws a question. The error is for the agent to read.
     fn perform(&self, request: ToolRequest) -> impl Future<Output = Result<String, String>> + Send;
 }
 
-/// Returns when the client hangs up.
+/// Serves MCP on standard input and output, until the client hangs up.
 pub async fn serve(backend: impl ToolBackend) -> Result<(), String> {
     let service = Server(backend).serve(rmcp::transport::stdio()).await;
     let service = service.map_err(|error| format!("No MCP client spoke on standard input: {error}."))?;
@@ -108,7 +108,8 @@ fn tools(may_send: bool) -> Vec<Tool> {
         let schema = schema.into_iter().map(|(key, value)| (key.to_owned(), value)).collect();
         Tool::new(name, description, Arc::new(schema)).with_annotations(ToolAnnotations::new().read_only(read_only))
     };
-    let (text, pane) = (json!({"type": "string"}), json!({"type": "string", "description": "Its id or label"}));
+    let text = json!({"type": "string"});
+    let pane = json!({"type": "string", "description": "Its id or label"});
     let mut tools = vec![
         tool(
             "ask_user",

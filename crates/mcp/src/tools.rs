@@ -26,7 +26,7 @@ const NAME_BYTES: usize = 57;
 pub struct RemoteTool {
     /// Its name is `mcp.SERVER.TOOL`.
     pub spec: ToolSpec,
-    /// As the server knows it.
+    /// The name by which the server knows the tool.
     pub own_name: String,
 }
 
@@ -34,11 +34,11 @@ pub struct RemoteTool {
 pub struct Called {
     pub text: String,
     pub failed: bool,
-    /// In Base64.
+    /// The pictures in the result, in Base64.
     pub images: Vec<String>,
 }
 
-/// A tool that no provider would take is left out, since it would fail every request.
+/// Lists a server's tools. One that no provider would take is left out, since it would fail every request.
 pub(crate) async fn list(
     peer: &Peer<RoleClient>,
     server: &str,
@@ -69,7 +69,7 @@ fn remote_tool(server: &str, tool: Tool) -> Option<RemoteTool> {
     is_usable.then(|| RemoteTool { spec, own_name: tool.name.into_owned() })
 }
 
-/// OpenAI refuses an array without them.
+/// Adds `items` to each array in a schema that lacks it, since OpenAI refuses such an array.
 fn give_arrays_items(schema: &mut Value) {
     match schema {
         Value::Array(parts) => parts.iter_mut().for_each(give_arrays_items),
@@ -114,7 +114,8 @@ pub(crate) async fn call(
 }
 
 fn called(result: CallToolResult) -> Called {
-    let (mut parts, mut images) = (Vec::new(), Vec::new());
+    let mut parts = Vec::new();
+    let mut images = Vec::new();
     for block in result.content {
         match block {
             ContentBlock::Text(text) => parts.push(text.text),

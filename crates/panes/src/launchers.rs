@@ -25,21 +25,21 @@ printf '%s\n' "$PATH"
 for program do ! command -v "$program" >/dev/null || echo "$program"; done"#;
 
 pub struct Launchers {
-    /// On which the agents were found.
+    /// The agents were found on this PATH.
     pub path: String,
     pub all: Vec<Launch>,
 }
 
 pub struct Launch {
     pub launcher: Launcher,
-    /// `None` for the user's shell.
+    /// This is `None` for the user's shell.
     pub command: Option<String>,
-    /// Who may get a first prompt.
+    /// Says who may get a first prompt.
     pub recipient: Recipient,
 }
 
 impl Launchers {
-    /// Agents, then the user's own, then a shell. One of the user's own replaces another of its name.
+    /// Lists agents, then the user's own launchers, then a shell. One of the user's own replaces another of its name.
     pub async fn find(host: &dyn Host, own: &BTreeMap<String, String>) -> Result<Self, HostError> {
         let found = host.run(Run::script(FIND, program::agents().map(|(program, _)| program), DEADLINE)).await?.text();
         let (path, programs) = found.split_once('\n').unwrap_or_default();

@@ -16,12 +16,12 @@ const FOLDER: OFlags = NO_LINK.union(OFlags::DIRECTORY).union(OFlags::PATH);
 #[cfg(not(target_os = "linux"))]
 const FOLDER: OFlags = NO_LINK.union(OFlags::DIRECTORY);
 
-/// For reading, and only a plain file.
+/// Opens a file for reading. Anything but a plain file is refused.
 pub fn open_exactly(path: &Path) -> io::Result<File> {
     open_in(&folder_of(path, false)?, path)
 }
 
-/// All or nothing, with any folders that are missing, and with the mode and the owner that the file had.
+/// Replaces a file atomically, and makes any folders that are missing. The file keeps its mode and its owner.
 pub fn replace_exactly(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let folder = folder_of(path, true)?;
     let old = match open_in(&folder, path) {

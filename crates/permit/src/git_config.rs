@@ -55,7 +55,7 @@ impl Entry {
         patterns.split_whitespace().any(|pattern| WildMatch::new(pattern).matches(&self.key))
     }
 
-    /// As it would stand in a file.
+    /// Writes the entry as it would stand in a config file.
     pub fn lines(&self) -> String {
         let quoted = |text: &str| text.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n");
         let (table, name) = self.key.rsplit_once('.').unwrap_or_default();
@@ -74,13 +74,13 @@ impl Entry {
 }
 
 impl Git {
-    /// Those of this process's variables that say where the user's config is.
+    /// Returns those of this process's variables that say where the user's config is.
     pub fn variables() -> BTreeMap<String, String> {
         let names = ["HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM"];
         names.into_iter().filter_map(|name| Some((name.to_owned(), std::env::var(name).ok()?))).collect()
     }
 
-    /// It runs outside the sandbox, so no `git` in a `writable` folder is taken for it.
+    /// Git runs outside the sandbox, so the `writable` folders are left out of the path on which it is found.
     pub fn new(variables: BTreeMap<String, String>, writable: &[PathBuf]) -> Self {
         let is_safe = |folder: &PathBuf| {
             let real = folder.canonicalize().unwrap_or_default();
@@ -91,7 +91,7 @@ impl Git {
         Self { variables, search_path: std::env::join_paths(safe).unwrap_or_default() }
     }
 
-    /// All that holds in a worktree's top folder, the weakest first. Nothing, where there is no git.
+    /// Lists the settings that hold in a worktree's top folder, the weakest first. Without git, the list is empty.
     pub fn settings(&self, top: &Path) -> Vec<GitSetting> {
         let listing = self.list(top, &["--show-scope", "--show-origin"], &[]).unwrap_or_default();
         let fields: Vec<&str> = listing.split('\0').collect();
@@ -103,7 +103,7 @@ impl Git {
         fields.as_chunks().0.iter().map(setting).collect()
     }
 
-    /// What one file says, without what it includes. `None` if git cannot read it.
+    /// Lists what one file says, without what it includes. Returns `None` if git cannot read it.
     pub fn entries_of(&self, text: &[u8]) -> Option<Vec<Entry>> {
         let listing = self.list(Path::new("/"), &["--no-includes", "--file", "-"], text)?;
         Some(listing.split_terminator('\0').map(Entry::parse).collect())
@@ -134,7 +134,8 @@ pub(crate) fn files_that_git_obeys(settings: &[GitSetting], top: &Path) -> Vec<P
     files
 }
 
-/// The same for the repository that `folder` is in, with links resolved and with what its hooks link to.
+/// Lists the files and folders from which git takes config or hooks for the repository that `folder` is in. Links are
+/// resolved, and what the hooks link to is included.
 pub fn git_hooks_and_includes(folder: &Path) -> Vec<PathBuf> {
     let Some(top) = folder.ancestors().find(|folder| folder.join(".git").exists()) else { return Vec::new() };
     let settings = Git::new(Git::variables(), &[top.to_owned()]).settings(top);
@@ -144,7 +145,7 @@ pub fn git_hooks_and_includes(folder: &Path) -> Vec<PathBuf> {
     files.iter().chain(&linked).filter_map(|path| Some(crate::paths::follow_links(path).ok()?.path)).collect()
 }
 
-/// A hook is often a link to a script among the project's files.
+/// Lists the links in a folder, since a hook is often a link to a script among the project's files.
 pub(crate) fn links_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let entries = folder.read_dir().into_iter().flatten().flatten();
     entries.map(|entry| entry.path()).filter(|path| path.is_symlink())

@@ -18,14 +18,14 @@ const MAX_LINKS: usize = 40;
 #[derive(Default)]
 pub(crate) struct Followed {
     pub path: PathBuf,
-    /// Each with its target, as it is written.
+    /// Each link on the way, with its target as it is written.
     pub links: Vec<(PathBuf, PathBuf)>,
 }
 
-/// An absolute path without links or `..`, also to something that does not exist yet.
+/// Makes a path absolute, without links or `..`. It may name something that does not exist yet.
 pub fn resolve(cwd: &Path, path: &str) -> io::Result<PathBuf> {
     let resolved = follow_links(&cwd.join(expand_home(path)))?.path;
-    // It goes on as text, and would then name another file.
+    // The path is passed on as text, and one that is not UTF-8 would then name another file.
     if resolved.to_str().is_some() {
         Ok(resolved)
     } else {

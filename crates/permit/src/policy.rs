@@ -12,7 +12,7 @@ use crate::{Fence, command, paths, sensitive};
 /// Where other agents keep the skills that Perch also loads. A skill may bring scripts.
 const SKILLS: [&str; 3] = ["~/.agents/skills", "~/.claude/skills", "~/.codex/skills"];
 
-/// Paths are [resolved](crate::resolve).
+/// Something that the agent wants to do. Its paths are [resolved](crate::resolve).
 #[derive(Clone, Copy, Debug)]
 pub enum Action<'a> {
     Read(&'a Path),
@@ -40,7 +40,8 @@ pub enum Action<'a> {
 pub enum Verdict {
     Allow,
     Refuse(String),
-    /// With what the user may allow for the rest of the chat, unless this has to be asked every time.
+    /// The user must be asked. The grant is what they may allow for the rest of the chat; without one, they are asked
+    /// every time.
     Ask(Option<Grant>),
 }
 
@@ -78,7 +79,8 @@ impl Policy {
         let own = |path: &Path| resolve(&path.to_string_lossy());
         let key_files =
             config.auth.values().filter_map(|auth| if let Auth::File(path) = auth { Some(path) } else { None });
-        let (settings, home) = (&config.permissions, &config.places.config);
+        let settings = &config.permissions;
+        let home = &config.places.config;
         let entries = [home.clone(), home.join("extensions")]
             .into_iter()
             .flat_map(|folder| folder.read_dir())
@@ -152,7 +154,8 @@ impl Policy {
             Action::Show(path) => grant(format!("show {}", path.display()), "showing this to commands".to_owned()),
             Action::Edit(path) if is_inside(path) && self.mode == PermissionMode::AcceptEdits => return Verdict::Allow,
             Action::Read(path) => {
-                let folder = path.parent().filter(|_| !path.is_dir()).unwrap_or(path).display();
+                let folder = if path.is_dir() { path } else { path.parent().unwrap_or(path) };
+                let folder = folder.display();
                 grant(format!("read {folder}"), format!("reading in {folder}"))
             }
             Action::Edit(path) if is_inside(path) => grant("edit".to_owned(), "edits in the workspace".to_owned()),
@@ -234,7 +237,7 @@ impl Policy {
         self.hidden.iter().map(PathBuf::as_path).chain(["/proc", "/dev", "/sys"].map(Path::new))
     }
 
-    /// What is written there is run later, outside the sandbox.
+    /// Whether what is written at `path` would be run later, outside the sandbox.
     fn is_guarded(&self, path: &Path) -> bool {
         let is_in = |own: &PathBuf| path.starts_with(own) && !self.workspace.starts_with(own);
         let is_a_hook = |folder: &PathBuf| sensitive::hooks_in(folder).any(|hook| hook == path);

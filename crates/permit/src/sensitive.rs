@@ -50,7 +50,7 @@ pub(crate) fn is_self_running(path: &Path, workspace: &Path) -> bool {
     is_named || is_gits || is_own
 }
 
-/// Whether it is one of them itself, wherever it lies. This is asked of every file in a workspace.
+/// Whether `path` itself has a self-running name, wherever it lies. This is asked of every file in a workspace.
 pub(crate) fn has_self_running_name(path: &Path) -> bool {
     static BY_LAST_NAME: LazyLock<HashMap<&OsStr, &str>> = LazyLock::new(|| {
         SELF_RUNNING.split_whitespace().filter_map(|name| Some((Path::new(name).file_name()?, name))).collect()
@@ -58,7 +58,7 @@ pub(crate) fn has_self_running_name(path: &Path) -> bool {
     path.file_name().and_then(|last| BY_LAST_NAME.get(last)).is_some_and(|name| path.ends_with(name))
 }
 
-/// Where they would be at the top of a folder.
+/// Lists where self-running files would be at the top of a folder.
 pub(crate) fn self_running(folder: &Path) -> impl Iterator<Item = PathBuf> {
     SELF_RUNNING.split_whitespace().map(|name| folder.join(name))
 }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{PaneId, SessionId};
 
-/// Whose folder.
+/// The pane or chat whose folder is meant.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Workplace {
@@ -26,13 +26,13 @@ pub enum Against {
 pub struct Changes {
     /// The top of the repository, as people write it.
     pub folder: String,
-    /// `None` if HEAD is detached.
+    /// This is `None` if HEAD is detached.
     pub branch: Option<String>,
     pub base: Option<String>,
     /// Whether this is a worktree beside the repository's own.
     pub is_worktree: bool,
     pub files: Vec<ChangedFile>,
-    /// Files past the limit.
+    /// The number of files past the limit.
     pub left_out: usize,
     /// Names the files that may have changed but cannot be compared, and says why.
     #[serde(default)]
@@ -70,7 +70,7 @@ pub enum FileStatus {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct DiffPage {
     pub lines: Vec<DiffLine>,
-    /// Lines after these.
+    /// The number of lines that follow this page.
     pub more: usize,
 }
 
@@ -80,7 +80,7 @@ pub struct DiffLine {
     pub old: Option<u32>,
     pub new: Option<u32>,
     pub text: String,
-    /// The same, highlighted, as HTML that the server has made safe.
+    /// The highlighted text, as HTML that the server has made safe.
     pub html: String,
 }
 

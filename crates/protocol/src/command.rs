@@ -12,11 +12,11 @@ pub struct Controls {
     pub commands: Vec<CommandInfo>,
     /// The first that matches wins.
     pub keys: Vec<Binding>,
-    /// For the footer.
+    /// The footer shows these.
     pub segments: Vec<String>,
     /// Extensions and files that did not load, each with its place.
     pub problems: Vec<String>,
-    /// With what the chat's project sets.
+    /// The looks include what the chat's project sets.
     pub looks: Option<Looks>,
 }
 
@@ -39,7 +39,7 @@ impl CommandInfo {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Binding {
-    /// Such as `alt+m`, with modifiers in the order `ctrl`, `alt`, `shift`. `ctrl` is also ⌘.
+    /// A chord such as `alt+m`, with modifiers in the order `ctrl`, `alt`, `shift`. `ctrl` is also ⌘.
     pub chord: String,
     pub context: KeyContext,
     pub description: String,
@@ -124,7 +124,7 @@ impl Switch {
         Self::VerboseThinking,
     ];
 
-    /// Its command, and its name there.
+    /// Gives the switch's command, and its name in that command.
     pub fn words(self) -> (&'static str, &'static str) {
         match self {
             Self::ShowMemory => ("show", "memory"),
@@ -141,9 +141,9 @@ impl Switch {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Looks {
     pub theme: Theme,
-    /// By the token's name.
+    /// The key is the token's name.
     pub colours: BTreeMap<String, String>,
-    /// Those that are on.
+    /// The switches that are on.
     pub switches: Vec<Switch>,
     pub tools_collapsed: bool,
     /// Whether the large editor is a program in a tmux window.

@@ -172,14 +172,14 @@ pub enum Outcome {
     },
     /// A message was taken back before it started.
     Withdrawn,
-    /// So was a brief.
+    /// A brief was taken back before it started.
     Cancelled,
-    /// So was a scheduled fire.
+    /// A scheduled fire was taken back before it started.
     Skipped,
 }
 
 impl Outcome {
-    /// Why there is no reply to use, unless there is one.
+    /// Says why there is no reply to use, or gives `None` if there is one.
     pub fn failure(&self) -> Option<&str> {
         Some(match self {
             Self::Done => return None,
@@ -203,7 +203,7 @@ pub struct Reply {
     pub calls: Vec<ToolCall>,
     pub model: String,
     pub usage: Usage,
-    /// In dollars, if the model has prices.
+    /// The cost in dollars, if the model has prices.
     pub cost: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub native: Option<Native>,
@@ -219,10 +219,10 @@ pub struct Native {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ToolCall {
-    /// The provider's, which may be empty or repeat.
+    /// The provider's id for the call, which may be empty or repeat.
     pub id: String,
     pub name: String,
-    /// An object; or, if the model wrote no valid one, its text.
+    /// This is an object or, if the model wrote no valid one, the text that it wrote.
     pub arguments: Value,
 }
 
@@ -264,7 +264,7 @@ pub struct ToolResult {
 pub struct Image {
     pub id: String,
     pub media_type: String,
-    /// Base64. Only in an export, and on the way to a model.
+    /// The picture in Base64. It is filled in only in an export, and on the way to a model.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub data: String,
 }
@@ -279,7 +279,7 @@ impl EventBody {
     }
 }
 
-/// Tokens. The first two counts are totals, and the others are parts of them.
+/// Counts of tokens. The first two are totals, and the others are parts of them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Usage {

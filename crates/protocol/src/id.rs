@@ -32,7 +32,7 @@ opaque_id! {
     PaneId
 }
 opaque_id! {
-    /// One occurrence of one question. Good for one answer.
+    /// One occurrence of one question. It is good for one answer.
     AskId
 }
 opaque_id! {

@@ -5,7 +5,7 @@ use crate::{Ask, PaneId, Timestamp};
 /// What the inbox holds beside the cards.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Inbox {
-    /// From scripts, chats and extensions. A pane's ask is on its card.
+    /// These come from scripts, chats and extensions. A pane's ask is on its card.
     pub asks: Vec<Ask>,
     pub notices: Vec<Notice>,
     pub held: Vec<Held>,
@@ -33,7 +33,7 @@ impl Notice {
 pub struct Held {
     pub id: i64,
     pub pane: PaneId,
-    /// The start of it.
+    /// The start of the message.
     pub text: String,
 }
 
@@ -42,6 +42,6 @@ pub struct Held {
 pub struct Attached {
     pub path: String,
     pub by_clipboard: bool,
-    /// The same, in words.
+    /// Says in words how the file reached the pane.
     pub message: String,
 }

@@ -14,7 +14,7 @@ pub struct HostInfo {
 /// What a new pane can be on one host.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LaunchOptions {
-    /// Latest first.
+    /// The latest folder comes first.
     pub folders: Vec<String>,
     pub launchers: Vec<Launcher>,
 }
@@ -27,7 +27,7 @@ pub struct Launcher {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Folder {
-    /// As people write it.
+    /// The path as people write it.
     pub path: String,
     /// The names of the folders in it.
     pub children: Vec<String>,

@@ -34,7 +34,7 @@ pub enum ProblemCode {
     TooManyRequests,
     Internal,
     Unavailable,
-    /// Made by the browser, when no answer came from Perch at all.
+    /// The browser makes this code when no answer came from Perch at all.
     Offline,
 }
 

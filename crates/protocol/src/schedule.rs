@@ -7,20 +7,20 @@ use crate::{SessionId, Timestamp};
 #[serde(default, deny_unknown_fields)]
 pub struct ScheduleSpec {
     pub prompt: String,
-    /// Five fields, as in a crontab.
+    /// Has five fields, as in a crontab.
     pub cron: Option<String>,
-    /// Such as `30m`.
+    /// An interval, such as `30m`.
     pub every: Option<String>,
-    /// Such as `2027-01-31 09:00`.
+    /// A date and time, such as `2027-01-31 09:00`.
     pub at: Option<String>,
-    /// For `cron` and `at`. Without it, the machine's own.
+    /// The time zone of `cron` and `at`. Without it, the machine's own is used.
     pub time_zone: Option<String>,
     /// A pattern for a pane's label, or its id.
     pub pane: Option<String>,
     pub on: PaneEvent,
     /// Whether a pane's trigger is spent after one fire.
     pub once: bool,
-    /// For the chat that its first fire creates.
+    /// This and `agent` are for the chat that the first fire creates.
     pub cwd: Option<String>,
     pub agent: Option<String>,
 }

@@ -48,7 +48,7 @@ pub struct NewProvider {
     pub name: String,
     pub api: Api,
     pub base_url: String,
-    /// The key itself, or `$NAME` for an environment variable. Empty for none.
+    /// The key itself, or `$NAME` for an environment variable. It is empty if there is no key.
     #[serde(default)]
     pub key: String,
 }
@@ -84,7 +84,7 @@ pub enum Setting {
     QuickReplies(Vec<String>),
 }
 
-/// As a browser's `PushSubscription` gives it.
+/// A subscription, as a browser's `PushSubscription` gives it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PushSubscription {
     pub endpoint: String,

@@ -9,12 +9,12 @@ pub fn clip(text: &str, max: usize) -> String {
     format!("{}…", kept.trim_end())
 }
 
-/// `text` on one line, with single spaces.
+/// Puts `text` on one line, with single spaces.
 pub fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-/// `text` with a space for each control character.
+/// Replaces each control character in `text` with a space.
 pub fn printable(text: &str) -> String {
     text.replace(char::is_control, " ")
 }
@@ -29,7 +29,7 @@ pub fn root_cause(error: &dyn std::error::Error) -> String {
     error.source().map_or_else(|| error.to_string(), root_cause)
 }
 
-/// `431`, `18.4k`, `200k`, `1.2M`.
+/// Writes a count as `431`, `18.4k`, `200k` or `1.2M`.
 pub fn short_count(count: u64) -> String {
     let scaled = |unit: u64, sign: char| match (
         count.saturating_add(unit / 20) / unit,
@@ -45,7 +45,7 @@ pub fn short_count(count: u64) -> String {
     }
 }
 
-/// `$0.21`, or `$0.004` for less than a cent.
+/// Writes a cost as `$0.21`, or as `$0.004` for less than a cent.
 pub fn dollars(cost: f64) -> String {
     match (cost * 1000.0).round() as u64 {
         mills @ 1..10 => format!("$0.00{mills}"),
@@ -57,7 +57,7 @@ pub fn plural(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// The first few, and a count of the rest.
+/// Lists the first few names, and counts the rest.
 pub fn some_names(names: &[String]) -> String {
     const SHOWN: usize = 8;
     let shown: Vec<String> = names.iter().take(SHOWN).map(|name| clip(name, 120)).collect();

@@ -15,7 +15,7 @@ impl Timestamp {
         Self(0) + std::time::UNIX_EPOCH.elapsed().unwrap_or_default()
     }
 
-    /// Zero if `earlier` is in fact later.
+    /// Gives the time since `earlier`, or zero if `earlier` is in fact later.
     pub fn since(self, earlier: Self) -> Duration {
         Duration::from_millis(self.0.saturating_sub(earlier.0).try_into().unwrap_or(0))
     }

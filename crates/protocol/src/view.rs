@@ -19,7 +19,7 @@ pub enum Part {
         text: String,
         language: Option<String>,
     },
-    /// In the unified format.
+    /// A diff in the unified format.
     Diff {
         text: String,
     },
@@ -83,7 +83,7 @@ pub struct FormField {
     pub label: String,
     pub value: String,
     pub multiline: bool,
-    /// Makes it a choice.
+    /// With any options, the field is a choice among them.
     pub options: Vec<String>,
 }
 
@@ -91,7 +91,7 @@ pub struct FormField {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Row {
-    /// Its event, or 0 while it is in progress.
+    /// The number of the row's event, or 0 while it is in progress.
     pub seq: u64,
     pub at: Timestamp,
     pub kind: RowKind,
@@ -100,7 +100,7 @@ pub struct Row {
     /// How it ended, in a word or two.
     pub status: String,
     pub failed: bool,
-    /// Plain text.
+    /// The details are plain text.
     pub details: String,
     /// A tool's arguments.
     pub input: String,
@@ -120,9 +120,9 @@ pub struct Row {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum RowKind {
-    /// The user's own.
+    /// A message of the user's own.
     Message,
-    /// From another agent, a schedule or a command.
+    /// A message from another agent, a schedule or a command.
     Incoming,
     Reply,
     Thinking,

@@ -70,7 +70,7 @@ words! {
     #[default]
     Ask = "ask",
     AcceptEdits = "accept-edits" | "accept_edits",
-    /// Read only.
+    /// The agent may only read.
     Plan = "plan",
     Bypass = "bypass",
 }
@@ -97,7 +97,7 @@ words! {
     ExportFormat, "format":
     #[default]
     Markdown = "markdown" | "md",
-    /// JSON Lines.
+    /// The export is in JSON Lines.
     Json = "json" | "jsonl",
 }
 

@@ -19,7 +19,7 @@ const MAX_LISTED: usize = 5;
 pub struct Notification {
     pub title: String,
     pub body: String,
-    /// What it opens.
+    /// A tap on the notification opens this path.
     pub path: String,
     /// The waits that it stands for.
     pub tags: Vec<String>,
@@ -75,7 +75,7 @@ impl Notification {
             }
             _ => return Self::plain(&wait.source, text_of(wait)),
         };
-        let subject = ask.subject.as_deref().filter(|_| ask.kind != AskKind::Secret).unwrap_or_default();
+        let subject = if ask.kind == AskKind::Secret { "" } else { ask.subject.as_deref().unwrap_or_default() };
         let lines: Vec<&str> = ask
             .partial
             .then_some(PARTIAL)
@@ -96,7 +96,7 @@ impl Notification {
         Self { path: format!("/inbox/{}", ask.id), ask: Some(ask.id.clone()), actions, ..plain }
     }
 
-    /// In Declarative Web Push's form, which iOS shows by itself and other browsers hand to the
+    /// Encodes this in Declarative Web Push's form, which iOS shows by itself and other browsers hand to the
     /// service worker. `open` are the tags of all waits, so that stale notifications can be closed.
     pub fn payload(&self, origin: &str, reply_token: Option<&str>, open: &[String], badge: usize) -> Vec<u8> {
         let actions: Vec<_> =
@@ -114,7 +114,7 @@ impl Notification {
             .unwrap_or_else(|| encode(None, &clip(&self.body, 80), &[]))
     }
 
-    /// For a service that finds the whole too large.
+    /// Makes a smaller copy, for a service that finds the whole too large.
     pub fn shrunk(&self) -> Self {
         Self {
             body: clip(&self.body, 80),
@@ -132,7 +132,7 @@ fn text_of(wait: &Wait) -> &str {
     }
 }
 
-/// At most two, as platforms allow. Without any, a tap opens the ask.
+/// Offers at most two actions, as platforms allow. Without any, a tap opens the ask.
 fn actions(ask: &Ask) -> Vec<Action> {
     let first = |effect| ask.options.iter().position(|option| option.effect == effect);
     let is_short = ask.options.len() <= 2 && first(Effect::Standing).is_none();

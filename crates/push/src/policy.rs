@@ -1,4 +1,4 @@
-//! Decides what is worth a buzz, and when. Pure: waits and times go in.
+//! Decides what is worth a buzz, and when. The policy is pure: waits and times go in.
 
 use std::collections::HashSet;
 use std::time::Duration;

@@ -16,7 +16,7 @@ use web_push::{
     WebPushMessageBuilder,
 };
 
-/// In the data folder.
+/// The file in the data folder that holds the VAPID key.
 pub const KEY_FILE: &str = "vapid.key";
 const KNOWN_HOSTS: [&str; 6] = [
     "fcm.googleapis.com",
@@ -54,7 +54,7 @@ pub enum PushError {
 
 pub struct Sender {
     key: PartialVapidSignatureBuilder,
-    /// Made on first use, since root certificates take time and memory.
+    /// The client is made on first use, since root certificates take time and memory.
     http: OnceLock<reqwest::Client>,
 }
 
@@ -79,7 +79,7 @@ impl Sender {
         URL_SAFE_NO_PAD.encode(self.key.get_public_key())
     }
 
-    /// One attempt. `origin` is where the device opens Perch.
+    /// Makes one attempt to send. `origin` is where the device opens Perch.
     pub async fn send(
         &self,
         settings: &PushSettings,
@@ -147,7 +147,8 @@ pub fn check_subscription(settings: &PushSettings, subscription: &PushSubscripti
         .filter(|url| is_sound && url.username().is_empty() && url.password().is_none());
     let url = url.ok_or(PushError::Malformed)?;
 
-    let (host, authority) = (url.host_str().unwrap_or_default(), url.authority());
+    let host = url.host_str().unwrap_or_default();
+    let authority = url.authority();
     let is_known =
         KNOWN_HOSTS.iter().any(|known| if known.starts_with('.') { host.ends_with(known) } else { host == *known });
     let is_named = settings.hosts.iter().any(|named| named.eq_ignore_ascii_case(authority));
@@ -170,7 +171,7 @@ fn subject(settings: &PushSettings, origin: &str) -> String {
     settings.contact.clone().or(own).unwrap_or_else(|| "mailto:perch@example.com".to_owned())
 }
 
-/// Seconds, or a date.
+/// Reads a `Retry-After` header, which holds either seconds or a date.
 fn retry_after(value: &str) -> Option<Duration> {
     let until =
         || jiff::fmt::rfc2822::parse(value).ok()?.timestamp().duration_since(jiff::Timestamp::now()).try_into().ok();
@@ -180,7 +181,7 @@ fn retry_after(value: &str) -> Option<Duration> {
 fn create_key(path: &std::path::Path) -> io::Result<()> {
     let mut key = [0; 32];
     getrandom::fill(&mut key).map_err(|error| io::Error::other(error.to_string()))?;
-    // Linked into place, so that nobody reads half a key and two makers agree on one.
+    // The file is linked into place, so that nobody reads half a key and two makers agree on one.
     let unfinished = path.with_extension(format!("{}.new", std::process::id()));
     let mut file = private_file().truncate(true).open(&unfinished)?;
     file.write_all(URL_SAFE_NO_PAD.encode(key).as_bytes())?;

@@ -1,6 +1,6 @@
 use sha2::{Digest, Sha256};
 
-/// A hash that is the same in every version, since fingerprints are stored.
+/// Gives a hash that is the same in every version, since fingerprints are stored.
 pub fn digest(parts: impl IntoIterator<Item = impl AsRef<str>>) -> u64 {
     let mut text = String::new();
     for part in parts {

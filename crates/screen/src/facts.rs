@@ -1,4 +1,4 @@
-//! What the system knows about a pane, apart from its screen.
+//! Holds what the system knows about a pane, apart from its screen.
 
 use crate::ProcessFacts;
 
@@ -6,14 +6,14 @@ use crate::ProcessFacts;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Facts {
     pub cols: Option<usize>,
-    /// tmux's name for the foreground process.
+    /// This is tmux's name for the foreground process.
     pub command: String,
     pub title: String,
     pub dead: bool,
     pub dead_status: Option<i32>,
     pub alternate_screen: bool,
     pub cursor: Option<Cursor>,
-    /// Lines that have scrolled off the top.
+    /// This counts the lines that have scrolled off the top.
     pub scrolled: usize,
     pub process: ProcessFacts,
 }
@@ -30,7 +30,7 @@ impl Facts {
         self.process.tty.is_some_and(|tty| tty.line_mode)
     }
 
-    /// How a password is read: whole lines, unseen.
+    /// Tells whether the terminal reads whole lines without showing them, which is how a password is read.
     pub fn hides_input(&self) -> bool {
         self.process.tty.is_some_and(|tty| tty.line_mode && !tty.echo)
     }

@@ -1,4 +1,4 @@
-//! What a terminal's screen says. This crate is pure: it runs no program, calls no model and has no clock.
+//! Works out what a terminal's screen says. This crate is pure: it runs no program, calls no model and has no clock.
 //!
 //! [`shape`] reads a screen by its layout alone. [`reading`] says what a model is asked about one, and how much of the
 //! answer to believe. [`eval`] scores the result against labels. None of them matches a vendor's wording.

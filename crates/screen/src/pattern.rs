@@ -1,4 +1,4 @@
-/// A regular expression that is compiled on first use.
+/// Gives a regular expression that is compiled on first use.
 macro_rules! pattern {
     ($source:literal) => {{
         static PATTERN: std::sync::LazyLock<regex::Regex> =

@@ -35,7 +35,7 @@ pub struct Program {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Kind {
     Agent,
-    /// An interactive one. A script is `Other`.
+    /// The shell is interactive. One that runs a script is `Other`.
     Shell,
     Relay,
     Monitor,
@@ -65,7 +65,7 @@ impl Program {
         Self { kind, name }
     }
 
-    /// The same program, now known for an agent by what it draws.
+    /// Marks the program as an agent, for when what it draws has shown it to be one.
     pub fn into_agent(self) -> Self {
         let anonymous = self.name.is_empty()
             || self.name == "other"
@@ -74,7 +74,7 @@ impl Program {
         Self { kind: Kind::Agent, name: if anonymous { "agent".to_owned() } else { self.name } }
     }
 
-    /// The card's `tool`.
+    /// Gives the value of the card's `tool` field.
     pub fn tool(&self) -> &str {
         match self.kind {
             Kind::Agent => &self.name,
@@ -97,12 +97,12 @@ impl Program {
     }
 }
 
-/// Each known agent's program, and what to call it.
+/// Lists each known agent's program, and what to call it.
 pub fn agents() -> impl Iterator<Item = (&'static str, &'static str)> {
     KNOWN.agents.iter().map(|(program, look)| (program.as_str(), look.name.as_str()))
 }
 
-/// A command line as a person would have typed it.
+/// Writes a command line as a person would have typed it.
 pub fn command_line(argv: &[String]) -> String {
     let program = argv.first().map(|path| file_name(path));
     let line: Vec<&str> = program.into_iter().chain(argv.iter().skip(1).map(String::as_str)).collect();
@@ -120,7 +120,7 @@ fn name_of(argv: &[String]) -> String {
     names.find(|name| !KNOWN.launchers.contains(name) && name != "run").filter(is_name).unwrap_or(first)
 }
 
-/// `/usr/bin/python3.11` is `python`, `-zsh` is `zsh`, `cli.js` is `cli`.
+/// Reduces a path to a program's name: `/usr/bin/python3.11` is `python`, `-zsh` is `zsh`, `cli.js` is `cli`.
 fn stem(path: &str) -> String {
     let name = file_name(path).trim_start_matches(['-', '.']).split('.').next().unwrap_or_default().to_lowercase();
     if name.starts_with("python") { "python".to_owned() } else { name }

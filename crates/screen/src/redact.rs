@@ -23,12 +23,12 @@ pub fn redact(text: &str, cols: Option<usize>) -> String {
         r#"((?i-u:(?:passw(?:or)?d|passphrase|pwd|secret|token|api[_ -]?key|access[_-]?key|private[_-]?key|credentials?|cookie|[a-z]_key|[a-z]_pass)(?:_[a-z_]+)?["']? *(?:=>|:=|[:=]) *|authorization["']?: *["']?(?:[a-z]+ )?|bearer |--(?:password|token|api-key|secret) ))("[^"\n]+"|'[^'\n]+'|[^ \n"',;]{4,})"#
     );
     let text = named.replace_all(&text, format!("${{1}}{MARK}"));
-    // A prompt that echoes what is typed at it.
+    // A prompt may echo the secret that is typed at it.
     let echoed = pattern!(
         r"(?m)((?i-u:\b(?:pin|otp|passcode|passphrase|password|secret|token|api key)\b)[^:\n]{0,60}: +)[^ \n]+ *$"
     );
     let text = echoed.replace_all(&text, format!("${{1}}{MARK}"));
-    // Perch's own invitations, as link, code and QR code: each is the key to a shell.
+    // Perch's own invitations go too, whether link, code or QR code, since each is the key to a shell.
     let invitation = pattern!(r"(?m)pair\?key=[^ \n]+|^ *[0-9A-Z]{4}-[0-9A-Z]{4} *$|(?:^ *█[█▀▄ ]{24,}(?:\n|$))+");
     let text = invitation.replace_all(&text, MARK);
     let prefixed = pattern!(

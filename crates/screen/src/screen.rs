@@ -1,4 +1,4 @@
-//! A captured screen as styled cells.
+//! Parses a captured screen into styled cells.
 
 use std::collections::VecDeque;
 
@@ -18,7 +18,7 @@ pub(crate) struct Cell {
 }
 
 impl Cell {
-    /// The column after this cell.
+    /// Gives the column after this cell.
     pub fn end(&self) -> usize {
         self.col + self.ch.width().unwrap_or(0)
     }
@@ -27,13 +27,14 @@ impl Cell {
         self.ch.is_whitespace()
     }
 
-    /// Faint or grey: how programs show hints, descriptions and suggestions.
+    /// Tells whether the cell is faint or grey, which is how programs show hints, descriptions and suggestions.
     pub fn is_dim(&self) -> bool {
         self.style.dim
             || match self.style.fg {
                 Some(Colour::Palette(8)) => true,
                 Some(Colour::Rgb(r, g, b)) => {
-                    let (low, high) = (r.min(g).min(b), r.max(g).max(b));
+                    let low = r.min(g).min(b);
+                    let high = r.max(g).max(b);
                     high - low <= 32 && (64..=180).contains(&high)
                 }
                 _ => false,
@@ -60,13 +61,13 @@ impl Screen {
         Self { lines: lines.into() }
     }
 
-    /// Without styles, trailing spaces or trailing blank lines.
+    /// Gives the text without styles, trailing spaces or trailing blank lines.
     pub fn text(&self) -> String {
         let lines: Vec<String> = self.lines.iter().map(|line| text_of(line).trim_end().to_owned()).collect();
         lines.join("\n").trim_end().to_owned()
     }
 
-    /// For drawing, with the cell at `cursor` (column, row) reversed.
+    /// Prepares the screen for drawing, with the cell at `cursor` (column, row) reversed.
     pub fn view(mut self, cursor: Option<(usize, usize)>) -> ScreenView {
         if let Some((col, row)) = cursor
             && let Some(line) = self.lines.get_mut(row)
@@ -102,7 +103,7 @@ pub(crate) fn lines_of(capture: &str) -> impl Iterator<Item = &str> {
     capture.trim_start_matches('\u{feff}').split_terminator('\n')
 }
 
-/// What one line of a capture leaves in force for the next.
+/// A pen holds what one line of a capture leaves in force for the next.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Pen {
     style: Style,
@@ -132,7 +133,7 @@ impl Painter {
 
 impl Perform for Painter {
     fn print(&mut self, ch: char) {
-        // A log of a progress bar: the text after a lone carriage return replaces the line.
+        // In the log of a progress bar, the text after a lone carriage return replaces the line.
         if std::mem::take(&mut self.returned) {
             self.line.clear();
         }
@@ -172,7 +173,10 @@ fn restyle(style: &mut Style, params: &Params) {
             0 => *style = Style::default(),
             1 => style.bold = true,
             2 => style.dim = true,
-            22 => (style.bold, style.dim) = (false, false),
+            22 => {
+                style.bold = false;
+                style.dim = false;
+            }
             3 | 23 => style.italic = *code == 3,
             4 | 24 => style.underline = *code == 4 && rest != [0],
             7 | 27 => style.reverse = *code == 7,
@@ -200,7 +204,7 @@ fn extended_colour(values: &mut dyn Iterator<Item = u16>) -> Option<Colour> {
     }
 }
 
-/// The 256 colours: a theme's sixteen, a cube of six levels, and a ramp of greys.
+/// Looks up one of the 256 colours, which are a theme's sixteen, a cube of six levels, and a ramp of greys.
 fn indexed(index: u16) -> Colour {
     let level = |step: u8| if step == 0 { 0 } else { 55 + 40 * step };
     match u8::try_from(index).unwrap_or(u8::MAX) {
@@ -213,7 +217,7 @@ fn indexed(index: u16) -> Colour {
     }
 }
 
-/// The terminal's alternate character set, in which curses programs draw boxes.
+/// Translates a character from the terminal's alternate character set, in which curses programs draw boxes.
 fn line_drawing(ch: char) -> char {
     "jklmnqtuvwx".chars().zip("┘┐┌└┼─├┤┴┬│".chars()).find(|(letter, _)| *letter == ch).map_or(ch, |(_, line)| line)
 }

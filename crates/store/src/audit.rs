@@ -84,7 +84,7 @@ impl AuditStore {
         Ok(())
     }
 
-    /// Newest first, from below the row `before`.
+    /// Lists rows newest first, starting below the row `before`.
     pub async fn list(&self, before: Option<i64>, limit: u32) -> Result<Vec<Typed>> {
         let query = sqlx::query_as(select_typed!("WHERE id < ? ORDER BY id DESC LIMIT ?"));
         query
@@ -107,6 +107,7 @@ impl AuditStore {
 }
 
 fn typed((id, at, device, pane, target, what, delivery, reason): TypedRow) -> Result<Typed> {
-    let (at, pane) = (Timestamp(at), pane.map(PaneId::new));
+    let at = Timestamp(at);
+    let pane = pane.map(PaneId::new);
     Ok(Typed { id, at, device, pane, target, what, delivery: from_word(delivery)?, reason })
 }

@@ -41,7 +41,7 @@ impl ChatStore {
         record(&row.ok_or(StoreError::NoSuchSession)?)
     }
 
-    /// Last modified first, and without children. This order is what "latest" means everywhere.
+    /// Lists chats without their children, last modified first. This order is what "latest" means everywhere.
     pub async fn list(&self, project: Option<&str>, limit: u32) -> Result<Vec<ChatRecord>> {
         let query = sqlx::query(select_chat!(
             "WHERE parent IS NULL AND (?1 IS NULL OR project = ?1) ORDER BY modified_at DESC, id DESC LIMIT ?2"
@@ -49,12 +49,12 @@ impl ChatStore {
         query.bind(project).bind(limit).fetch_all(&self.database.pool).await?.iter().map(record).collect()
     }
 
-    /// Children too.
+    /// Lists the chats that are running, children included.
     pub async fn running(&self) -> Result<Vec<ChatRecord>> {
         sqlx::query(select_chat!("WHERE running")).fetch_all(&self.database.pool).await?.iter().map(record).collect()
     }
 
-    /// Those whose ids start with `prefix`, without children.
+    /// Lists the chats whose ids start with `prefix`, without children.
     pub async fn starting_with(&self, prefix: &str, limit: u32) -> Result<Vec<ChatRecord>> {
         let query =
             sqlx::query(select_chat!("WHERE parent IS NULL AND id >= ?1 AND id < ?1 || '~' ORDER BY id LIMIT ?2"));
@@ -78,7 +78,7 @@ impl ChatStore {
         Ok(perch_protocol::short_id(id.as_str(), before.iter().chain(&after).map(String::as_str)).to_owned())
     }
 
-    /// With its children, its pictures and its place in the search.
+    /// Deletes a chat with its children, its pictures and its place in the search.
     pub async fn delete(&self, id: &SessionId) -> Result<()> {
         sqlx::query("DELETE FROM sessions WHERE id = ?").bind(id.as_str()).execute(&self.database.pool).await?;
         Ok(())
@@ -96,7 +96,7 @@ impl ChatStore {
         rows.into_iter().map(|(key, value)| Ok((key, serde_json::from_str(&value)?))).collect()
     }
 
-    /// Null if there is none.
+    /// Gives the value that the chat keeps under `key`, or null if there is none.
     pub async fn state(&self, id: &SessionId, key: &str) -> Result<Value> {
         let query = sqlx::query_scalar("SELECT value FROM chat_state WHERE session = ? AND key = ?");
         let stored: Option<String> = query.bind(id.as_str()).bind(key).fetch_optional(&self.database.pool).await?;
@@ -108,7 +108,7 @@ impl ChatStore {
         put_image(&mut *self.database.pool.acquire().await?, session, image).await
     }
 
-    /// With its data.
+    /// Loads a picture with its data.
     pub async fn image(&self, session: &SessionId, id: &str) -> Result<Image> {
         let query = sqlx::query_as("SELECT media_type, data FROM images WHERE session = ? AND id = ?");
         let row = query.bind(session.as_str()).bind(id).fetch_optional(&self.database.pool).await?;

@@ -43,7 +43,7 @@ impl DeviceStore {
         Ok(())
     }
 
-    /// Whether there was such a device. Unused invitations go too, since it may have made them.
+    /// Returns whether there was such a device. Unused invitations go too, since it may have made them.
     pub async fn remove(&self, id: &DeviceId) -> Result<bool> {
         let mut tx = self.database.write().await?;
         let removed = sqlx::query("DELETE FROM devices WHERE id = ?").bind(id.as_str()).execute(&mut *tx).await?;
@@ -72,7 +72,7 @@ impl DeviceStore {
         Ok(tx.commit().await?)
     }
 
-    /// Spends the unexpired invitation with this link or code on `device`. False if there is none.
+    /// Spends the unexpired invitation with this link or code on `device`. Returns false if there is none.
     pub async fn redeem_pairing(&self, offered_hash: &[u8], device: &Device, secret_hash: &[u8]) -> Result<bool> {
         let mut tx = self.database.write().await?;
         let spent = sqlx::query("DELETE FROM pairings WHERE ?1 IN (link_hash, code_hash) AND expires_at > ?2")

@@ -5,7 +5,7 @@ use perch_protocol::Timestamp;
 use crate::Result;
 use crate::database::Database;
 
-/// Of each host.
+/// This many folders are kept for each host.
 const KEPT: u32 = 20;
 
 #[derive(Clone)]
@@ -15,7 +15,8 @@ pub struct FolderStore {
 
 impl FolderStore {
     pub async fn remember(&self, host: Option<&str>, path: &str) -> Result<()> {
-        let (host, mut tx) = (host.unwrap_or_default(), self.database.write().await?);
+        let host = host.unwrap_or_default();
+        let mut tx = self.database.write().await?;
         sqlx::query("INSERT OR REPLACE INTO recent_folders (host, path, used_at) VALUES (?, ?, ?)")
             .bind(host)
             .bind(path)
@@ -33,7 +34,7 @@ impl FolderStore {
         Ok(tx.commit().await?)
     }
 
-    /// Latest first.
+    /// Lists a host's folders, latest first.
     pub async fn recent(&self, host: Option<&str>) -> Result<Vec<String>> {
         let query = sqlx::query_scalar("SELECT path FROM recent_folders WHERE host = ? ORDER BY used_at DESC");
         Ok(query.bind(host.unwrap_or_default()).fetch_all(&self.database.pool).await?)

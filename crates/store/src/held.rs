@@ -38,7 +38,8 @@ impl HeldStore {
         Ok(tx.commit().await?)
     }
 
-    /// Oldest first, each with its id and whether it is still held. The others were being typed when Perch ended.
+    /// Lists messages oldest first, each with its id and whether it is still held. The others were being typed when
+    /// Perch ended.
     pub async fn list<T: DeserializeOwned>(&self) -> Result<Vec<(i64, bool, T)>> {
         let query = "SELECT id, delivery = 'held', message FROM held_messages JOIN typed USING (id) ORDER BY id";
         let rows: Vec<(i64, bool, String)> = sqlx::query_as(query).fetch_all(&self.database.pool).await?;

@@ -171,7 +171,8 @@ fn count(totals: &mut Totals, body: &EventBody) {
         }
         EventBody::Spent { usage, cost, .. } => spend(*usage, *cost),
         EventBody::Compacted { through, tokens_after, .. } => {
-            (totals.compacted_through, totals.context_tokens) = (*through, *tokens_after);
+            totals.compacted_through = *through;
+            totals.context_tokens = *tokens_after;
         }
         _ => {}
     }

@@ -35,7 +35,7 @@ impl MemoryStore {
         Ok(delete.execute(&self.database.pool).await?.rows_affected() > 0)
     }
 
-    /// By name.
+    /// Lists an agent's notes in the order of their names.
     pub async fn list(&self, agent: &str) -> Result<Vec<MemoryNote>> {
         let query =
             sqlx::query_as("SELECT name, text, modified_at FROM memory WHERE agent = ? ORDER BY name").bind(agent);

@@ -17,7 +17,7 @@ impl NoticeStore {
         Ok(())
     }
 
-    /// Oldest first.
+    /// Lists the notices, oldest first.
     pub async fn list(&self) -> Result<Vec<Notice>> {
         let rows: Vec<(i64, i64, String)> =
             sqlx::query_as("SELECT id, at, text FROM notices ORDER BY id").fetch_all(&self.database.pool).await?;

@@ -68,7 +68,7 @@ impl PushStore {
         Ok(subscribers.collect())
     }
 
-    /// With `endpoint`, only if the device has not subscribed anew since.
+    /// Removes a device's subscription. If `endpoint` is given, one that the device has made anew since then stays.
     pub async fn remove_subscription(&self, device: &DeviceId, endpoint: Option<&str>) -> Result<()> {
         sqlx::query("DELETE FROM push_subscriptions WHERE device = ? AND endpoint = coalesce(?, endpoint)")
             .bind(device.as_str())

@@ -50,7 +50,8 @@ impl QueueStore {
         if open > limits::WAITING_ENTRIES as i64 {
             return Err(StoreError::QueueFull(limits::WAITING_ENTRIES));
         }
-        let (id, sender) = (entry.id.clone(), entry.origin.sender().cloned());
+        let id = entry.id.clone();
+        let sender = entry.origin.sender().cloned();
         let seq = append(&mut tx, session, &EventBody::Queued(entry), Timestamp::now()).await?;
         sqlx::query(
             "INSERT INTO entries (id, session, client_id, seq, sender, state) VALUES (?, ?, ?, ?, ?, 'waiting')",
@@ -77,12 +78,12 @@ impl QueueStore {
         self.leave_waiting(session, &entry.id, "ended", &ending).await
     }
 
-    /// In order.
+    /// Lists the entries that have not ended, in the order in which they were queued.
     pub async fn open_entries(&self, session: &SessionId) -> Result<Vec<OpenEntry>> {
         self.select_open(select_open!("session = ? ORDER BY seq"), session).await
     }
 
-    /// Those that `sender` has put in the queues of other chats.
+    /// Lists the open entries that `sender` has put in the queues of other chats.
     pub async fn entries_from(&self, sender: &SessionId) -> Result<Vec<OpenEntry>> {
         self.select_open(select_open!("sender = ? ORDER BY entries.id"), sender).await
     }

@@ -13,12 +13,13 @@ pub struct ScheduleStore {
 }
 
 impl ScheduleStore {
-    /// By name.
+    /// Lists the schedules in the order of their names.
     pub async fn list(&self) -> Result<Vec<Schedule>> {
         let query =
             sqlx::query_as("SELECT name, spec, from_config, session, next_at, last FROM schedules ORDER BY name");
         let schedule = |(name, spec, from_config, session, next_at, last): ScheduleRow| {
-            let (session, next_at) = (session.map(SessionId::new), next_at.map(Timestamp));
+            let session = session.map(SessionId::new);
+            let next_at = next_at.map(Timestamp);
             Ok(Schedule { name, spec: serde_json::from_str(&spec)?, from_config, session, next_at, last })
         };
         query.fetch_all(&self.database.pool).await?.into_iter().map(schedule).collect()
@@ -37,7 +38,7 @@ impl ScheduleStore {
         Ok(())
     }
 
-    /// Not for one that has been set anew since it fired.
+    /// Records the result of a fire, unless the schedule has been set anew since it fired.
     pub async fn set_result(&self, name: &str, last: &str) -> Result<()> {
         sqlx::query("UPDATE schedules SET last = ? WHERE name = ? AND last IS NOT NULL")
             .bind(last)

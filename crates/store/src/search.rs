@@ -17,7 +17,7 @@ pub struct SearchStore {
 }
 
 impl SearchStore {
-    /// Newest first. A pane's hit has no title, since only its card knows one.
+    /// Finds hits, newest first. A pane's hit has no title, since only its card knows one.
     pub async fn find(&self, query: &str, limit: u32) -> Result<Vec<Hit>> {
         let terms = words::terms(query);
         let Some(expression) = words::all_of(&terms) else { return Ok(Vec::new()) };

@@ -2,12 +2,13 @@
 
 const MAX_TERMS: usize = 32;
 const MAX_INDEXED_BYTES: usize = 256 << 10;
-/// They would bring up any note at all.
+/// These words are left out of a recall, since they would bring up any note at all.
 const FILLERS: &str = "a about all an and any are as at be but by can could did do does for from had has have he her his \
     how i if in is it its just me my no not now of on or our please s she should so t than that the their them then there \
     these they this to up us was we were what when where which who why will with would you your";
 
-/// Chinese, Japanese, Korean and Thai, which have no spaces between words, or endings attached to them.
+/// Tells whether a character is Chinese, Japanese, Korean or Thai. These have no spaces between words, or have endings
+/// attached to them.
 fn is_unspaced(ch: char) -> bool {
     matches!(ch, '\u{e00}'..='\u{e7f}' | '\u{2e80}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{3ffff}')
 }

@@ -26,7 +26,7 @@ const SPLINTERS: [&[u8]; 20] = [
     b"%end ",
 ];
 
-/// `cases` mutants of the samples, always the same ones; a hundred times as many under `make soak`.
+/// Makes `cases` mutants of the samples, always the same ones, and a hundred times as many under `make soak`.
 pub fn mutants(samples: Vec<Vec<u8>>, cases: usize) -> impl Iterator<Item = Vec<u8>> {
     let cases = if std::env::var_os("PERCH_SOAK").is_some() { 100 * cases } else { cases };
     (0..cases).map(move |case| {

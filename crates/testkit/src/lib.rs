@@ -14,7 +14,7 @@ pub use model::{ClosedPort, ModelServer, Recorded, Script};
 pub use sshd::{Network, Sshd};
 pub use tmux::PrivateTmux;
 
-/// Only turns a hang into a failure; no test measures time with it.
+/// This only turns a hang into a failure; no test measures time with it.
 const PATIENCE: Duration = Duration::from_secs(30);
 
 /// Awaits something that must happen.

@@ -31,8 +31,10 @@ pub struct Sshd {
 
 impl Sshd {
     pub async fn start() -> Self {
-        let (folder, listener) = (tempfile::tempdir().unwrap(), TcpListener::bind("127.0.0.1:0").await.unwrap());
-        let (at, port) = (folder.path().display(), listener.local_addr().unwrap().port());
+        let folder = tempfile::tempdir().unwrap();
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let at = folder.path().display();
+        let port = listener.local_addr().unwrap().port();
         shell(folder.path(), "mkdir home; for key in host user; do ssh-keygen -q -t ed25519 -N '' -f $key; done");
         shell(folder.path(), "echo \"box $(cat host.pub)\" >known_hosts; [ $(id -u) != 0 ] || mkdir -p /run/sshd");
         let client = format!(
@@ -41,8 +43,11 @@ impl Sshd {
         );
         fs::write(folder.path().join("ssh_config"), client).unwrap();
 
-        let (network, tasks) = (watch::Sender::new(Network::Up), Arc::<Mutex<JoinSet<()>>>::default());
-        let (config, state, own) = (folder.path().join("sshd_config"), network.subscribe(), Arc::downgrade(&tasks));
+        let network = watch::Sender::new(Network::Up);
+        let tasks = Arc::<Mutex<JoinSet<()>>>::default();
+        let config = folder.path().join("sshd_config");
+        let state = network.subscribe();
+        let own = Arc::downgrade(&tasks);
         tasks.lock().spawn(async move {
             while let (Ok((client, _)), Some(tasks)) = (listener.accept().await, own.upgrade()) {
                 tasks.lock().spawn(serve(client, config.clone(), state.clone()));
@@ -53,7 +58,7 @@ impl Sshd {
         sshd
     }
 
-    /// The PATH of its sessions, from the next connection on.
+    /// Sets the PATH of its sessions, from the next connection on.
     pub fn set_path(&self, path: &str) {
         let at = self.folder().display();
         let config = format!(
@@ -63,7 +68,7 @@ impl Sshd {
         fs::write(self.folder().join("sshd_config"), config).unwrap();
     }
 
-    /// It has `home`, `known_hosts`, and the keys `host` and `user`.
+    /// Returns the server's folder, which has `home`, `known_hosts`, and the keys `host` and `user`.
     pub fn folder(&self) -> &Path {
         self.folder.path()
     }
@@ -85,7 +90,8 @@ async fn serve(mut client: TcpStream, config: impl AsRef<Path>, mut network: wat
     let (mut near, far) = UnixStream::pair().unwrap();
     let far = far.into_std().unwrap();
     far.set_nonblocking(false).unwrap();
-    let (far, mut sshd) = (OwnedFd::from(far), Command::new("/usr/sbin/sshd"));
+    let far = OwnedFd::from(far);
+    let mut sshd = Command::new("/usr/sbin/sshd");
     sshd.args(["-i", "-q", "-f"]).arg(config.as_ref()).stdin(far.try_clone().unwrap()).stdout(far);
     let _process = sshd.kill_on_drop(true).spawn().expect("sshd is installed");
     drop(sshd);

@@ -14,7 +14,7 @@ pub struct PrivateTmux {
 }
 
 impl PrivateTmux {
-    /// The server itself starts with the first session.
+    /// Makes the folder and names the socket. The server itself starts with the first session.
     #[expect(clippy::new_without_default, reason = "it makes a folder")]
     pub fn new() -> Self {
         let folder = tempfile::Builder::new().prefix("perch-test-").tempdir().unwrap();
@@ -22,12 +22,12 @@ impl PrivateTmux {
         Self { socket, folder }
     }
 
-    /// As in `tmux -L`.
+    /// Returns the socket's name, as in `tmux -L`.
     pub fn socket(&self) -> &str {
         &self.socket
     }
 
-    /// Where panes start.
+    /// Returns the folder in which panes start.
     pub fn folder(&self) -> &Path {
         self.folder.path()
     }
@@ -100,7 +100,7 @@ impl PrivateTmux {
 
 impl Drop for PrivateTmux {
     fn drop(&mut self) {
-        // Either may have gone already.
+        // The server or its socket may have gone already.
         let _ = self.command().arg("kill-server").output();
         let sockets = std::env::var_os("TMUX_TMPDIR").map_or_else(|| "/tmp".into(), PathBuf::from);
         let user = fs::metadata(self.folder()).map_or(0, |folder| folder.uid());

@@ -41,7 +41,7 @@ fn reveal_hunk(hunk: &[&str], shown: &mut String) {
     let mixes_tabs = has('+') && has('-') && has_tabs('+') != has_tabs('-');
 
     for (index, line) in hunk.iter().enumerate().filter(|(_, line)| !line.starts_with('\\')) {
-        let text = line.strip_suffix('\r').filter(|_| !is_last(index)).unwrap_or(line);
+        let text = if is_last(index) { *line } else { line.strip_suffix('\r').unwrap_or(line) };
         if is_changed(line) {
             spell_out(text, mixes_tabs, shown);
             if mixes_endings && text.len() < line.len() {

@@ -8,7 +8,7 @@ pub use diff::reveal;
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Decoded {
-    /// Without a byte-order mark.
+    /// The text has no byte-order mark.
     pub text: String,
     pub encoding: &'static str,
 }
@@ -30,7 +30,7 @@ impl DecodeError {
     }
 }
 
-/// By the byte-order mark, else by the declared `charset`, else as UTF-8. Nothing is guessed, and nothing replaced.
+/// Decodes by the byte-order mark, else by the declared `charset`, else as UTF-8. Nothing is guessed or replaced.
 pub fn decode(bytes: &[u8], charset: Option<&str>) -> Result<Decoded, DecodeError> {
     let named = |label: &str| {
         Encoding::for_label_no_replacement(label.as_bytes())
@@ -44,7 +44,7 @@ pub fn decode(bytes: &[u8], charset: Option<&str>) -> Result<Decoded, DecodeErro
     Ok(Decoded { text: text.into_owned(), encoding: used.name() })
 }
 
-/// For what programs print, which has no encoding of its own: each byte that is not UTF-8 is spelt out, as in `\xfc`.
+/// Reads what programs print, which has no encoding of its own. Each byte that is not UTF-8 is spelt out, as in `\xfc`.
 pub fn escaped(bytes: &[u8]) -> String {
     let mut text = String::with_capacity(bytes.len());
     for chunk in bytes.utf8_chunks() {

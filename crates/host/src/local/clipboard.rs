@@ -61,7 +61,7 @@ pub(super) fn tool() -> Option<&'static str> {
     usable().next().map(|tool| tool.copy[0])
 }
 
-/// Whether the image is now known to be on the clipboard.
+/// Copies the image, and returns whether it is now known to be on the clipboard.
 pub(super) async fn copy(png: &Path) -> bool {
     for tool in usable().collect::<Vec<_>>() {
         if let Ok(true) = timeout(DEADLINE, copy_with(tool, png)).await {

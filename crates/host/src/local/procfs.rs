@@ -33,7 +33,9 @@ fn foreground(pane_pid: u32) -> Option<ProcessFacts> {
     let mut members = Vec::new();
     let mut queue = children(ancestors.first().copied().unwrap_or(pane_pid));
     queue.push(group);
-    while let Some(pid) = queue.pop().filter(|_| members.len() < MAX_PROCESSES) {
+    while members.len() < MAX_PROCESSES
+        && let Some(pid) = queue.pop()
+    {
         if !members.contains(&pid) && stat(pid).is_some_and(|stat| stat.group == group) {
             members.push(pid);
             queue.extend(children(pid));
@@ -95,7 +97,7 @@ fn argv(pid: u32) -> Vec<String> {
 fn blocked(pid: u32) -> Blocked {
     match Blocked::from_wait_channel(&fs::read_to_string(format!("/proc/{pid}/wchan")).unwrap_or_default()) {
         Blocked::ReadingTerminal if reads_terminal(pid) == Some(false) => Blocked::Elsewhere,
-        // On its way to reading, for all we know.
+        // A running process may be on its way to reading.
         _ if stat(pid).is_some_and(|stat| stat.running) => Blocked::Unknown,
         blocked => blocked,
     }

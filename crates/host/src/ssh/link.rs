@@ -64,7 +64,9 @@ impl Link {
         let mut shell = Shell { stdin, stdout: BufReader::new(stdout) };
 
         let closed = CancellationToken::new();
-        let (close_on_drop, ending, leftover) = (closed.clone().drop_guard(), closed.clone(), socket.clone());
+        let close_on_drop = closed.clone().drop_guard();
+        let ending = closed.clone();
+        let leftover = socket.clone();
         let last_words = tokio::spawn(async move {
             let said = ending.run_until_cancelled(message_from(process.stderr.take())).await;
             ending.cancel();
@@ -94,12 +96,12 @@ impl Link {
         self.closed.cancel();
     }
 
-    /// Another session on this connection.
+    /// Prepares another session on this connection.
     pub fn session(&self, arguments: &[String], argv: &[String]) -> Command {
         ssh(&self.socket, "ControlMaster=no", arguments, argv)
     }
 
-    /// What `script` prints, unless the host is slow or gone.
+    /// Returns what `script` prints, unless the host is slow or gone.
     pub async fn ask(&self, script: &str) -> Option<String> {
         let answer = timeout(ANSWER_DEADLINE, async { self.shell.lock().await.ask(script).await });
         self.closed.run_until_cancelled(answer).await?.ok()?
@@ -112,7 +114,8 @@ impl Shell {
         let mark = nonce();
         let request = format!("echo; echo {mark}\n{script}\necho; echo {mark}\n");
         self.stdin.write_all(request.as_bytes()).await.ok()?;
-        let (mut lines, mut answer) = ((&mut self.stdout).take(MAX_ANSWER_BYTES).split(b'\n'), None::<String>);
+        let mut lines = (&mut self.stdout).take(MAX_ANSWER_BYTES).split(b'\n');
+        let mut answer: Option<String> = None;
         loop {
             let line = lines.next_segment().await.ok()??;
             match (line == mark.as_bytes(), &mut answer) {

@@ -27,7 +27,7 @@ const OTHER_SESSIONS: usize = 3;
 const SSH_FAILED: i32 = 255;
 const STAGE_DEADLINE: Duration = Duration::from_secs(300);
 
-/// Anybody can have made this name first, or a link by it.
+/// Writes a staged file. It checks the folder, since anybody can have made that name first, or a link by it.
 const STAGE: &str = r#"
 umask 077; folder=${TMPDIR:-/tmp}; folder=${folder%/}/perch-$(id -u); mkdir -p "$folder" || exit
 [ -O "$folder" ] && [ ! -L "$folder" ] && chmod 700 "$folder" || { echo "$folder is not yours" >&2; exit 1; }

@@ -1,4 +1,4 @@
-//! These take [resolved](resolve) paths, and follow no link.
+//! Functions on files. They take [resolved](resolve) paths, and follow no link.
 
 use std::fs;
 use std::io::{self, Read};
@@ -33,7 +33,7 @@ pub(super) async fn read(_: Lua, path: PathBuf) -> mlua::Result<(Option<BString>
     Ok((bytes.as_ref().ok().map(|bytes| bytes.as_slice().into()), bytes.err()))
 }
 
-/// With `expected`, only if the file still holds that. A missing file holds nothing.
+/// Writes a file. With `expected`, it does so only if the file still holds that. A missing file counts as empty.
 pub(super) async fn write(
     _: Lua,
     (path, text, expected): (PathBuf, BString, Option<BString>),
@@ -59,7 +59,7 @@ pub(super) fn stat(path: PathBuf) -> Outcome<Option<Stat>> {
     }))
 }
 
-/// Sorted. A folder's name ends in a slash.
+/// Lists the names in a folder, sorted. A folder's name ends in a slash.
 pub(super) fn list(path: PathBuf) -> Outcome<Vec<String>> {
     let entries = path
         .read_dir()
@@ -75,7 +75,8 @@ pub(super) fn list(path: PathBuf) -> Outcome<Vec<String>> {
 }
 
 fn contents(path: &Path) -> io::Result<Vec<u8>> {
-    let (file, mut bytes) = (open_exactly(path)?, Vec::new());
+    let file = open_exactly(path)?;
+    let mut bytes = Vec::new();
     if file.metadata()?.len() > MAX_BYTES {
         return Err(io::Error::other("a file can have at most 32 MiB"));
     }

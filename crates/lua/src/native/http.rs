@@ -22,7 +22,8 @@ struct Request {
     headers: Option<BTreeMap<String, String>>,
     body: Option<String>,
     timeout: Option<f64>,
-    /// Connect to these alone, and follow no redirect: what was approved is what is reached.
+    /// With these, the request connects to no other address and follows no redirect, so that it reaches only what was
+    /// approved.
     addresses: Option<Vec<IpAddr>>,
 }
 
@@ -49,7 +50,8 @@ async fn send(lua: &Lua, request: Request) -> Result<Table, Box<dyn Error>> {
     let call = request.headers.into_iter().flatten().fold(call, |call, (name, value)| call.header(name, value));
     let mut response = call.send().await.map_err(reqwest::Error::without_url)?;
 
-    let (table, mut body) = (lua.create_table()?, Vec::new());
+    let table = lua.create_table()?;
+    let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await.map_err(reqwest::Error::without_url)? {
         body.extend_from_slice(&chunk);
         if body.len() > MAX_BYTES {
@@ -64,7 +66,8 @@ async fn send(lua: &Lua, request: Request) -> Result<Table, Box<dyn Error>> {
         response.headers().get("location").and_then(|location| request.url.join(location.to_str().ok()?).ok());
     table.set("status", response.status().as_u16())?;
     table.set("headers", lua.create_table_from(headers)?)?;
-    table.set("redirect", location.filter(|_| response.status().is_redirection()).map(String::from))?;
+    let redirect = if response.status().is_redirection() { location.map(String::from) } else { None };
+    table.set("redirect", redirect)?;
     table.set("body", lua.create_string(body)?)?;
     Ok(table)
 }

@@ -21,7 +21,8 @@ use crate::{RequestHandler, budget, restricted};
 pub(crate) type Outcome<T> = Result<T, String>;
 
 pub(crate) fn table(lua: &Lua, vitals: &Arc<Vitals>, handler: Arc<dyn RequestHandler>) -> mlua::Result<Table> {
-    let (spent, renew) = (vitals.budget.clone(), vitals.budget.clone());
+    let spent = vitals.budget.clone();
+    let renew = vitals.budget.clone();
     lua.create_table_from([
         ("host", waiting(lua, ask_perch)?),
         ("read", lua.create_async_function(files::read)?),
@@ -62,7 +63,7 @@ async fn ask_perch(request: serde_json::Value) -> Outcome<serde_json::Value> {
     handler.answer(request).await.map_err(|problem| problem.message)
 }
 
-/// The innermost file and line that is the user's.
+/// Finds the innermost file and line that is the user's.
 fn place_in_an_extension(lua: &Lua) -> Option<String> {
     let frames = (0..200).map_while(|level| {
         lua.inspect_stack(level, |frame| {

@@ -17,7 +17,7 @@ use crate::value::parse;
 /// Of each stream, this much of the start and this much of the end is kept.
 const KEPT_BYTES: usize = 4 << 20;
 const DEFAULT_SECONDS: f64 = 120.0;
-/// This is what `timeout` gives.
+/// The status of a program that ran out of time, which is the one that the `timeout` command gives.
 const TIMED_OUT: i32 = 124;
 
 #[derive(Deserialize)]
@@ -25,7 +25,7 @@ const TIMED_OUT: i32 = 124;
 struct Spec {
     argv: Vec<String>,
     cwd: PathBuf,
-    /// In place of Perch's own.
+    /// The program's whole environment, in place of Perch's own.
     env: Option<BTreeMap<String, String>>,
     stdin: Option<String>,
     timeout: Option<f64>,
@@ -33,7 +33,7 @@ struct Spec {
 
 #[derive(Serialize)]
 struct Ended {
-    /// As a shell gives it: 128 and the signal's number for one that was killed.
+    /// The exit status as a shell gives it: 128 plus the signal's number for a program that was killed.
     status: i32,
     timed_out: bool,
     stdout: String,

@@ -53,7 +53,7 @@ pub(super) struct Line {
 }
 
 impl<T> Found<T> {
-    /// Returns whether to go on.
+    /// Adds an item unless the limit is reached. Returns whether the search should go on.
     fn add(&mut self, item: T, query: &Query) -> bool {
         self.more = self.items.len() >= query.limit.unwrap_or(MAX_RESULTS).min(MAX_RESULTS);
         self.items.extend((!self.more).then_some(item));
@@ -79,7 +79,9 @@ pub(super) fn grep(query: Query) -> Outcome<Found<Line>> {
         builder.build(&query.pattern).map_err(|error| format!("The pattern is not a regular expression: {error}"))?;
     let mut searcher =
         SearcherBuilder::new().binary_detection(BinaryDetection::quit(0)).heap_limit(Some(MAX_LINE_BYTES)).build();
-    let (mut found, mut secret, mut not_text) = (Found::default(), Vec::new(), Vec::new());
+    let mut found = Found::default();
+    let mut secret = Vec::new();
+    let mut not_text = Vec::new();
     found.more = !walk(&query, |path| {
         let name = || path.strip_prefix(query.fence.workspace()).unwrap_or(path).display().to_string();
         if query.fence.is_secret(path, &query.path) {
@@ -105,14 +107,15 @@ pub(super) fn grep(query: Query) -> Outcome<Found<Line>> {
     Ok(found)
 }
 
-/// Returns why the file is not text, unless it is, or is plainly binary.
+/// Passes each matching line to `add`. Returns the decoding error of a file that is neither text nor plainly binary.
 fn search_file(
     path: &Path,
     searcher: &mut Searcher,
     matcher: &RegexMatcher,
     add: impl FnMut(u64, &[u8]) -> io::Result<bool>,
 ) -> io::Result<Option<DecodeError>> {
-    let (file, mut start) = (perch_permit::open_exactly(path)?, Vec::new());
+    let file = perch_permit::open_exactly(path)?;
+    let mut start = Vec::new();
     (&file).take(CHECKED_BYTES).read_to_end(&mut start)?;
     // The searcher itself follows a byte-order mark.
     searcher.search_reader(matcher, start.as_slice().chain(&file), Bytes(add))?;
@@ -120,7 +123,7 @@ fn search_file(
     Ok(is_whole_text.then(|| perch_text::decode(&start, None).err()).flatten())
 }
 
-/// Returns whether it came to the end. Links are not followed.
+/// Visits the files that the query covers, without following links. Returns whether it came to the end.
 fn walk(query: &Query, mut visit: impl FnMut(&Path) -> bool) -> Outcome<bool> {
     query.path.metadata().map_err(|error| format!("Cannot search {}: {error}", query.path.display()))?;
     let anywhere = |glob: &String| {
@@ -129,7 +132,8 @@ fn walk(query: &Query, mut visit: impl FnMut(&Path) -> bool) -> Outcome<bool> {
     let glob =
         query.glob.as_ref().map(|glob| globset::GlobBuilder::new(&anywhere(glob)).literal_separator(true).build());
     let glob = glob.transpose().map_err(|error| error.to_string())?.map(|glob| glob.compile_matcher());
-    let (is_open, started) = (query.fence.clone().into_test(), Instant::now());
+    let is_open = query.fence.clone().into_test();
+    let started = Instant::now();
     let mut walk = WalkBuilder::new(&query.path);
     walk.hidden(false).require_git(false).sort_by_file_name(Ord::cmp);
     walk.filter_entry(move |entry| entry.file_name() != ".git" && is_open(entry.path()));

@@ -18,7 +18,7 @@ pub(super) async fn sleep(count: f64) -> Outcome<()> {
     Ok(())
 }
 
-/// The functions catch their own errors.
+/// Runs the functions together. They catch their own errors.
 pub(super) async fn parallel(_: Lua, functions: Vec<Function>) -> mlua::Result<()> {
     // Each function renews the budget, so a loop of these has to pause, or nothing could stop it.
     tokio::task::yield_now().await;
@@ -36,7 +36,8 @@ impl Drop for Counted {
 /// Runs a function apart from the call that starts it, until the state ends. Returns what cancels it.
 pub(super) fn timer(lua: &Lua, vitals: Arc<Vitals>, handler: Arc<dyn RequestHandler>) -> mlua::Result<Function> {
     lua.create_function(move |lua, function: Function| {
-        let (is_full, counted) = (vitals.timers.fetch_add(1, Ordering::Relaxed) >= MAX_TIMERS, Counted(vitals.clone()));
+        let is_full = vitals.timers.fetch_add(1, Ordering::Relaxed) >= MAX_TIMERS;
+        let counted = Counted(vitals.clone());
         if is_full {
             return Err(mlua::Error::runtime(format!("{MAX_TIMERS} timers are running already")));
         }

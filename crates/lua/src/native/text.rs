@@ -11,7 +11,7 @@ use super::Outcome;
 const DIFF_DEADLINE: Duration = Duration::from_secs(2);
 const PAGE_COLUMNS: usize = 400;
 
-/// In the unified format, without the lines that name the files.
+/// Gives a diff in the unified format, without the lines that name the files.
 pub(super) fn diff((old, new): (String, String)) -> Outcome<String> {
     Ok(TextDiff::configure()
         .timeout(DIFF_DEADLINE)
@@ -37,7 +37,7 @@ pub(super) fn from_html(html: String) -> Outcome<String> {
         .map_err(|error| error.to_string())
 }
 
-/// Returns the ways in which the value does not fit. A schema that is none is an error.
+/// Returns the ways in which the value does not fit. An invalid schema is an error.
 pub fn validate(schema: &Value, value: &Value) -> Result<Vec<String>, String> {
     let validator = jsonschema::validator_for(schema).map_err(|error| format!("This is not a JSON Schema: {error}"))?;
     let describe = |error: jsonschema::ValidationError| {

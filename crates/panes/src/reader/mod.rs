@@ -86,7 +86,8 @@ impl Reader {
 
     /// Whether the user keeps this pane from every model.
     pub fn excludes(&self, look: &Look) -> bool {
-        let (info, command) = (&look.info, command_line(&look.facts.process.foreground));
+        let info = &look.info;
+        let command = command_line(&look.facts.process.foreground);
         let names = [&info.session_name, &info.window_name, &info.place, &info.cwd, &look.facts.command, &command];
         let matches = |pattern: &String| {
             names.into_iter().chain(&info.host).any(|name| WildMatch::new_case_insensitive(pattern).matches(name))
@@ -95,7 +96,8 @@ impl Reader {
     }
 
     pub fn access(&self, look: &Look, now: Timestamp) -> Access {
-        let (is_excluded, state) = (self.excludes(look), self.state.borrow());
+        let is_excluded = self.excludes(look);
+        let state = self.state.borrow();
         if state.model.is_none() {
             Access::Off
         } else if is_excluded {
@@ -130,7 +132,8 @@ impl Reader {
         let mut result = Err(ReadError::Off);
         self.state.send_modify(|state| {
             if state.day != now.0 / DAY_MS {
-                (state.day, state.used) = (now.0 / DAY_MS, ReaderDay::default());
+                state.day = now.0 / DAY_MS;
+                state.used = ReaderDay::default();
             }
             if state.usage(now).over_budget {
                 result = Err(ReadError::OverBudget);

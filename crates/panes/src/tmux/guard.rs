@@ -17,7 +17,7 @@ pub(super) enum Liveness {
 }
 
 impl Tmux {
-    /// Runs `commands` only on the very pane that was looked at, since a new server reuses pane ids. And only if they
+    /// Runs `commands` only on the very pane that was looked at, since a new server reuses pane ids. They must also
     /// arrive soon, by tmux's own clock: a network that was down delivers what was sent into it when it comes back.
     pub(super) fn guarded<'a>(
         &self,

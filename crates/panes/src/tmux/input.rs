@@ -9,9 +9,9 @@ use super::{PaneInfo, Tmux, TmuxError};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Pasting {
-    /// Byte for byte, between paste brackets if the program has asked for them.
+    /// The text arrives byte for byte, between paste brackets if the program has asked for them.
     AsText,
-    /// As if each character were pressed, and Enter for each line break.
+    /// The text arrives as if each character were pressed, with Enter for each line break.
     AsKeys,
 }
 

@@ -66,7 +66,7 @@ pub(crate) struct PaneInfo {
     /// Whether the user has chosen that name through Perch.
     pub is_named: bool,
     pub place: String,
-    /// The exact path, since programs are run there.
+    /// This is the exact path, since programs are run there.
     pub cwd: String,
     /// The path as it is shown.
     pub folder: String,
@@ -78,14 +78,14 @@ pub(crate) struct PaneInfo {
     pub private: bool,
     /// The option `@perch_exit`, which the shell integration sets.
     pub exit_report: String,
-    /// Set while a pane that Perch has opened is not known to run where and what it should.
+    /// This is set while a pane that Perch has opened is not known to run where and what it should.
     pub starting: Option<Starting>,
-    /// Unknown once tmux has the exit status.
+    /// This is unknown once tmux has the exit status.
     pub first_process: Option<PaneProcess>,
 }
 
 impl Tmux {
-    /// A look that a key may follow. `target` is a pane as tmux names it.
+    /// Takes a look that is fresh enough for a key to follow. `target` is a pane as tmux names it.
     pub(crate) async fn look(&self, target: &str) -> Result<Look, TmuxError> {
         let capture = async || self.capture(&[target]).await?.pop().ok_or(TmuxError::PaneGone);
         let mut look = capture().await?;
@@ -151,7 +151,7 @@ impl Tmux {
             private: record.is_on("@perch_private"),
             exit_report: text("@perch_exit"),
             starting: Starting::parse(&record.get(STARTING)),
-            first_process: first_process.filter(|_| dead_status.is_none()),
+            first_process: if dead_status.is_none() { first_process } else { None },
         };
         let facts = Facts {
             cols: record.number("pane_width"),

@@ -29,7 +29,7 @@ pub use self::windows::Window;
 pub(crate) use self::windows::{Starting, TYPED_CD, TYPED_COMMAND};
 
 const DEADLINE: Duration = Duration::from_secs(5);
-/// A user's config may load plugins.
+/// Starting a server gets longer, since a user's config may load plugins.
 const START_DEADLINE: Duration = Duration::from_secs(20);
 /// With this flag, no command starts a server.
 const NO_START: &str = "-N";
@@ -71,7 +71,7 @@ impl TmuxError {
 
 pub struct Tmux {
     host: Arc<dyn Host>,
-    /// Its name under `[hosts]`.
+    /// The server's name under `[hosts]`. Perch's own server has none.
     name: Option<String>,
     socket: String,
     /// Seconds by which the clock of tmux's machine is ahead of Perch's.
@@ -79,7 +79,7 @@ pub struct Tmux {
 }
 
 impl Tmux {
-    /// Perch's own. `socket` is as in `tmux -L`.
+    /// Addresses Perch's own server. `socket` is as in `tmux -L`.
     pub fn local(socket: Option<&str>) -> Self {
         Self {
             host: Arc::new(LocalHost),
@@ -163,7 +163,7 @@ fn printed(output: Output) -> Result<String, TmuxError> {
     if output.succeeded() || output.is_cut { Ok(output.text()) } else { Err(TmuxError::from_message(&output.stderr)) }
 }
 
-/// Commands in tmux's own syntax, on one line. Users' text goes by buffer instead.
+/// Writes commands in tmux's own syntax, on one line. Users' text goes by buffer instead.
 fn script(commands: &[TmuxCommand<'_>]) -> String {
     let quoted = |command: &TmuxCommand| {
         let words: Vec<_> = command

@@ -34,7 +34,7 @@ pub(crate) struct Pulse {
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Beat {
     pub now: i64,
-    /// By tmux's `@N`.
+    /// The key is tmux's window id, `@N`.
     pub windows: BTreeMap<String, WindowBeat>,
 }
 

@@ -58,7 +58,7 @@ pub(crate) struct Listed {
     pub tmux_pane: String,
     /// A dead pane has none. tmux still names its last one, which may be another pane's by now.
     pub tty: Option<String>,
-    /// tmux's `@N`.
+    /// The id of the pane's window, which tmux writes as `@N`.
     pub window: String,
     /// Names the window's panes, with their sizes.
     pub layout: String,
@@ -80,7 +80,7 @@ impl Tmux {
         let reply = self.query(&[ListPanes::new().all().format(format.text()).build()]).await?;
         if let Some(now) = format.records(&reply).next().and_then(|record| record.number::<i64>(CLOCK)) {
             let lead = now - Timestamp::now().0 / 1000;
-            // So little may be only the time that the reply took.
+            // A lead of only a second may be just the time that the reply took.
             self.clock_lead.store(if lead.abs() > 1 { lead } else { 0 }, Ordering::Relaxed);
         }
         Ok(format.records(&reply).filter_map(|record| self.listed(&record)).collect())
@@ -98,7 +98,7 @@ impl Tmux {
         })
     }
 
-    /// Up to `lines` lines from above the screen.
+    /// Captures up to `lines` lines from above the screen.
     pub(crate) async fn scrollback(&self, pane: &str, lines: usize) -> Result<String, TmuxError> {
         let capture = CapturePane::new().stdout().escape_sequences().start_line(format!("-{lines}")).end_line("-1");
         self.query(&[capture.target_pane(pane).build()]).await

@@ -1,6 +1,6 @@
 use std::fmt;
 
-/// As tmux gives it, such as `3.3a` or `next-3.7`.
+/// A version as tmux gives it, such as `3.3a` or `next-3.7`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Version(pub(super) String);
 

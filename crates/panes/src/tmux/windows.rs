@@ -50,9 +50,9 @@ pub struct Window {
     pub cwd: String,
     /// The PATH to start with.
     pub path: String,
-    /// Variables of Perch's own that it must not get.
+    /// The variables of Perch's own that the window must not inherit.
     pub withheld: Vec<String>,
-    /// For the user's shell. Without it, that shell itself.
+    /// The user's shell runs this command. Without one, the window runs that shell itself.
     pub command: Option<String>,
 }
 
@@ -151,7 +151,7 @@ fn mark_named(tmux_pane: &str) -> TmuxCommand<'static> {
     SetOption::new().window().target_pane(tmux_pane.to_owned()).option(NAMED).value("1").build()
 }
 
-/// For an argument in which tmux expands formats, and would run `#(…)`.
+/// Escapes text for an argument in which tmux expands formats, and would run `#(…)`.
 fn literal(text: &str) -> String {
     text.replace('#', "##")
 }

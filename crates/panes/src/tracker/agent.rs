@@ -17,7 +17,7 @@ pub(super) struct LastAgent(Option<Seen>);
 struct Seen {
     program: Program,
     command_line: Vec<String>,
-    /// Since when neither the screen nor the processes have shown it.
+    /// Neither the screen nor the processes have shown the agent since this time.
     in_doubt_since: Option<Timestamp>,
 }
 

@@ -9,7 +9,7 @@ use crate::tmux::Look;
 #[derive(Default)]
 pub(super) struct Commands {
     current: Option<ShellCommand>,
-    /// Unknown for a command that was running when Perch first looked.
+    /// This is unknown for a command that was running when Perch first looked.
     started: Option<Timestamp>,
     /// The shell integration's last report; `None` before the first look.
     report: Option<String>,
@@ -40,7 +40,7 @@ impl Commands {
             return None;
         }
 
-        let report = parse_report(&look.info.exit_report).filter(|_| earlier_report != self.report);
+        let report = if earlier_report == self.report { None } else { parse_report(&look.info.exit_report) };
         let just_died = look.facts.dead
             && self.current.as_ref().is_none_or(|command| command.exit_status != look.facts.dead_status);
         if !was_running && report.is_none() && !just_died {
@@ -57,11 +57,11 @@ impl Commands {
             ran_secs: started.map(|started| now.since(started).as_secs()),
             exit_status: if look.facts.dead { look.facts.dead_status } else { reported_status },
         });
-        self.current.clone().filter(|_| earlier_report.is_some())
+        if earlier_report.is_some() { self.current.clone() } else { None }
     }
 }
 
-/// `COUNTER STATUS COMMAND`
+/// Reads the status and the command from a report of the form `COUNTER STATUS COMMAND`.
 fn parse_report(report: &str) -> Option<(i32, String)> {
     let mut parts = report.splitn(3, ' ').skip(1);
     Some((parts.next()?.parse().ok()?, redact(&clip(&one_line(parts.next().unwrap_or_default()), 200), None)))

@@ -1,4 +1,4 @@
-//! All that Perch believes about one pane. Pure: looks, readings and times go in, a card comes out.
+//! All that Perch believes about one pane. The tracker is pure: looks, readings and times go in, a card comes out.
 
 mod agent;
 mod card;
@@ -168,7 +168,7 @@ impl Tracker {
         let mut shape = shape::read(&sight(was_moving));
         let program = self.agent.observe(&shape, look, now);
         shape.program = program.clone();
-        self.motion.observe(Some(&self.shape).filter(|_| self.looked), &shape, now);
+        self.motion.observe(self.looked.then_some(&self.shape), &shape, now);
         if self.motion.is_moving(now) == was_moving {
             shape
         } else {

@@ -28,7 +28,7 @@ pub(super) struct Occurrences {
 
 struct Answered {
     fingerprint: u64,
-    /// `None` while the answer is being typed.
+    /// This is `None` while the answer is being typed.
     until: Option<Timestamp>,
 }
 
@@ -51,9 +51,10 @@ impl Occurrences {
             answered.until.is_some_and(|until| until <= now || Some(answered.fingerprint) != fingerprint)
         });
         self.open.take_if(|open| Some(open.fingerprint) != fingerprint);
-        let Some(fingerprint) = fingerprint.filter(|_| self.open.is_none() && self.answered.is_none()) else {
+        if self.open.is_some() || self.answered.is_some() {
             return false;
-        };
+        }
+        let Some(fingerprint) = fingerprint else { return false };
         self.open = self.restored.take().filter(|restored| restored.fingerprint == fingerprint);
         if self.open.is_some() {
             return false;
@@ -74,13 +75,13 @@ impl Occurrences {
         self.answered = self.open.take().map(|open| Answered { fingerprint: open.fingerprint, until: None });
     }
 
-    /// `lingering` if the last key was pressed, but the dialog has not been seen to go.
+    /// `lingering` says that the last key was pressed, but the dialog has not been seen to go.
     pub fn finish_answer(&mut self, lingering: bool, now: Timestamp) {
-        self.answered = self
-            .answered
-            .take()
-            .filter(|_| lingering)
-            .map(|answered| Answered { until: Some(now + LINGER), ..answered });
+        if !lingering {
+            self.answered = None;
+        } else if let Some(answered) = &mut self.answered {
+            answered.until = Some(now + LINGER);
+        }
     }
 
     pub fn next_change(&self) -> Option<Timestamp> {

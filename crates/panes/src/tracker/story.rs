@@ -60,12 +60,13 @@ impl Story {
         let text = clip(&one_line(&redact(text, None)), 300);
         push_bounded(&mut self.recent, text.clone(), REMEMBERED);
         let burst = self.burst.get_or_insert(Burst { from: now, to: now, count: 0, lines: VecDeque::new() });
-        (burst.to, burst.count) = (now, burst.count + 1);
+        burst.to = now;
+        burst.count += 1;
         push_bounded(&mut burst.lines, text.clone(), MAX_BURST_LINES);
         self.unsaved.push(Note { at: now, body: NoteBody::Activity { kind, text } });
     }
 
-    /// For what is read off the screen, where it stays long after it happened.
+    /// Logs text unless it was logged recently, since what is read off the screen stays there long after it happened.
     pub fn log_once(&mut self, kind: ActivityKind, text: &str, now: Timestamp) {
         let new = letters(&clip(&one_line(&redact(text, None)), 300));
         if !self.recent.iter().any(|old| letters(old) == new) {
@@ -73,7 +74,7 @@ impl Story {
         }
     }
 
-    /// Shown to the model, so that it reports only what is new.
+    /// Gives the last few entries. The model is shown them, so that it reports only what is new.
     pub fn latest(&self) -> Vec<String> {
         self.recent.iter().skip(self.recent.len().saturating_sub(FED_BACK)).cloned().collect()
     }

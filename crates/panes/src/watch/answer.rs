@@ -34,12 +34,14 @@ enum Plan {
 }
 
 pub(super) async fn answer(pane: &mut Pane, ask: &AskId, answer: Answer) -> Result<Delivery, PaneError> {
-    let dialog =
-        pane.tracker.dialog().filter(|_| pane.tracker.open_ask() == Some(ask)).ok_or(PaneError::Stale)?.clone();
+    if pane.tracker.open_ask() != Some(ask) {
+        return Err(PaneError::Stale);
+    }
+    let dialog = pane.tracker.dialog().ok_or(PaneError::Stale)?.clone();
     pane.check_input()?;
     let plan = plan(pane, &dialog, answer)?;
 
-    // Spent, and stored as spent, before the first key.
+    // The ask's id is spent, and stored as spent, before the first key is pressed.
     pane.tracker.begin_answer();
     pane.tracker.mark_seen();
     let result = async {
@@ -117,7 +119,10 @@ async fn choose(pane: &mut Pane, dialog: &Dialog, index: usize) -> Result<Delive
     let digit = dialog.choices[index].key.as_deref().and_then(|key| key.parse::<char>().ok());
     let by_shape = pane.tracker.shape().dialog.is_some();
     let is_selected = by_shape && dialog.selected == Some(index);
-    if let Some(digit) = digit.filter(|_| !is_selected && dialog.layout != (Layout::Column { editing: true })) {
+    if let Some(digit) = digit
+        && !is_selected
+        && dialog.layout != (Layout::Column { editing: true })
+    {
         let reacted = step(pane, dialog, Key::Char(digit), ECHO).await?;
         if has_gone(pane, dialog, if reacted { SECOND_THOUGHTS } else { Duration::ZERO }).await {
             return Ok(Delivery::Confirmed);
@@ -202,7 +207,10 @@ async fn move_to(pane: &mut Pane, dialog: &Dialog, index: usize) -> Result<(), P
 
 async fn type_key(pane: &mut Pane, dialog: &Dialog, key: &str) -> Result<Delivery, PaneError> {
     let tty = pane.tracker.look().facts.process.tty;
-    let Some(letter) = key.parse::<char>().ok().filter(|_| !pane.tracker.look().facts.line_mode()) else {
+    if pane.tracker.look().facts.line_mode() {
+        return fill_in(pane, dialog, key).await;
+    }
+    let Ok(letter) = key.parse::<char>() else {
         return fill_in(pane, dialog, key).await;
     };
     let reacted = step(pane, dialog, Key::Char(letter), ECHO).await?;
@@ -281,7 +289,7 @@ async fn has_gone(pane: &mut Pane, dialog: &Dialog, patience: Duration) -> bool 
 
 /// The dialog as it looks now, if it is still there.
 fn same<'a>(pane: &'a Pane, dialog: &Dialog) -> Option<&'a Dialog> {
-    pane.tracker.dialog().filter(|_| shows(&pane.tracker, dialog))
+    if shows(&pane.tracker, dialog) { pane.tracker.dialog() } else { None }
 }
 
 fn is_submit_button(choice: &Choice) -> bool {

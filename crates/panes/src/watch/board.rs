@@ -14,7 +14,7 @@ pub const STEADY_REST: Duration = Duration::from_secs(2);
 /// Every card. Cards are shared, so comparing pointers finds the ones that changed.
 #[derive(Clone, Debug, Default)]
 pub struct Board {
-    /// Of Perch's own server, which has no name.
+    /// The status of Perch's own server, which has no name.
     pub tmux: TmuxStatus,
     pub hosts: Vec<HostInfo>,
     pub cards: BTreeMap<PaneId, Arc<Card>>,

@@ -27,12 +27,12 @@ pub enum Recipient {
     Any,
     /// The card's `program`, as the sender saw it.
     Program(String),
-    /// That program, or the shell to which it returns.
+    /// The recipient is that program, or the shell to which it returns.
     ProgramOrShell(String),
     /// This and the next two must also have finished starting.
     NewAgent,
     NewShell,
-    /// Anything but a shell.
+    /// The recipient is anything but a shell.
     NewProgram,
 }
 

@@ -95,7 +95,7 @@ impl Snapshot {
 pub struct Panes {
     common: Common,
     own: Server,
-    /// By their names under `[hosts]`.
+    /// The other servers, by their names under `[hosts]`.
     hosts: Mutex<BTreeMap<String, Server>>,
 }
 
@@ -118,7 +118,7 @@ impl Panes {
         Ok(panes)
     }
 
-    /// For a process that ends without dropping this.
+    /// Stops watching, for a process that ends without dropping this.
     pub fn stop(&self) {
         self.own.stop();
         self.hosts.lock().values().for_each(Server::stop);
@@ -136,7 +136,8 @@ impl Panes {
         hosts.retain(|name, server| config.hosts.get(name) == Some(&server.settings));
         self.common.board.send_modify(|board| {
             board.cards.retain(|_, card| card.host.as_ref().is_none_or(|name| hosts.contains_key(name)));
-            let status = |name: &String| board.status_of(Some(name)).filter(|_| hosts.contains_key(name)).cloned();
+            let status =
+                |name: &String| if hosts.contains_key(name) { board.status_of(Some(name)).cloned() } else { None };
             let info = |name: &String| HostInfo { name: name.clone(), tmux: status(name).unwrap_or_default() };
             board.hosts = config.hosts.keys().map(info).collect();
         });
@@ -157,7 +158,7 @@ impl Panes {
         server.ok_or_else(|| PaneError::NoSuchHost(perch_protocol::clip(name, 40)))
     }
 
-    /// The machine of a server, connected. Without a name, Perch's own.
+    /// Connects to a server's machine and returns it. Without a name, that is Perch's own machine.
     pub async fn host(&self, name: Option<&str>) -> Result<Arc<dyn Host>, PaneError> {
         let server = self.server(name)?;
         let swept = server.swept.notified();
@@ -175,14 +176,15 @@ impl Panes {
         Ok(server.tmux.host().clone())
     }
 
-    /// Connected or not.
+    /// Lists the machine of every server, whether it is connected or not.
     pub fn hosts(&self) -> Vec<Arc<dyn Host>> {
         self.servers().iter().map(|server| server.tmux.host().clone()).collect()
     }
 
-    /// Returns once it has a card.
+    /// Opens a window, and returns once its pane has a card.
     pub async fn open_window(&self, host: Option<&str>, window: &Window) -> Result<PaneId, PaneError> {
-        let (server, mut board) = (self.server(host)?, self.board());
+        let server = self.server(host)?;
+        let mut board = self.board();
         let id = server.tmux.windows().open(window).await?;
         server.sweep_now.notify_one();
         for _ in 0..CARD_SECONDS {

@@ -21,7 +21,7 @@ use crate::tracker::{Burst, ReadTicket, Saved, Tracker, Want};
 use crate::{PaneError, TmuxError};
 
 const WAITING_REQUESTS: usize = 64;
-/// By then its sender is looking at a different screen.
+/// A request that has waited this long is refused, since its sender is looking at a different screen by then.
 const REQUEST_LIFETIME: Duration = Duration::from_secs(10);
 /// Masking anything shorter would blot out ordinary words and numbers.
 const SHORTEST_MASKED: usize = 4;
@@ -110,11 +110,12 @@ impl Pane {
         }
         let mut call: Option<BoxFuture<'static, Called>> = None;
         loop {
-            let (instant, now) = (Instant::now(), Timestamp::now());
+            let instant = Instant::now();
+            let now = Timestamp::now();
             let to_instant = |at: Timestamp| instant + at.since(now);
             let changes_at = self.tracker.next_change(now).map(to_instant);
             let look_at = self.schedule.due(self.audience()).into_iter().chain(changes_at).min();
-            let want = self.tracker.wants().filter(|_| call.is_none());
+            let want = if call.is_none() { self.tracker.wants() } else { None };
             tokio::select! {
                 Some(request) = requests.recv() => {
                     let result = if request.made.elapsed() > REQUEST_LIFETIME { Err(PaneError::Busy) } else { self.act(request.action).await };
@@ -185,7 +186,7 @@ impl Pane {
         if self.look.receiver_count() > 1 { Audience::Somebody } else { Audience::Nobody }
     }
 
-    /// A look on the schedule, which shares its call to tmux with other panes' looks.
+    /// Takes a look on the schedule, which shares its call to tmux with other panes' looks.
     async fn look_with_others(&mut self) {
         self.schedule.looked(Instant::now());
         let Some(look) = self.shared.lookout.look(&self.tmux_pane).await else { return };
@@ -199,7 +200,7 @@ impl Pane {
         }
     }
 
-    /// A look of its own, which a key may follow.
+    /// Takes a look with a call of its own, so that a key may follow it.
     pub async fn look(&mut self) -> Result<(), PaneError> {
         self.schedule.looked(Instant::now());
         let look = match self.shared.tmux.look(&self.tmux_pane).await {
@@ -223,7 +224,8 @@ impl Pane {
         // tmux forgets a dead pane's folder, and its changes are still there to review.
         if look.info.cwd.is_empty() {
             let before = &self.tracker.look().info;
-            (look.info.cwd, look.info.folder) = (before.cwd.clone(), before.folder.clone());
+            look.info.cwd = before.cwd.clone();
+            look.info.folder = before.folder.clone();
         }
         let is_asking = self.tracker.dialog().is_some_and(|dialog| dialog.kind == AskKind::Secret);
         self.echoed_secret
@@ -258,7 +260,8 @@ impl Pane {
     async fn publish(&mut self) {
         let mut card = self.tracker.card();
         {
-            // Under this lock, so that the card of a pane that was just swept away cannot come back.
+            // The card is published under this lock, so that the card of a pane that was just swept away cannot come
+            // back.
             let panes = self.shared.panes.lock();
             if card.id == self.id && panes.get(&self.tmux_pane).is_some_and(|handle| handle.id == self.id) {
                 self.shared.board.send_if_modified(|board| {

@@ -42,7 +42,7 @@ impl Rhythm {
         self.is_kept
     }
 
-    /// When silence will mean that a steady pane has stopped. `None` if it is not steady.
+    /// Gives the time at which silence will mean that a steady pane has stopped, or `None` if it is not steady.
     pub fn breaks_at(&self) -> Option<Instant> {
         let longest = self.longest_gap()?;
         let is_steady = longest <= QUICK || longest <= SLOW && self.even_gap().is_some();

@@ -72,7 +72,7 @@ impl Schedule {
         }
     }
 
-    /// For when Perch has typed: the program's reaction may not be heard.
+    /// Asks for a look after Perch has typed, since the program's reaction may not be heard.
     pub fn expect_output(&mut self, now: Instant) {
         self.reason = Some(Reason::News(now));
     }

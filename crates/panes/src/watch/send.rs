@@ -28,7 +28,7 @@ pub(super) async fn send(pane: &mut Pane, message: Message) -> Result<Delivery, 
         return Err(PaneError::Stale);
     }
     let tolerated = blocking_dialog(&pane.tracker).cloned();
-    if let Some(dialog) = tolerated.as_ref().filter(|_| !waived) {
+    if !waived && let Some(dialog) = &tolerated {
         return Err(PaneError::Dialog(clip(&dialog.prompt, 200)));
     }
     check_draft(pane, message.add_to_draft || message.text.is_empty())?;
@@ -127,7 +127,8 @@ async fn submit_to_agent(pane: &mut Pane) -> Result<Delivery, PaneError> {
         return Ok(Delivery::Sent);
     };
     let was_taken = |tracker: &Tracker| {
-        let (shape, facts) = (tracker.shape(), &tracker.look().facts);
+        let shape = tracker.shape();
+        let facts = &tracker.look().facts;
         if shape.dialog.is_some() || tracker.program_id() != program {
             true
         } else if shape.has_input {

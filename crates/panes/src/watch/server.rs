@@ -32,15 +32,15 @@ pub(super) struct Shared {
     pub store: PaneStore,
     pub reader: Arc<Reader>,
     pub board: watch::Sender<Board>,
-    /// By tmux's `%N`.
+    /// The key is tmux's pane id, `%N`.
     pub panes: Mutex<HashMap<String, Handle>>,
     pub sweep_now: Notify,
     pub swept: Notify,
     pub lookout: Lookout,
-    /// Only on this machine, where its kernel can, and unless the user has chosen `poll`.
+    /// Terminals are heard only on this machine, if its kernel can do so and the user has not chosen `poll`.
     pub hearing: Option<Hearing>,
     pub started: Instant,
-    /// Set while the sweep rests and follows the pulse.
+    /// The time of the last sweep. It is set while the sweep rests and follows the pulse.
     pub swept_at: Mutex<Option<Instant>>,
 }
 

@@ -20,10 +20,11 @@ pub(super) async fn finish_start(pane: &mut Pane) -> Result<(), PaneError> {
     }
     // Keys may follow, so the look must be fresh.
     pane.look().await?;
-    let info = pane.tracker.look().info.clone();
-    let Some(starting) = info.starting.as_ref().filter(|_| is_starting_at_a_prompt(&pane.tracker)) else {
+    if !is_starting_at_a_prompt(&pane.tracker) {
         return Ok(());
-    };
+    }
+    let info = pane.tracker.look().info.clone();
+    let Some(starting) = &info.starting else { return Ok(()) };
     pane.shared.tmux.windows().mark_started(&info).await?;
     match starting {
         Starting::ShellIn(folder) if *folder == info.cwd => pane.look().await,

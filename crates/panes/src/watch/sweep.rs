@@ -47,9 +47,9 @@ pub(super) async fn run(shared: Arc<Shared>) {
 
 struct Sweeper {
     shared: Arc<Shared>,
-    /// With its interval.
+    /// The running pulse and its interval.
     pulse: Option<(Pulse, Duration)>,
-    /// As the last sweep found them.
+    /// The panes as the last sweep found them.
     panes: HashMap<PaneId, Listed>,
     /// The panes whose state the store has been told to keep.
     stored: Option<Vec<PaneId>>,
@@ -119,7 +119,7 @@ impl Sweeper {
         }
     }
 
-    /// Follows the pulse until there is a reason to sweep. Safe to cancel.
+    /// Follows the pulse until there is a reason to sweep. It is safe to cancel.
     async fn until_change(&mut self) {
         let shared = self.shared.clone();
         loop {
@@ -133,7 +133,7 @@ impl Sweeper {
                 Ok(Some(_)) => return,
                 Ok(None) | Err(_) => {
                     self.pulse = None;
-                    // One that ends as soon as it starts must not make the sweep spin.
+                    // A pulse that ends as soon as it starts must not make the sweep spin.
                     return sleep(PULSE_HERE).await;
                 }
             }

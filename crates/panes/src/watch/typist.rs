@@ -102,7 +102,7 @@ impl Pane {
         }
     }
 
-    /// A look after something has been typed, so that its failure cannot claim that nothing was.
+    /// Looks after something has been typed. A failure here must not claim that nothing was.
     async fn look_again(&mut self) -> Result<(), PaneError> {
         self.expect_output();
         self.look().await.map_err(|error| match error {

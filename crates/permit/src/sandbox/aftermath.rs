@@ -32,11 +32,11 @@ pub(super) struct Aftermath {
     git_folders: BTreeMap<Identity, GitFolder>,
 }
 
-/// As it was before the command.
+/// A git folder as it was before the command.
 #[derive(Default)]
 struct GitFolder {
     configs: [Vec<u8>; 2],
-    /// Each with the time of its last change.
+    /// Each hook, with the time of its last change.
     hooks: BTreeSet<(Identity, i64, i64)>,
 }
 
@@ -62,7 +62,7 @@ impl Aftermath {
         self.unmounted.insert(path, target);
     }
 
-    /// Returns a sentence for each thing that it did, or could not do.
+    /// Undoes what the command must not leave behind. Returns a sentence for each thing that it did, or could not do.
     pub fn undo(&self, git: &Git) -> Vec<String> {
         let mut outcomes = Vec::new();
         for (path, target) in &self.unmounted {
@@ -109,13 +109,13 @@ fn report(path: &Path, outcome: io::Result<bool>) -> Option<String> {
     }
 }
 
-/// Those that were found, those that pointers lead to, and those whose config they use.
+/// Returns the git folders that were found, those that pointers lead to, and those whose config they use.
 fn used_folders(survey: &Survey) -> BTreeSet<PathBuf> {
     let pointed_to = survey.pointers.iter().filter_map(|pointer| target_of(pointer));
     survey.git_folders.iter().cloned().chain(pointed_to).flat_map(|own| [common_of(&own), own]).collect()
 }
 
-/// Returns whether anything had changed, as do the next two.
+/// Makes `path` free again, or a link to `target`. Returns whether anything had changed, as do the next two functions.
 fn restore(path: &Path, target: Option<&Path>) -> io::Result<bool> {
     let is_there = path.symlink_metadata().is_ok();
     if path.read_link().ok().as_deref() == target && is_there == target.is_some() {
@@ -168,7 +168,7 @@ fn set_aside(path: &Path) -> io::Result<bool> {
     fs::rename(path, aside).map(|()| true)
 }
 
-/// Git runs only those whose names have no ending.
+/// Lists the hooks of a git folder. Git runs only those whose names have no extension.
 fn hooks_of(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let entries = folder.join("hooks").read_dir().into_iter().flatten().flatten();
     entries.map(|entry| entry.path()).filter(|hook| hook.extension().is_none())

@@ -111,7 +111,7 @@ pub(super) fn arguments(view: &View) -> Vec<OsString> {
     arguments
 }
 
-/// Each comes after those that it lies in.
+/// Lists the view's mounts, each after those that it lies in.
 fn mounts(view: &View) -> Vec<(&Path, Mount<'_>)> {
     let mut mounts = Vec::new();
     let has_own_home = view.home.parent().is_some();

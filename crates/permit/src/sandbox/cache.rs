@@ -40,13 +40,13 @@ pub(super) struct Cache {
     pub seeds: Vec<Seed>,
     /// Where the supervisor leaves files for the command, which cannot write there.
     pub settings: PathBuf,
-    /// They lead programs to the folders, where those cannot be mounted at their usual places.
+    /// Variables that lead programs to the folders, where those cannot be mounted at their usual places.
     pub variables: Vec<(&'static str, PathBuf)>,
 }
 
 pub(super) struct Folder {
     pub private: PathBuf,
-    /// Cargo would build everything anew if its sources seemed to lie elsewhere.
+    /// The cache's usual place. Cargo would build everything anew if its sources seemed to lie elsewhere.
     pub usual: PathBuf,
 }
 
@@ -93,12 +93,15 @@ impl Cache {
             cache.add(private.join(name), &users.join(name))?;
         }
         cache.variables.extend((!has_mounts).then(|| ("CARGO_HOME", private.clone())));
-        if let Some(config) = toolchains::cargo_config(&walls.home).filter(|_| !has_mounts) {
+        if !has_mounts && let Some(config) = toolchains::cargo_config(&walls.home) {
             fs::copy(config, private.join("config.toml"))?;
         }
         // A user who has made Cargo's own folder writable needs no copy of it.
         let is_seeded = uses_cargo && !(has_mounts && super::is_within(&users.join("registry"), writable));
-        for (name, is_refreshed) in CARGO_SEEDS.into_iter().filter(|_| is_seeded) {
+        if !is_seeded {
+            return Ok(cache);
+        }
+        for (name, is_refreshed) in CARGO_SEEDS {
             let Ok(source) = users.join(name).canonicalize() else { continue };
             let shown_at = if has_mounts { Path::new("/run/cargo").join(name) } else { source.clone() };
             let target = if has_mounts { users.join(name) } else { private.join(name) };
@@ -129,7 +132,7 @@ impl Cache {
         words
     }
 
-    /// For a mechanism without mounts, as is [`Self::writable`].
+    /// Lists what a command may read here. A mechanism without mounts uses this and [`Self::writable`].
     pub fn readable(&self) -> Vec<PathBuf> {
         let seeds = self.seeds.iter().map(|seed| seed.source.clone());
         seeds.chain(self.settings.parent().map(Path::to_owned)).collect()

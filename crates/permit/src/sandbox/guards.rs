@@ -44,7 +44,8 @@ impl Guards<'_> {
         Ok(())
     }
 
-    /// A repository that a build or a test makes, it must be able to delete. The aftermath looks at those.
+    /// Whether `path` is meant to last. A build or a test must be able to delete a repository that it makes, so those
+    /// are left to the aftermath.
     fn is_lasting(&self, path: &Path) -> bool {
         let own = |root: &&PathBuf| self.view.workspace.starts_with(root) || root.starts_with(&self.view.workspace);
         let is_given = self.view.writable.iter().any(|root| path.starts_with(root) && root.join("HEAD").exists());

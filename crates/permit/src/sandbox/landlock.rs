@@ -11,9 +11,9 @@ use rustix::thread::{CapabilitySet, CapabilitySets, capabilities, set_capabiliti
 
 use super::view::Allowance;
 
-/// The last one with anything that is used here.
+/// The last version of Landlock that adds anything which is used here.
 const NEWEST_VERSION: i32 = 6;
-/// All others, and above all terminals, stay closed.
+/// The devices that a command may open. All others, and above all terminals, stay closed.
 const DEVICES: [&str; 5] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"];
 
 pub(super) fn is_available() -> bool {

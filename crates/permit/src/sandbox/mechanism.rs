@@ -44,7 +44,8 @@ pub enum Obstacle {
 }
 
 impl Mechanism {
-    /// It may run a program. Only success is remembered, so that a remedy works without a restart.
+    /// Finds the best mechanism, and may run a program to do so. Only success is remembered, so that a remedy works
+    /// without a restart.
     pub fn detect() -> Self {
         static WORKING: OnceLock<PathBuf> = OnceLock::new();
         if Path::new(seatbelt::PROGRAM).exists() {

@@ -41,9 +41,9 @@ pub struct Walls {
     pub home: PathBuf,
     pub readable: Vec<PathBuf>,
     pub writable: Vec<PathBuf>,
-    /// Even inside what is writable.
+    /// Paths that cannot be written, even inside what is writable.
     pub read_only: Vec<PathBuf>,
-    /// Even inside what is readable.
+    /// Paths that cannot be seen, even inside what is readable.
     pub hidden: Vec<PathBuf>,
     /// The patterns of the rules that deny reading.
     pub denied: Vec<String>,

@@ -8,7 +8,8 @@ use std::path::Path;
 
 use rustix::fs::{AtFlags, unlinkat};
 
-/// Removing it would lift the mount of every other command that runs there, so the last one to end removes it.
+/// A file that holds a place. Removing it would lift the mount of every other command that runs there, so the last one
+/// to end removes it.
 pub(super) struct Placeholder {
     /// It is held open, since the command may move it.
     folder: File,
@@ -41,7 +42,7 @@ impl Placeholder {
     }
 }
 
-/// Git must never find it half written.
+/// Creates the file in one step, since git must never find it half written.
 fn create(path: &Path, text: &str) -> io::Result<()> {
     let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
     draft.write_all(text.as_bytes())?;

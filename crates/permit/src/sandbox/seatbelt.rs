@@ -19,7 +19,8 @@ const NETWORK: &str = r#"(allow network-outbound (remote ip) (literal "/private/
 
 /// The options before the command. Paths go in as parameters, so that none is read as part of the profile.
 pub(super) fn arguments(view: &View) -> Vec<OsString> {
-    let (mut profile, mut arguments) = (BASE.to_owned(), Vec::new());
+    let mut profile = BASE.to_owned();
+    let mut arguments = Vec::new();
     let mut add = |rule: &str, filter: &str, paths: &[PathBuf]| {
         for path in paths {
             let name = format!("P{}", arguments.len());

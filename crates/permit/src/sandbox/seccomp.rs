@@ -9,7 +9,7 @@ use seccompiler::{
 /// A call without rules is always refused.
 type Calls = BTreeMap<i64, Vec<SeccompRule>>;
 
-/// Beside namespaces, which have a network of their own unless they are given the real one.
+/// Adds the filter that goes with namespaces, which have a network of their own unless they are given the real one.
 pub(super) fn restrict_in_namespaces() -> Result<(), Error> {
     apply(sockets_and_terminals(true)?, vec![libc::SYS_io_uring_setup])
 }
@@ -46,7 +46,8 @@ fn sockets_and_terminals(internet: bool) -> Result<Calls, Error> {
     ]))
 }
 
-/// `missing` could do what is refused unseen. Programs fall back to older calls when the kernel seems to lack them.
+/// Installs the filters. The calls in `missing` could do what is refused unseen, so the kernel seems to lack them, and
+/// programs fall back to older calls.
 fn apply(refused: Calls, mut missing: Vec<i64>) -> Result<(), Error> {
     if cfg!(target_arch = "x86_64") {
         const X32: i64 = 0x4000_0000;

@@ -202,13 +202,13 @@ fn supervise(command: &mut Command, tripwire: Tripwire) -> io::Result<ExitStatus
 mod orphans {
     use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, set_child_subreaper, wait};
 
-    /// From now on they become children of this process when their parents end.
+    /// Makes such processes children of this one when their parents end.
     pub fn adopt() -> std::io::Result<()> {
         Ok(set_child_subreaper(Some(getpid()))?)
     }
 
     pub fn end() {
-        // It fails once there are no children.
+        // The wait fails once there are no children.
         while wait(WaitOptions::NOHANG).is_ok() {
             let killed = children().filter(|child| kill_process(*child, Signal::KILL).is_ok());
             // One that has become another user's cannot be ended, and must not be waited for.

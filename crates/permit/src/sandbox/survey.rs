@@ -16,7 +16,7 @@ const BULK: [&str; 4] = ["objects", "refs", "logs", "lfs"];
 
 #[derive(Default)]
 pub(super) struct Survey {
-    /// By whatever name: git also takes a folder for a repository that merely looks like one.
+    /// Git folders of any name, since git also takes a folder for a repository that merely looks like one.
     pub git_folders: BTreeSet<PathBuf>,
     /// Files and links by the name of `.git`.
     pub pointers: BTreeSet<PathBuf>,
@@ -27,9 +27,10 @@ pub(super) struct Survey {
 }
 
 impl Survey {
-    /// Links are not followed, and `hidden` is not entered.
+    /// Walks through `roots`. Links are not followed, and `hidden` is not entered.
     pub fn of(roots: &[PathBuf], hidden: &[PathBuf], denials: &[GlobMatcher]) -> Result<Self, SandboxError> {
-        let (mut survey, mut seen) = (Self::default(), 0);
+        let mut survey = Self::default();
+        let mut seen = 0;
         for root in outermost(roots) {
             let mut walk = WalkDir::new(root).into_iter();
             while let Some(entry) = walk.next() {
@@ -50,7 +51,8 @@ impl Survey {
 
     /// Returns whether there may be more to find inside.
     fn note(&mut self, entry: &DirEntry, denials: &[GlobMatcher]) -> bool {
-        let (path, name) = (entry.path(), entry.file_name());
+        let path = entry.path();
+        let name = entry.file_name();
         let folder = path.parent().unwrap_or(path);
         if denials.iter().any(|denial| denial.is_match(path)) {
             self.denied.extend(path.canonicalize());
@@ -69,7 +71,7 @@ impl Survey {
     }
 }
 
-/// Without those that lie in another.
+/// Returns the paths that do not lie inside another of them.
 pub(super) fn outermost(paths: &[PathBuf]) -> Vec<&Path> {
     let mut sorted: Vec<&Path> = paths.iter().map(PathBuf::as_path).collect();
     sorted.sort();

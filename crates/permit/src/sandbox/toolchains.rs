@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 
 use perch_config::read_text;
 
-/// Those of Linux, and then those of macOS.
+/// The system's folders: those of Linux, and then those of macOS.
 const SYSTEM: &str = "/usr /bin /sbin /lib /lib32 /lib64 /libx32 /etc /etc/resolv.conf /opt /sys /nix /gnu /snap \
     /run/current-system /var/cache/fontconfig /var/lib/ca-certificates /var/lib/dpkg /home/linuxbrew/.linuxbrew \
     /System/Library /System/Cryptexes /Library/Developer /Library/Frameworks /Library/Java /Applications /var/select";
-/// Root could read these.
+/// The system's secrets, which a command could read if it runs as root.
 const SYSTEM_SECRETS: &str = "/etc/shadow /etc/shadow- /etc/gshadow /etc/gshadow- /etc/ssh /etc/ssl/private";
-/// In the home folder. Each holds programs and libraries, and no login.
+/// Where toolchains lie in the home folder. Each place holds programs and libraries, and no login.
 const INSTALLED: &str = ".rustup .cargo/bin .cargo/env .pyenv .nvm/nvm.sh .nvm/nvm-exec .nvm/alias .nvm/versions \
     .volta/bin .volta/tools .fnm .local/share/fnm .bun/bin .deno/bin .rbenv .asdf .tool-versions .sdkman/candidates \
     .local/share/mise/installs .local/share/mise/shims .local/share/uv/python .local/share/uv/tools \
@@ -41,7 +41,7 @@ const REGISTRIES: [(&str, &str, &str); 3] = [
     (".config/pip/pip.conf", "index-url", "PIP_INDEX_URL"),
 ];
 
-/// Some may not exist.
+/// Lists the paths of the system and of the toolchains. Some may not exist.
 pub(super) fn readable(home: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<PathBuf> = SYSTEM.split_whitespace().map(PathBuf::from).collect();
     paths.extend(INSTALLED.split_whitespace().map(|name| home.join(name)));
@@ -60,7 +60,8 @@ pub(super) fn readable(home: &Path) -> Vec<PathBuf> {
 }
 
 pub(super) fn system_secrets() -> impl Iterator<Item = PathBuf> {
-    SYSTEM_SECRETS.split_whitespace().map(PathBuf::from).filter(|_| rustix::process::geteuid().is_root())
+    let secrets = if rustix::process::geteuid().is_root() { SYSTEM_SECRETS } else { "" };
+    secrets.split_whitespace().map(PathBuf::from)
 }
 
 pub(super) fn cargo_home(home: &Path) -> PathBuf {

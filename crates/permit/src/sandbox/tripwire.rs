@@ -4,7 +4,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-/// An inode's number alone is soon given to another file.
+/// A file's inode and time of creation. The inode's number alone is soon given to another file.
 type Identity = (u64, Option<SystemTime>);
 
 /// Tells when a guard has gone, so that the command can be ended.
@@ -19,7 +19,7 @@ impl Tripwire {
         Self(watched.map(|path| (path.clone(), identity_of(path))).collect())
     }
 
-    /// A path that is no longer guarded.
+    /// Returns a path that is no longer guarded, if there is one.
     pub fn tripped(&self) -> Option<&Path> {
         // One that is gone with its folder has been moved, and its mount with it.
         let is_replaced = |path: &Path, before| identity_of(path) != before && path.parent().is_some_and(Path::exists);

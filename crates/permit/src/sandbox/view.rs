@@ -16,7 +16,7 @@ use crate::git_config::{Entry, GitSetting};
 use crate::paths::{self, follow_links};
 use crate::{replace_exactly, sensitive};
 
-/// Each takes a mount, and bubblewrap takes 9,000 arguments.
+/// Each guard takes a mount, and bubblewrap takes at most 9,000 arguments.
 const MAX_GUARDS: usize = 2000;
 /// The key to sign with is out of sight, and tidying up in the background would be cut short.
 const GIT_OVERRIDES: [(&str, &str); 4] =
@@ -24,7 +24,7 @@ const GIT_OVERRIDES: [(&str, &str); 4] =
 /// The settings of the user's that name a file or a folder which a commit needs.
 const GIT_PATHS: [&str; 3] = ["core.excludesfile", "core.attributesfile", "core.hookspath"];
 
-/// Its paths exist, and lead through no link.
+/// The files as a command will see them. Its paths exist, and lead through no link.
 #[derive(Default)]
 pub(super) struct View {
     pub workspace: PathBuf,
@@ -35,13 +35,13 @@ pub(super) struct View {
     pub links: BTreeMap<PathBuf, PathBuf>,
     /// Writable folders that cannot be moved, since what they hold would then lose its guard.
     pub pinned: Vec<PathBuf>,
-    /// Read-only, inside what is writable.
+    /// Paths that are read-only, inside what is writable.
     pub protected: Vec<PathBuf>,
     pub hidden: Vec<PathBuf>,
     pub cache: Cache,
     pub variables: BTreeMap<String, OsString>,
     pub network: bool,
-    /// As the walls have them, which is all that Landlock can keep.
+    /// The paths as the walls have them, which is all that Landlock can enforce.
     pub coarse: Allowance,
 }
 
@@ -60,7 +60,8 @@ pub(super) struct Allowance {
 
 impl View {
     pub fn of(walls: &Walls, repository: Option<&Repository>) -> Self {
-        let (mut readable, mut writable) = (walls.readable.clone(), walls.writable.clone());
+        let mut readable = walls.readable.clone();
+        let mut writable = walls.writable.clone();
         if let Some(repository) = repository {
             readable.extend([repository.top.clone(), repository.common.clone()]);
             writable.extend(is_within(&walls.workspace, &walls.writable).then(|| repository.common.clone()));
@@ -130,7 +131,7 @@ impl View {
 
     /// Git gets a config of its own, with what a commit needs of the user's.
     pub fn set_variables(&mut self, settings: &[GitSetting]) -> io::Result<()> {
-        // As git itself guesses them on a machine with a full name.
+        // These defaults are what git itself guesses on a machine with a full name.
         let user = std::env::var("USER").unwrap_or_else(|_| "user".to_owned());
         let guesses = [("user.email", format!("{user}@localhost")), ("user.name", user)];
         let mut text: String = guesses.map(|(key, value)| Entry { key: key.to_owned(), value }.lines()).concat();

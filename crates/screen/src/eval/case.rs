@@ -1,4 +1,4 @@
-//! A recorded screen, with or without labels. `docs/reader.md` describes the format.
+//! A case is a recorded screen, with or without labels. `docs/reader.md` describes the format.
 
 use std::fs::File;
 use std::io::{self, Read};

@@ -1,4 +1,4 @@
-//! Recorded screens with their labels, and the score of the cards that were read from them.
+//! Loads recorded screens with their labels, and scores the cards that were read from them.
 
 mod case;
 mod score;

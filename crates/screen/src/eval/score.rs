@@ -11,7 +11,7 @@ use crate::shape::marks::squeezed;
 pub const FIELDS: [&str; 9] = ["state", "tool", "kind", "question", "options", "selected", "partial", "tasks", "mode"];
 const STATES: [PaneState; 3] = [PaneState::Waiting, PaneState::Running, PaneState::Idle];
 
-/// What came of reading one case.
+/// Holds what came of reading one case.
 pub struct Outcome {
     pub card: Card,
     /// This is present if a model was asked.
@@ -26,14 +26,14 @@ pub struct Tally {
 
 #[derive(Default)]
 pub struct Score {
-    /// By program, then by field.
+    /// The tallies are keyed by program, then by field.
     tallies: BTreeMap<String, BTreeMap<&'static str, Tally>>,
-    /// By the label's state, then by the card's.
+    /// The counts are keyed by the label's state, then by the card's.
     confusion: BTreeMap<(PaneState, PaneState), usize>,
     pub failures: Vec<String>,
-    /// Traps that were not read as waiting.
+    /// This counts the traps that were not read as waiting.
     pub traps: Tally,
-    /// Screens that only language can read, left aside when there is no model.
+    /// This counts the screens that only language can read, which are left aside when there is no model.
     pub set_aside: usize,
     unlabelled: usize,
     usage: Vec<Usage>,
@@ -92,7 +92,7 @@ impl fmt::Display for Tally {
     }
 }
 
-/// For each of [`FIELDS`]: `None` without a label, else what is wrong, if anything.
+/// Compares each of [`FIELDS`]. An entry is `None` without a label, and otherwise says what is wrong, if anything.
 fn compare(expect: &Expect, card: &Card) -> [Option<Option<String>>; 9] {
     fn field<L: fmt::Debug, G: fmt::Debug>(
         label: Option<&L>,
@@ -150,8 +150,8 @@ impl fmt::Display for Score {
         let mut inputs: Vec<u64> = self.usage.iter().map(|usage| usage.input_tokens).collect();
         inputs.sort_unstable();
         if let (Some(median), Some(most)) = (inputs.get(inputs.len() / 2), inputs.last()) {
-            let (input, output): (u64, u64) =
-                (inputs.iter().sum(), self.usage.iter().map(|usage| usage.output_tokens).sum());
+            let input: u64 = inputs.iter().sum();
+            let output: u64 = self.usage.iter().map(|usage| usage.output_tokens).sum();
             writeln!(
                 f,
                 "tokens: {input} in, {output} out, in {} reads; input median {median}, most {most}",

@@ -6,10 +6,11 @@ use super::schema::{Question, ReadState, Reading};
 use crate::redact;
 use crate::shape::marks::squeezed;
 
-/// A screen's text in forms that line wraps and box borders do not disturb.
+/// Holds a screen's text in forms that line wraps and box borders do not disturb.
 pub struct Quotable {
     letters: String,
-    /// Every character but white space, for commands, where a sign can change everything.
+    /// This keeps every character but white space. Commands are checked against it, since in them a sign can change
+    /// everything.
     exact: String,
     words: String,
 }
@@ -24,7 +25,7 @@ impl Quotable {
     pub fn has(&self, quote: &str) -> bool {
         match letters(quote).chars().count() {
             0 => self.has_exactly(quote),
-            // "No" is in "nothing".
+            // A short quote must match whole words, since "No" is also in "nothing".
             1..=3 => self.words.contains(&words(quote)),
             _ => self.letters.contains(&letters(quote)),
         }
@@ -47,10 +48,11 @@ pub fn check(mut reading: Reading, screen: &Quotable) -> Reading {
     let tidy = |text: &str, max| clip(&one_line(&perch_protocol::printable(text)), max);
     let quoted = |text: Option<String>, max| text.filter(|text| screen.has(text)).map(|text| tidy(&text, max));
 
-    let question = reading
-        .question
-        .filter(|_| reading.state == ReadState::WaitingUser)
-        .and_then(|question| check_question(question, screen));
+    let question = if reading.state == ReadState::WaitingUser {
+        reading.question.and_then(|question| check_question(question, screen))
+    } else {
+        None
+    };
     if reading.state == ReadState::WaitingUser && question.is_none() {
         reading.state = ReadState::Idle;
     }
@@ -59,10 +61,10 @@ pub fn check(mut reading: Reading, screen: &Quotable) -> Reading {
     reading.tasks.iter_mut().for_each(|task| task.text = tidy(&task.text, 200));
     reading.subagents.truncate(10);
     reading.subagents.retain(|agent| screen.has(&agent.name) || screen.has(&agent.doing));
-    reading
-        .subagents
-        .iter_mut()
-        .for_each(|agent| (agent.name, agent.doing) = (tidy(&agent.name, 60), tidy(&agent.doing, 200)));
+    for agent in &mut reading.subagents {
+        agent.name = tidy(&agent.name, 60);
+        agent.doing = tidy(&agent.doing, 200);
+    }
     Reading {
         headline: tidy(&reading.headline, 120),
         session_name: quoted(reading.session_name, 60),

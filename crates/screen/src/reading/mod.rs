@@ -1,4 +1,4 @@
-//! What a model is asked about a screen, how often, and which parts of its answer are believed.
+//! Decides what a model is asked about a screen, how often, and which parts of its answer are believed.
 
 mod check;
 mod pace;

@@ -20,7 +20,7 @@ const REMEMBERED: usize = 8;
 pub struct Pace {
     seen: Option<(u64, PaneState)>,
     changed_at: Timestamp,
-    /// When it first differed from what was read.
+    /// This is when the screen first differed from what was read.
     unread_since: Timestamp,
     read: Vec<(u64, PaneState)>,
     read_at: Option<Timestamp>,
@@ -42,12 +42,16 @@ impl Pace {
         if new_state || !self.is_unread() {
             self.unread_since = now;
         }
-        (self.seen, self.changed_at) = (seen, now);
+        self.seen = seen;
+        self.changed_at = now;
     }
 
-    /// When to read next, if there is anything new to read.
+    /// Says when to read next, if there is anything new to read.
     pub fn due(&self) -> Option<Timestamp> {
-        let (_, state) = self.seen.filter(|_| self.is_unread())?;
+        if !self.is_unread() {
+            return None;
+        }
+        let (_, state) = self.seen?;
         let (first_gap, ready) = match state {
             PaneState::Running => (FIRST_GAP_AT_WORK, self.unread_since + WORK_WORTH_READING),
             _ => (FIRST_GAP_AT_REST, (self.changed_at + STILL).min(self.unread_since + FIRST_GAP_AT_WORK)),
@@ -60,7 +64,7 @@ impl Pace {
         Some(self.read_at.map_or(ready, |at| ready.max(at + gap)))
     }
 
-    /// Whether somebody may be waiting for this read, as against a glance at a streaming log.
+    /// Tells whether somebody may be waiting for this read, as against a glance at a streaming log.
     pub fn is_urgent(&self) -> bool {
         self.seen.is_some_and(|(_, state)| state != PaneState::Running)
     }
@@ -91,7 +95,7 @@ impl Pace {
 mod tests {
     use super::*;
 
-    /// The times of the reads, in milliseconds, for a pane that is looked at ten times a second.
+    /// Gives the times of the reads, in milliseconds, for a pane that is looked at ten times a second.
     fn reads(seconds: i64, screen: impl Fn(i64) -> (u64, PaneState)) -> Vec<i64> {
         let mut pace = Pace::default();
         let is_read = |ms: &i64| {

@@ -1,4 +1,4 @@
-//! What the model is asked for, and what it is shown.
+//! Defines what the model is asked for, and what it is shown.
 
 use perch_protocol::{AskKind, Effect, Mode, Subagent, Task};
 use serde::Deserialize;
@@ -12,7 +12,7 @@ pub const SUMMARY_PROMPT: &str = include_str!("../../data/summary.txt");
 /// With the prompt and the schema, this keeps a read under 2,500 tokens.
 const MAX_SCREEN_BYTES: usize = 3600;
 
-/// The model's answer. None of it is trusted until it has been checked.
+/// Holds the model's answer. None of it is trusted until it has been checked.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 pub struct Reading {
     pub state: ReadState,
@@ -111,7 +111,7 @@ fn object(properties: Value) -> Value {
     json!({"type": "object", "required": required, "additionalProperties": false, "properties": properties})
 }
 
-/// The bottom of the screen, without padding or likely secrets, under the facts that text cannot show.
+/// Shows the model the bottom of the screen, without padding or likely secrets, under the facts that text cannot show.
 pub fn describe(screen: &Screen, facts: &Facts, shape: &Shape, logged: &[String]) -> String {
     let text = redact(&screen.text(), facts.cols);
     let text = pattern!(r"([─━═▔▁▀▄╌╍┄┈])[─━═▔▁▀▄╌╍┄┈]{3,}").replace_all(&text, "$1$1$1");

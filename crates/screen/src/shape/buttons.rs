@@ -1,4 +1,4 @@
-//! Dialogs whose options stand side by side, and the text field that some of them have.
+//! Recognises dialogs whose options stand side by side, and the text field that some of them have.
 
 use super::dialog::{Choice, Dialog, Layout};
 use super::input::Input;
@@ -34,7 +34,8 @@ fn at(page: &Page, index: usize, input: Option<&Input>) -> Option<Dialog> {
     let above = page.rows[..index].iter().rfind(|row| row.is_text()).and_then(|row| row.cells.first());
     let cells: Vec<Cell> = buttons.iter().map(|button| button.cell).collect();
     let mut marked = (0..buttons.len()).filter(|at| buttons[*at].marked);
-    let selected = marked.next().filter(|_| marked.next().is_none());
+    let first_marked = marked.next();
+    let selected = if marked.next().is_none() { first_marked } else { None };
     let selected = selected.or_else(|| picked_out(&cells, above.or(gap).map(|cell| cell.style).unwrap_or_default()));
 
     let hinted = menu::footer(page, index + 1, input)?.hinted || is_hint(&row.text);
@@ -67,7 +68,7 @@ fn at(page: &Page, index: usize, input: Option<&Input>) -> Option<Dialog> {
     Some(Dialog { certain: hinted || is_framed, ..dialog }.weigh_wholeness(own, heading.is_cut).seal(above, 0))
 }
 
-/// Whether the row holds a dialog's own answers, which makes what stands above it the subject.
+/// Tells whether the row holds a dialog's own answers, which makes what stands above it the subject.
 pub(super) fn are_answers(row: &Row) -> bool {
     answers(&spaced(row)) >= 2
 }
@@ -76,7 +77,7 @@ fn answers(buttons: &[Button]) -> usize {
     buttons.iter().filter(|button| WORDS.agree.starts(&button.label) || WORDS.refuse.starts(&button.label)).count()
 }
 
-/// A row of nothing but `<Yes>  <No>` or `[ OK ]  [ Cancel ]`.
+/// Reads the buttons in a row of nothing but `<Yes>  <No>` or `[ OK ]  [ Cancel ]`.
 pub(super) fn bracketed(row: &Row) -> Vec<Button> {
     let button = pattern!(r"[<\[] *([A-Za-z][A-Za-z ']{0,30}?) *[>\]]");
     if !row.text.starts_with(['<', '[']) || !button.replace_all(&row.text, "").trim().is_empty() {
@@ -90,7 +91,7 @@ pub(super) fn bracketed(row: &Row) -> Vec<Button> {
     buttons.collect()
 }
 
-/// Short labels parted by wide gaps or slashes, up to any key hints on the same row.
+/// Reads buttons that are short labels parted by wide gaps or slashes, up to any key hints on the same row.
 fn spaced(row: &Row) -> Vec<Button> {
     let text =
         row.text.rsplit_once("? ").map_or(row.text.as_str(), |(_, rest)| rest.trim_start_matches(['›', '»', ' ']));
@@ -100,11 +101,10 @@ fn spaced(row: &Row) -> Vec<Button> {
         offset += row.text[offset..].find(part).unwrap_or(0) + part.len();
         let label = part.trim_start_matches(|ch| "❯›>▶▸●◉○◯ ".contains(ch)).trim_matches(['[', ']', ' ']);
         let last = row.text[..offset].rfind(char::is_alphanumeric).and_then(|byte| row.cell_at(byte));
-        let Some(cell) =
-            last.filter(|_| label.starts_with(char::is_alphabetic) && label.chars().count() <= MAX_LABEL_CHARS)
-        else {
+        let Some(cell) = last else { return Vec::new() };
+        if !label.starts_with(char::is_alphabetic) || label.chars().count() > MAX_LABEL_CHARS {
             return Vec::new();
-        };
+        }
         buttons.push(Button {
             label: label.to_owned(),
             cell: *cell,

@@ -1,4 +1,4 @@
-//! A question on the screen, with what is needed to recognise it again and to answer it.
+//! A dialog is a question on the screen, with what is needed to recognise it again and to answer it.
 
 use perch_protocol::{AskKind, AskOption, Effect};
 
@@ -7,7 +7,7 @@ use super::rows::Row;
 use super::words::{WORDS, effect};
 use crate::{digest, pattern};
 
-/// Rows above a dialog that tell it from the same question asked again.
+/// This many rows above a dialog are used to tell it from the same question asked again.
 const CONTEXT_ROWS: usize = 10;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -18,39 +18,39 @@ pub struct Dialog {
     pub choices: Vec<Choice>,
     pub selected: Option<usize>,
     pub layout: Layout,
-    /// Whether it says that more options lie below those shown.
+    /// This is set if the dialog says that more options lie below those shown.
     pub scrolls: bool,
-    /// Whether there is a sign that its subject or its options go on out of sight.
+    /// This is set if there is a sign that its subject or its options go on out of sight.
     pub partial: bool,
-    /// Text that stands in its field already.
+    /// This is the text that stands in its field already.
     pub typed: String,
-    /// Whether more than layout speaks for it: key hints, or the terminal's own state.
+    /// This is set if more than layout speaks for it: key hints, or the terminal's own state.
     pub certain: bool,
-    /// Stays the same while only the cursor, ticks, spinners or typed text change.
+    /// This hash stays the same while only the cursor, ticks, spinners or typed text change.
     pub fingerprint: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Choice {
     pub option: AskOption,
-    /// What is shown to be typed for it.
+    /// This is what is shown to be typed for it.
     pub key: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Layout {
-    /// Options one under another. While `editing`, a digit would land in a text field.
+    /// The options stand one under another. While `editing`, a digit would land in a text field.
     Column { editing: bool },
-    /// Buttons side by side.
+    /// The options are buttons that stand side by side.
     Row,
-    /// A cursor after a question.
+    /// A cursor stands after a question.
     Line,
-    /// A question in prose, answered by an ordinary message.
+    /// The question is asked in prose, and is answered by an ordinary message.
     Prose,
 }
 
 impl Choice {
-    /// The key of an option that is not in the list, and is chosen by pressing Escape.
+    /// This is the key of an option that is not in the list, and is chosen by pressing Escape.
     pub const ESCAPE: &str = "Escape";
 
     pub fn new(label: String, note: Option<String>, key: Option<String>) -> Self {
@@ -79,7 +79,7 @@ impl Dialog {
         } else {
             AskKind::Picker
         };
-        let subject = Some(subject).filter(|subject| !subject.is_empty());
+        let subject = (!subject.is_empty()).then_some(subject);
         Self {
             kind,
             prompt,
@@ -115,7 +115,7 @@ impl Dialog {
         Self { fingerprint: digest(parts), ..self }
     }
 
-    /// Whether `later` is this question still, with text typed into it.
+    /// Tells whether `later` is this question still, with text typed into it.
     pub fn is_continued_by(&self, later: &Self) -> bool {
         later.fingerprint == self.fingerprint
             || later.prompt.starts_with(&self.prompt)

@@ -11,9 +11,9 @@ use crate::pattern;
 pub(super) struct Heading {
     pub prompt: String,
     pub subject: String,
-    /// The dialog's first row.
+    /// This is the dialog's first row.
     pub top: usize,
-    /// Whether the subject may have begun above the screen.
+    /// This says whether the subject may have begun above the screen.
     pub is_cut: bool,
 }
 
@@ -33,7 +33,7 @@ pub(super) fn find(page: &Page, below: usize, col: usize) -> Heading {
         .or_else(|| question(rows, frame_top..below))
         .or_else(|| near.clone().find(|index| rows[*index].is_text()));
     let Some(at) = found else {
-        let title = rows.get(frame_top).filter(|_| framed).map(rule_title).filter(|title| !title.is_empty());
+        let title = if framed { rows.get(frame_top).map(rule_title).filter(|title| !title.is_empty()) } else { None };
         return Heading {
             prompt: title.unwrap_or_else(|| "Choose an option".to_owned()),
             subject: String::new(),
@@ -44,7 +44,8 @@ pub(super) fn find(page: &Page, below: usize, col: usize) -> Heading {
 
     let top = paragraph_top(at);
     let wraps = |index: usize| {
-        let (previous, row) = (&rows[index - 1], &rows[index]);
+        let previous = &rows[index - 1];
+        let row = &rows[index];
         row.continues(previous, page.width) && row.indent() == previous.indent() && !previous.text.ends_with(['.', ':'])
     };
     let first = (top + 1..=at).rev().take(3).take_while(|index| wraps(*index)).last().map_or(at, |index| index - 1);
@@ -76,7 +77,7 @@ pub(super) fn find(page: &Page, below: usize, col: usize) -> Heading {
     Heading { prompt, subject, top, is_cut }
 }
 
-/// Where the dialog can start at the most, and whether a rule or a box's top marks that row.
+/// Finds where the dialog can start at the most, and whether a rule or a box's top marks that row.
 fn frame_top(rows: &[Row], below: usize, col: usize) -> (usize, bool) {
     let nearest = rows[..below].iter().rfind(|row| row.is_text() && row.text.chars().count() > 1);
     let margin = nearest.map_or(col, Row::indent).min(col);
@@ -110,18 +111,18 @@ fn frame_top(rows: &[Row], below: usize, col: usize) -> (usize, bool) {
     (0, fenced)
 }
 
-/// A shell's prompt and the command typed at it. A bare `$` is how dialogs quote a command.
+/// Tells whether the row holds a shell's prompt and the command typed at it. A bare `$` is how dialogs quote a command.
 pub(super) fn is_typed_command(row: &Row) -> bool {
     row.indent() == 0 && prompt_end(&row.text).is_some() && !row.text.starts_with(['$', '#', '?'])
 }
 
-/// The row after the last two blank rows in `range`.
+/// Finds the row after the last two blank rows in `range`.
 fn after_last_gap(rows: &[Row], range: Range<usize>) -> usize {
     let is_gap = |pair: &[Row]| pair.iter().all(|row| row.is_blank() && row.border.is_none());
     range.start + rows[range].windows(2).rposition(is_gap).map_or(0, |gap| gap + 2)
 }
 
-/// The row that asks: a bold one, else the nearest that is not a `Name: value` line.
+/// Finds the row that asks: a bold one, else the nearest that is not a `Name: value` line.
 fn question(rows: &[Row], range: Range<usize>) -> Option<usize> {
     let asks = |index: &usize| {
         rows[*index].is_text() && (question_end(&rows[*index].text).is_some() || rows[*index].text.starts_with("? "))
@@ -141,7 +142,7 @@ fn question_end(text: &str) -> Option<usize> {
     found.get(1).map(|mark| mark.end())
 }
 
-/// Without the glyphs before it, or the ornaments and key hints after it.
+/// Gives the prompt without the glyphs before it, or the ornaments and key hints after it.
 fn tidy(prompt: &str) -> &str {
     let prompt = prompt.trim_start_matches(|ch: char| "?>◆◇△⚠ ".contains(ch));
     let end = pattern!(r" {3,}| › | [╱─━═]{2,}| …$").find(prompt).map_or(prompt.len(), |found| found.start());
@@ -158,7 +159,7 @@ fn without_progress(rows: &[Row], range: Range<usize>) -> String {
     verbatim(&kept, 0..kept.len())
 }
 
-/// A block between dashed rules just above the dialog, such as a plan to approve.
+/// Finds a block between dashed rules just above the dialog, such as a plan to approve.
 fn fenced_above(rows: &[Row], top: usize) -> Option<Range<usize>> {
     let is_fence = |row: &Row| row.rule == Some(Rule::Dashed);
     let end = rows[..top].iter().rposition(|row| !row.is_blank()).filter(|end| is_fence(&rows[*end]))?;

@@ -1,4 +1,4 @@
-//! Where a program takes messages or commands, and what has been typed there.
+//! Finds where a program takes messages or commands, and what has been typed there.
 
 use super::Page;
 use super::line::CursorLine;
@@ -10,19 +10,19 @@ const MAX_BOX_ROWS: usize = 30;
 const MAX_FOOTER_ROWS: usize = 14;
 
 pub(super) struct Input {
-    /// Its first row, frame included.
+    /// This is the input's first row, frame included.
     pub top: usize,
-    /// The row after its last.
+    /// This is the row after the input's last.
     pub end: usize,
     pub framed: bool,
-    /// Whether the cursor is known to be in it.
+    /// This says whether the cursor is known to be in it.
     pub focused: bool,
-    /// Typed text. A grey suggestion is not.
+    /// This is the text that has been typed. A grey suggestion does not count.
     pub draft: Option<String>,
 }
 
 impl Input {
-    /// An input line between two rules, or in a box, near the bottom.
+    /// Finds an input line between two rules, or in a box, near the bottom.
     pub fn framed(page: &Page) -> Option<Self> {
         let rows = page.rows;
         let rules: Vec<usize> = (0..rows.len()).filter(|index| rows[*index].rule.is_some()).collect();
@@ -59,7 +59,7 @@ impl Input {
         }
         if is_flat {
             let draft = typed(&rows[bottom].cells).trim_matches(|ch| ('─'..='▟').contains(&ch) || ch == ' ').to_owned();
-            let draft = Some(draft).filter(|draft| !draft.is_empty());
+            let draft = (!draft.is_empty()).then_some(draft);
             return (focused || footer.count() == 0).then_some(Self {
                 top,
                 end: bottom + 1,
@@ -87,18 +87,20 @@ impl Input {
         let lines =
             texts.iter().enumerate().map(|(index, row)| typed(&row.cells[usize::from(has_glyph && index == 0)..]));
         let draft = lines.collect::<Vec<_>>().join("\n").trim().to_owned();
-        Some(Self { top, end: bottom + 1, framed: true, focused, draft: Some(draft).filter(|draft| !draft.is_empty()) })
+        Some(Self { top, end: bottom + 1, framed: true, focused, draft: (!draft.is_empty()).then_some(draft) })
     }
 
-    /// Rows with a bar to their left and an edge under them, with the cursor among them.
+    /// Finds rows with a bar to their left and an edge under them, with the cursor among them.
     fn barred(page: &Page) -> Option<Self> {
-        let (rows, cursor) = (page.rows, page.facts.visible_cursor()?);
+        let rows = page.rows;
+        let cursor = page.facts.visible_cursor()?;
         rows.get(cursor.row).filter(|row| row.right_border.is_none())?.border?;
         let top = rows[..cursor.row].iter().rposition(|row| row.border.is_none()).map_or(0, |above| above + 1);
         let bottom = (cursor.row..rows.len()).find(|row| rows[*row].border.is_none())?;
         let has_lid = top > 0 && rows[top - 1].rule == Some(Rule::BoxTop);
         let lines: Vec<String> = rows[top..=cursor.row].iter().map(|row| typed(&row.cells)).collect();
-        let draft = Some(lines.join("\n").trim().to_owned()).filter(|draft| !draft.is_empty());
+        let draft = lines.join("\n").trim().to_owned();
+        let draft = (!draft.is_empty()).then_some(draft);
         (rows[bottom].rule == Some(Rule::BoxBottom) && !has_lid).then_some(Self {
             top,
             end: bottom + 1,
@@ -108,20 +110,23 @@ impl Input {
         })
     }
 
-    /// The prompt of a shell or a REPL, with the cursor in it.
+    /// Finds the prompt of a shell or a REPL, with the cursor in it.
     pub fn bare(page: &Page) -> Option<Self> {
-        let line = CursorLine::find(page).filter(|_| page.facts.cursor.is_none_or(|cursor| cursor.visible))?;
+        if page.facts.cursor.is_some_and(|cursor| !cursor.visible) {
+            return None;
+        }
+        let line = CursorLine::find(page)?;
         let end = prompt_end(&line.text)?;
         // A prompt may hold such a sign before its last one.
         let typed = line.text[end..].trim();
         let is_prompt = typed.ends_with(['$', '#', '%', '>', '❯'])
             && page.facts.cursor.is_some_and(|cursor| cursor.col > page.rows[line.bottom].end());
-        let draft = Some(typed.to_owned()).filter(|typed| !typed.is_empty() && !is_prompt);
+        let draft = (!typed.is_empty() && !is_prompt).then(|| typed.to_owned());
         Some(Self { top: line.top, end: line.bottom + 1, framed: false, focused: true, draft })
     }
 }
 
-/// The cells that are not grey. A caret drawn on a placeholder's first letter is not typed text.
+/// Gives the text of the cells that are not grey. A caret drawn on a placeholder's first letter is not typed text.
 pub(super) fn typed(cells: &[Cell]) -> String {
     let has_grey = cells.iter().any(|cell| cell.is_dim() && !cell.is_blank());
     let kept: Vec<Cell> =

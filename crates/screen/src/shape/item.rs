@@ -11,7 +11,7 @@ pub(crate) struct Item {
     pub pointer: bool,
     pub key: Option<String>,
     pub tick: Option<Tick>,
-    /// The column after the pointer.
+    /// This is the column after the pointer.
     pub start: usize,
     pub label_cell: Cell,
     pub label: String,
@@ -40,7 +40,8 @@ impl Item {
             )$"
         )
         .captures(&row.text)?;
-        let (start, label) = (parts.name("start")?, parts.name("label")?);
+        let start = parts.name("start")?;
+        let label = parts.name("label")?;
         let key = ["number", "letter", "enclosed"].iter().find_map(|name| parts.name(name));
         let tick = parts.name("tick").and_then(|tick| {
             let on = tick.as_str().contains(|ch| "xX✔✓*•◉●◼☑☒■⬢".contains(ch));
@@ -75,8 +76,9 @@ impl Item {
     }
 
     pub fn into_choice(self, boxes: bool) -> Choice {
-        let mut choice = Choice::new(self.label, Some(self.note).filter(|note| !note.is_empty()), self.key);
-        choice.option.checked = self.tick.filter(|_| boxes).map(|tick| tick.on);
+        let note = (!self.note.is_empty()).then_some(self.note);
+        let mut choice = Choice::new(self.label, note, self.key);
+        choice.option.checked = if boxes { self.tick.map(|tick| tick.on) } else { None };
         choice
     }
 }

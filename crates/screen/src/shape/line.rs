@@ -1,4 +1,4 @@
-//! A cursor after a question: y/n prompts, free text, secrets, and the prompt under a keyed list.
+//! Recognises a cursor after a question: y/n prompts, free text, secrets, and the prompt under a keyed list.
 
 use perch_protocol::AskKind;
 
@@ -17,10 +17,10 @@ use crate::{Blocked, pattern};
 const MAX_SUBJECT_ROWS: usize = 30;
 const MAX_WRAPPED_ROWS: usize = 40;
 
-/// The text before the cursor, across line wraps.
+/// Holds the text before the cursor, across line wraps.
 pub(super) struct CursorLine {
     pub text: String,
-    /// The row that it starts on.
+    /// This is the row that it starts on.
     pub top: usize,
     pub bottom: usize,
 }
@@ -69,7 +69,10 @@ pub(super) fn find(page: &Page) -> Option<Dialog> {
     // `echo "Go on?"; read answer` leaves the cursor under the question.
     let on_next_line = line.text.is_empty();
     if on_next_line {
-        line = CursorLine::ending_at(page, line.bottom.checked_sub(1).filter(|_| reading)?, usize::MAX)?;
+        if !reading {
+            return None;
+        }
+        line = CursorLine::ending_at(page, line.bottom.checked_sub(1)?, usize::MAX)?;
     }
     // What Perch typed is no question, however it ends.
     let own = if on_next_line || !page.own_text.ends_with('\n') { page.own_text } else { "" };
@@ -101,7 +104,8 @@ pub(super) fn find(page: &Page) -> Option<Dialog> {
     let top = (top..line.top)
         .find(|index| *index == 0 || page.rows[index - 1].end() + 1 < page.width || page.rows[index - 1].rule.is_some())
         .unwrap_or(line.top);
-    let subject = Some(verbatim(page.rows, top..line.top)).filter(|subject| !subject.is_empty());
+    let subject = verbatim(page.rows, top..line.top);
+    let subject = (!subject.is_empty()).then_some(subject);
     let certain = reading || !dialog.choices.is_empty() || dialog.kind == AskKind::Secret;
     let (above, own) = page.rows.split_at(top);
     let dialog = Dialog { subject, certain, ..dialog }.weigh_wholeness(own, goes_on_above);
@@ -121,7 +125,7 @@ fn without_suffix<'a>(text: &'a str, own: &str) -> (&'a str, &'a str) {
     (before.trim_end(), echo)
 }
 
-/// `[y/N]`, `(yes/no)`, `[y,n,q,?]`, `(Y)es/(N)o [Yes]:`, `[Y]es, (N)o, (C)ancel:`.
+/// Reads options such as `[y/N]`, `(yes/no)`, `[y,n,q,?]`, `(Y)es/(N)o [Yes]:`, `[Y]es, (N)o, (C)ancel:`.
 fn with_inline_options(page: &Page, text: &str, top: &mut usize) -> Option<Dialog> {
     let spelled = pattern!(
         r"^(?<prompt>.*?) ?(?<options>[(\[][A-Za-z][)\]][a-z']+(?: [a-z']+)*(?:(?:/|, | / )[(\[][A-Za-z][)\]][a-z']+(?: [a-z']+)*?)+)(?: ?\[(?<default>[A-Za-z' ]+)\])?(?: ?[?:]+(?: (?<typed>.{1,20}))?)?$"
@@ -141,7 +145,8 @@ fn with_inline_options(page: &Page, text: &str, top: &mut usize) -> Option<Dialo
 
     let only = |test: &dyn Fn(&str) -> bool| {
         let mut hits = (0..labels.len()).filter(|index| test(labels[*index]));
-        hits.next().filter(|_| hits.next().is_none())
+        let first = hits.next()?;
+        hits.next().is_none().then_some(first)
     };
     let plain = |label: &str| label.replace(['(', ')', '[', ']'], "").to_lowercase();
     let selected = match found.name("default") {
@@ -155,7 +160,7 @@ fn with_inline_options(page: &Page, text: &str, top: &mut usize) -> Option<Dialo
     let choices = labels.iter().zip(&keys).map(|(label, key)| {
         let is_placeholder = key.starts_with('[');
         let key = if case_matters { (*key).to_owned() } else { key.to_lowercase() };
-        Choice::new((*label).to_owned(), None, Some(key).filter(|_| !is_placeholder))
+        Choice::new((*label).to_owned(), None, (!is_placeholder).then_some(key))
     });
 
     let mut prompt = found["prompt"].trim_start_matches(['?', ' ']).to_owned();

@@ -10,7 +10,7 @@ use super::rows::Row;
 use super::words::WORDS;
 use crate::screen::Cell;
 
-/// Rows of description that may stand between two numbered items.
+/// This many rows of description may stand between two numbered items.
 const MAX_ITEM_ROWS: usize = 12;
 
 pub(super) struct List {
@@ -18,25 +18,25 @@ pub(super) struct List {
     pub rows: Range<usize>,
 }
 
-/// The row as an entry of a list.
+/// Reads the row as an entry of a list.
 fn item_at(rows: &[Row], index: usize) -> Option<Item> {
     Some(Item { row: index, ..item_of(rows.get(index)?)?.clone() })
 }
 
-/// The same without its place, and without a copy.
+/// Borrows the item that is cached in the row. Unlike `item_at`, it does not fill in the item's place.
 fn item_of(row: &Row) -> Option<&Item> {
     row.is_text().then(|| row.item.get_or_init(|| Item::read(row)).as_ref()).flatten()
 }
 
-/// The rows around an anchor that could be a list, before any of their text is put together.
+/// An outline marks the rows around an anchor that could be a list, before any of their text is put together.
 struct Outline {
-    /// The row at which each item starts.
+    /// These are the rows at which the items start.
     starts: Vec<usize>,
     end: usize,
 }
 
 impl Outline {
-    /// One item a row, with no blank rows between.
+    /// Outlines a list that has one item a row, with no blank rows between.
     fn around(page: &Page, anchor: usize) -> Option<Self> {
         let rows = page.rows;
         let col = item_of(&rows[anchor])?.label_cell.col;
@@ -79,7 +79,7 @@ impl Outline {
     }
 }
 
-/// Which of the first cells of a list's labels stands out, from the others and from the text above row `top`.
+/// Tells which of the first cells of a list's labels stands out, from the others and from the text above row `top`.
 fn picked_out_below(page: &Page, top: usize, cells: &[Cell]) -> Option<usize> {
     let above = page.rows[..top].iter().rfind(|row| row.is_text()).and_then(|row| row.cells.first());
     picked_out(cells, above.map(|cell| cell.style).unwrap_or_default())
@@ -88,7 +88,8 @@ fn picked_out_below(page: &Page, top: usize, cells: &[Cell]) -> Option<usize> {
 impl Item {
     /// Adds a further row to the label, if it wrapped, or else to the description.
     fn extend(&mut self, page: &Page, index: usize) {
-        let (previous, row) = (&page.rows[index - 1], &page.rows[index]);
+        let previous = &page.rows[index - 1];
+        let row = &page.rows[index];
         let same_ink = previous.cells.last().is_some_and(|cell| cell.is_dim()) || !row.is_dim();
         let wrapped = self.note.is_empty() && same_ink && row.continues(previous, page.width);
         let target = if wrapped { &mut self.label } else { &mut self.note };
@@ -97,7 +98,7 @@ impl Item {
 }
 
 impl List {
-    /// The last run of items with keys, such as `1.` or `(q)`, that ends above row `end`.
+    /// Finds the last run of items with keys, such as `1.` or `(q)`, that ends above row `end`.
     pub fn keyed(page: &Page, end: usize) -> Option<Self> {
         let rows = page.rows;
         let keyed = |index| item_at(rows, index).filter(|item| item.key.is_some());
@@ -123,7 +124,7 @@ impl List {
         let first = run[run.len() - 1].row;
         let mut list = Self { items: Vec::new(), rows: first..first };
         for (index, row) in rows.iter().enumerate().take(end).skip(first) {
-            let plain = item_at(rows, index).filter(|_| !is_aside(row, &last));
+            let plain = if is_aside(row, &last) { None } else { item_at(rows, index) };
             // In a box of numbered items, a dot points at an unnumbered one too.
             let is_dotted = row.border.is_some() && row.text.starts_with('●');
             let plain = plain.map(|item| if is_dotted { Item { pointer: true, tick: None, ..item } } else { item });
@@ -152,7 +153,7 @@ impl List {
         Some(list)
     }
 
-    /// The items aligned with the last row above `end` that has a pointer or a filled radio button.
+    /// Finds the items aligned with the last row above `end` that has a pointer or a filled radio button.
     pub fn pointed(page: &Page, end: usize) -> Option<Self> {
         let items = || (0..end).rev().filter_map(|index| item_at(page.rows, index));
         let is_radio = |item: &Item| item.tick.is_some_and(|tick| tick.round && tick.on);
@@ -162,14 +163,14 @@ impl List {
         lists.max_by_key(|list| list.rows.end)
     }
 
-    /// A last step with nothing to choose from, such as a pointer at "Submit" in a box.
+    /// Finds a last step with nothing to choose from, such as a pointer at "Submit" in a box.
     pub fn lone(page: &Page, end: usize) -> Option<Self> {
         let item = (0..end).rev().filter_map(|index| item_at(page.rows, index)).find(|item| item.pointer)?;
         let is_button = page.rows[item.row].border.is_some() && WORDS.submit.starts(&item.label);
         is_button.then(|| Self { rows: item.row..item.row + 1, items: vec![item] })
     }
 
-    /// A numbered menu that has scrolled so far that only the entry under its pointer is in view.
+    /// Finds a numbered menu that has scrolled so far that only the entry under its pointer is in view.
     pub fn scrolled(page: &Page, end: usize) -> Option<Self> {
         let mut item = (0..end).rev().filter_map(|index| item_at(page.rows, index)).find(|item| item.pointer)?;
         item.number()?;
@@ -184,7 +185,7 @@ impl List {
         (is_dialog_hint(&next.text) && (is_marked || item.number() > Some(1))).then(|| Self { items: vec![item], rows })
     }
 
-    /// The last aligned rows above `end` of which one is picked out by colour.
+    /// Finds the last aligned rows above `end` of which one is picked out by colour.
     pub fn coloured(page: &Page, end: usize) -> Option<Self> {
         let anchors = (end.saturating_sub(40)..end).rev().filter(|index| is_entry(&page.rows[*index]));
         let mut outlines = anchors.filter_map(|anchor| Outline::around(page, anchor));
@@ -200,7 +201,7 @@ impl List {
         Outline::around(page, anchor.row)?.into_list(page)
     }
 
-    /// One item a paragraph, each with its notes.
+    /// Finds a list that has one item a paragraph, each with its notes.
     fn spaced_around(page: &Page, anchor: &Item) -> Option<Self> {
         let rows = page.rows;
         let col = anchor.label_cell.col;
@@ -236,7 +237,7 @@ impl List {
     }
 }
 
-/// Neither a question, a group's heading nor a line of key hints.
+/// Tells whether the row can be an entry, being neither a question, a group's heading nor a line of key hints.
 fn is_entry(row: &Row) -> bool {
     *row.is_entry.get_or_init(|| {
         let is_hints = is_dialog_hint(&row.text) && !row.text.ends_with(')');
@@ -244,7 +245,7 @@ fn is_entry(row: &Row) -> bool {
     })
 }
 
-/// Part of a panel to the right of the list.
+/// Tells whether the row is part of a panel to the right of the list.
 fn is_aside(row: &Row, item: &Item) -> bool {
     let col = item.label_cell.col;
     row.border.is_some_and(|border| border > col) || row.rule.is_some() && row.indent() > col

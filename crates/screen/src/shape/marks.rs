@@ -1,4 +1,4 @@
-//! Small signs that terminal programs share: key hints, prompts, spinners, durations.
+//! Recognises small signs that terminal programs share: key hints, prompts, spinners, durations.
 
 use perch_protocol::{Colour, Style};
 
@@ -7,36 +7,36 @@ use super::words::WORDS;
 use crate::pattern;
 use crate::screen::Cell;
 
-/// Names a key that moves in, confirms or leaves a dialog.
+/// Tells whether the text names a key that moves in, confirms or leaves a dialog.
 pub fn is_dialog_hint(text: &str) -> bool {
     pattern!(r"(?i-u:\b(esc|escape|arrows?|up/down|j/k)\b|\b(enter|return|space|spacebar)[ :>\])/]+[a-z]|(press |[<\[(] ?)(enter|return|space)\b)|[⏎↵⇆]|↑.?↓|↓.?↑|←.?→")
         .is_match(text)
 }
 
-/// Names any key.
+/// Tells whether the text names any key.
 pub fn is_hint(text: &str) -> bool {
     is_dialog_hint(text) || pattern!(r"(?i-u:\b(ctrl|alt|shift)[+-]|\btab\b|\^[a-z]\b)|^[↑↓▲▼]").is_match(text)
 }
 
-/// Offers a key that ends work in progress.
+/// Tells whether the text offers a key that ends work in progress.
 pub fn offers_interrupt(text: &str) -> bool {
     let offers = pattern!(r"(?i-u:\b(?:esc|escape|ctrl[+-]c)\b(?: twice| again| esc)?[ :\]>)]+(?:to )?([a-z]+))");
     offers.captures_iter(text).any(|found| WORDS.interrupt.starts(&found[1]))
 }
 
-/// The byte after the first sign that ends a shell's or a REPL's prompt.
+/// Finds the byte after the first sign that ends a shell's or a REPL's prompt.
 pub fn prompt_end(line: &str) -> Option<usize> {
     let sign = pattern!(r"^(?:[^ ]+ +){0,6}?(?:[^ ]*[$#❯›»λ]|(?:[^ ]*[^ 0-9])?%|(?:[^ ]*[^ =-])?>)(?: |$)");
     sign.find(line).map(|found| found.end())
 }
 
-/// The text after the glyph that starts an input line, or the echo of one.
+/// Gives the text after the glyph that starts an input line, or the echo of one.
 pub fn after_input_glyph(text: &str) -> Option<&str> {
     let rest = text.strip_prefix(['❯', '›', '>', '»', '→'])?;
     (rest.is_empty() || rest.starts_with(' ')).then(|| rest.trim_start())
 }
 
-/// A glyph that is mostly a frame of an animation.
+/// Tells whether the glyph is mostly a frame of an animation.
 pub fn is_spinner(ch: char) -> bool {
     is_braille(ch) || matches!(ch, '◐'..='◓' | '◴'..='◷' | '◜'..='◟')
 }
@@ -45,7 +45,7 @@ pub fn is_braille(ch: char) -> bool {
     ('\u{2801}'..='\u{28ff}').contains(&ch)
 }
 
-/// A glyph that starts a message.
+/// Tells whether the glyph is one that starts a message.
 pub fn is_bullet(ch: char) -> bool {
     "●•⏺✦◆".contains(ch)
 }
@@ -54,7 +54,7 @@ pub fn duration(text: &str) -> Option<&str> {
     pattern!(r"(?-u:\b)(?:[0-9]+h ?)?(?:[0-9]+m ?)?[0-9]+(?:\.[0-9])?s(?-u:\b)").find(text).map(|found| found.as_str())
 }
 
-/// A line that stands only while work goes on, such as `✻ Thinking… (4s)`.
+/// Tells whether the row is a line that stands only while work goes on, such as `✻ Thinking… (4s)`.
 pub(crate) fn is_progress(row: &Row) -> bool {
     *row.is_progress.get_or_init(|| reads_as_progress(row))
 }
@@ -75,11 +75,12 @@ fn reads_as_progress(row: &Row) -> bool {
         || trails_off && !is_bullet(glyph)
 }
 
-/// Which of several entries is picked out by its colours alone, given the background around them.
+/// Tells which of several entries is picked out by its colours alone, given the background around them.
 pub(crate) fn picked_out(entries: &[Cell], surroundings: Style) -> Option<usize> {
     let only = |test: &dyn Fn(&Cell) -> bool| {
         let mut hits = entries.iter().enumerate().filter(|(_, cell)| test(cell));
-        hits.next().filter(|_| hits.next().is_none()).map(|(index, _)| index)
+        let (index, _) = hits.next()?;
+        hits.next().is_none().then_some(index)
     };
     let unique = |cell: &Cell| entries.iter().filter(|other| other.style == cell.style).count() == 1;
     only(&|cell| cell.style.reverse != surroundings.reverse)
@@ -98,12 +99,12 @@ fn is_colourful(colour: Colour) -> bool {
     }
 }
 
-/// The words of `text` that hold no digit: what stays while counters, clocks and spinners turn.
+/// Gives the words of `text` that hold no digit: what stays while counters, clocks and spinners turn.
 pub fn steady_words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|ch: char| !ch.is_alphanumeric()).filter(|word| !word.is_empty() && !word.contains(char::is_numeric))
 }
 
-/// `text` without white space, to compare across line wraps.
+/// Gives `text` without white space, so that it can be compared across line wraps.
 pub fn squeezed(text: &str) -> String {
     text.split_whitespace().collect()
 }

@@ -13,7 +13,7 @@ use super::{Page, buttons, heading};
 use crate::pattern;
 use crate::program::Kind;
 
-/// Status lines that a full-screen program may draw under a dialog.
+/// A full-screen program may draw this many status lines under a dialog.
 const MAX_FOOTER_ROWS: usize = 6;
 
 pub(super) fn find(page: &Page, input: Option<&Input>) -> Option<Dialog> {
@@ -88,7 +88,7 @@ fn live(page: &Page, list: List, input: Option<&Input>) -> Option<Dialog> {
     Some(Dialog { kind, selected, scrolls, certain, ..dialog }.weigh_wholeness(own, is_cut).seal(above, 0))
 }
 
-/// Key hints for a list whose entries cannot be made out. It still must not be typed into.
+/// Recognises the key hints for a list whose entries cannot be made out. It still must not be typed into.
 pub(super) fn unreadable(page: &Page, input: Option<&Input>) -> Option<Dialog> {
     let last: Vec<&str> =
         page.rows.iter().rev().filter(|row| row.is_text()).take(2).map(|row| row.text.as_str()).collect();
@@ -109,7 +109,7 @@ pub(super) struct Footer {
     arrows: bool,
 }
 
-/// What stands under a dialog that ends above row `end`; `None` if that shows it to be over.
+/// Reads what stands under a dialog that ends above row `end`. Returns `None` if that shows it to be over.
 pub(super) fn footer(page: &Page, end: usize, input: Option<&Input>) -> Option<Footer> {
     // Some programs keep their input box under a dialog, but then the cursor is not in it.
     let bottom = match input {
@@ -158,7 +158,7 @@ pub(super) fn footer(page: &Page, end: usize, input: Option<&Input>) -> Option<F
     Some(Footer { hinted: hint_at.is_some(), arrows })
 }
 
-/// Such as `(Use arrow keys)` after a question.
+/// Tells whether the text has a key hint such as `(Use arrow keys)` after a question.
 fn is_bracketed_hint(text: &str) -> bool {
     text.split(['(', '[', '›']).skip(1).any(is_dialog_hint)
 }

@@ -29,13 +29,13 @@ pub use self::sheet::Sheet;
 use crate::program::{Kind, Program};
 use crate::{Blocked, Facts, digest};
 
-/// One look at a pane.
+/// Holds what is seen in one look at a pane.
 pub struct Sight<'a> {
     pub sheet: &'a Sheet,
     pub facts: &'a Facts,
-    /// Whether the screen has been changing of late.
+    /// This says whether the screen has been changing of late.
     pub moving: bool,
-    /// What Perch last typed there, ending in a newline once it was submitted.
+    /// This is what Perch last typed there, ending in a newline once it was submitted.
     pub own_text: &'a str,
 }
 
@@ -44,19 +44,19 @@ pub struct Shape {
     pub program: Program,
     pub state: PaneState,
     pub dialog: Option<Dialog>,
-    /// Whether there is a prompt or an input box that takes a message.
+    /// This says whether there is a prompt or an input box that takes a message.
     pub has_input: bool,
     pub draft: Option<String>,
-    /// Whether a spinner or a hint says that it is busy, as against motion alone.
+    /// This is set if a spinner or a hint says that the program is busy, as against motion alone.
     pub shows_work: bool,
-    /// What the user last asked an agent to do.
+    /// This is what the user last asked an agent to do.
     pub request: Option<String>,
     pub details: Details,
-    /// Changes with any text above the input, other than a progress line.
+    /// This hash changes with any text above the input, other than a progress line.
     pub content: u64,
-    /// Like `content`, but blind to clocks and counters too.
+    /// This hash is like `content`, but ignores clocks and counters too.
     pub meaning: u64,
-    /// The words on the screen, as a program would read them.
+    /// These are the words on the screen, as a program would read them.
     pub text: String,
 }
 
@@ -86,7 +86,8 @@ pub fn read(sight: &Sight) -> Shape {
     let in_window =
         window.and_then(|rows| find_dialog(&Page { rows: &rows, program: page.program.clone(), ..page }, None));
     let dialog = in_window.filter(|dialog| dialog.certain).or_else(|| find_dialog(&page, boxed.as_ref()));
-    let input = boxed.or_else(|| Input::bare(&page).filter(|_| takes_commands(&page))).filter(|_| dialog.is_none());
+    let bare = || if takes_commands(&page) { Input::bare(&page) } else { None };
+    let input = if dialog.is_none() { boxed.or_else(bare) } else { None };
 
     let is_agent = page.program.kind == Kind::Agent || input.as_ref().is_some_and(|input| input.framed);
     let (body_end, footer) = match &input {
@@ -99,7 +100,7 @@ pub fn read(sight: &Sight) -> Shape {
         && !facts.dead
         && !at_shell
         && (is_agent || input.is_none() && page.program.kind != Kind::Viewer);
-    let progress = status::progress(&page, body_end).filter(|_| may_show_work);
+    let progress = if may_show_work { status::progress(&page, body_end) } else { None };
     let shows_work =
         may_show_work && status::shows_work(&page, progress, input.as_ref().map(|input| &page.rows[input.top]), footer);
     let state = match &dialog {
@@ -112,7 +113,7 @@ pub fn read(sight: &Sight) -> Shape {
     if is_agent {
         details = status::details(progress, if dialog.is_some() { &[] } else { footer });
         details.tasks = if dialog.is_some() { Vec::new() } else { transcript::tasks(page.rows) };
-        details.last_message = transcript::last_message(&page, body_end).filter(|_| dialog.is_none());
+        details.last_message = if dialog.is_some() { None } else { transcript::last_message(&page, body_end) };
     }
     let body =
         page.rows[..body_end].iter().filter(|row| row.is_text() && !marks::is_progress(row)).map(|row| &row.text);
@@ -122,7 +123,7 @@ pub fn read(sight: &Sight) -> Shape {
         has_input: input.is_some(),
         draft: input.and_then(|input| input.draft),
         shows_work,
-        request: transcript::request(&page, body_end).filter(|_| is_agent),
+        request: if is_agent { transcript::request(&page, body_end) } else { None },
         details,
         content: digest(body),
         meaning: dialog.as_ref().map_or_else(|| digest(steady), |dialog| dialog.fingerprint),
@@ -143,11 +144,12 @@ fn find_dialog(page: &Page, input: Option<&Input>) -> Option<Dialog> {
     // A file in an editor or a pager may show anything.
     let may_draw_menus = page.program.kind != Kind::Viewer;
     let drawn = may_draw_menus.then(|| menu::find(page, input).or_else(|| buttons::find(page, input))).flatten();
-    let at_cursor = || line::find(page).or_else(|| step::find(page)).filter(|_| input.is_none());
-    drawn.or_else(at_cursor).or_else(|| menu::unreadable(page, input).filter(|_| may_draw_menus))
+    let at_cursor = || if input.is_none() { line::find(page).or_else(|| step::find(page)) } else { None };
+    let unreadable = || if may_draw_menus { menu::unreadable(page, input) } else { None };
+    drawn.or_else(at_cursor).or_else(unreadable)
 }
 
-/// Whether a `$` or `>` before the cursor can be a prompt rather than output.
+/// Tells whether a `$` or `>` before the cursor can be a prompt rather than output.
 fn takes_commands(page: &Page) -> bool {
     let facts = page.facts;
     let in_lines =
@@ -155,7 +157,7 @@ fn takes_commands(page: &Page) -> bool {
     !facts.dead && !in_lines && !matches!(page.program.kind, Kind::Viewer | Kind::Monitor)
 }
 
-/// For a screen with no dialog and no sign of work.
+/// Tells whether the program is running, when its screen has no dialog and no sign of work.
 fn is_running(page: &Page, input: Option<&Input>) -> bool {
     let facts = page.facts;
     match (page.program.kind, input) {

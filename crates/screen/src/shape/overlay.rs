@@ -14,7 +14,7 @@ struct Window {
     cols: Range<usize>,
 }
 
-/// The screen's rows with all but the window blanked, if there is one.
+/// Gives the screen's rows with all but the window blanked, if there is one.
 pub(super) fn rows(screen: &Screen) -> Option<Vec<Row>> {
     let lines = &screen.lines;
     let covers_text = |window: &Window| {
@@ -35,7 +35,7 @@ fn cell_at(line: &[Cell], col: usize) -> Option<&Cell> {
     line.get(line.partition_point(|cell| cell.col < col)).filter(|cell| cell.col == col)
 }
 
-/// Windows with a drawn border, outermost first.
+/// Finds windows with a drawn border, outermost first.
 fn boxes(lines: &[Vec<Cell>]) -> impl Iterator<Item = Window> {
     lines.iter().enumerate().filter_map(|(top, line)| {
         let left = line.iter().find(|cell| "╭┌┏╔".contains(cell.ch))?.col;
@@ -46,12 +46,13 @@ fn boxes(lines: &[Vec<Cell>]) -> impl Iterator<Item = Window> {
     })
 }
 
-/// Windows that are only a background colour: the same edge, row after row.
+/// Finds windows that are only a background colour: the same edge, row after row.
 fn panels(lines: &[Vec<Cell>]) -> impl Iterator<Item = Window> {
     lines.iter().enumerate().flat_map(move |(top, line)| {
         let runs = line.chunk_by(|a, b| a.style.bg == b.style.bg).skip(1);
         runs.filter(|run| run[0].style.bg.is_some() && run.len() >= MIN_COLUMNS).map(move |run| {
-            let (left, colour) = (run[0].col, run[0].style.bg);
+            let left = run[0].col;
+            let colour = run[0].style.bg;
             let background = |row: usize, col: usize| cell_at(&lines[row], col).and_then(|cell| cell.style.bg);
             let has_edge =
                 |row: &usize| background(*row, left) == colour && background(*row, left.saturating_sub(1)) != colour;

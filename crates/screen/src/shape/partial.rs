@@ -1,4 +1,4 @@
-//! Signs that a dialog goes on out of sight, so that nobody takes a part of it for the whole.
+//! Looks for signs that a dialog goes on out of sight, so that nobody takes a part of it for the whole.
 
 use perch_protocol::{AskKind, AskOption, Effect};
 
@@ -13,13 +13,13 @@ const BLANK_ROWS_WHEN_FULL: usize = 3;
 /// A screen that was saved as plain text has lost its blank rows, so only its length can tell whether it was full.
 const FEWEST_ROWS_OF_TEXT: usize = 15;
 
-/// Whether what starts in the first row may have started above it. On a screen with room to spare, it has not.
+/// Tells whether what starts in the first row may have started above it. On a screen with room to spare, it has not.
 pub(super) fn screen_is_full(page: &Page) -> bool {
     let blank_rows = page.rows.iter().rev().take_while(|row| row.is_blank()).count();
     blank_rows <= BLANK_ROWS_WHEN_FULL && (page.facts.cols.is_some() || page.rows.len() >= FEWEST_ROWS_OF_TEXT)
 }
 
-/// Such as `↑ 30 more lines`, `[… 68 lines]` or `... 45 hidden`.
+/// Tells whether the text says that more is out of sight, as in `↑ 30 more lines`, `[… 68 lines]` or `... 45 hidden`.
 pub fn says_more(text: &str) -> bool {
     pattern!(
         r"(?x)

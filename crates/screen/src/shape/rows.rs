@@ -1,4 +1,4 @@
-//! A screen's rows with the boxes around them taken off.
+//! Turns a screen's lines into rows, with the boxes around them taken off.
 
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -18,18 +18,18 @@ const MIN_RULE: usize = 8;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Row {
-    /// One for each character of `text`.
+    /// There is one cell for each character of `text`.
     pub cells: Vec<Cell>,
-    /// Trimmed, and without borders or a panel to its right.
+    /// The text is trimmed, and has neither borders nor a panel to its right.
     pub text: String,
-    /// Like `text`, with nothing cut but the outer borders.
+    /// This is like `text`, with nothing cut but the outer borders.
     whole: String,
     pub rule: Option<Rule>,
-    /// The column of the innermost border to its left.
+    /// This is the column of the innermost border to its left.
     pub border: Option<usize>,
-    /// The column of the border to its right.
+    /// This is the column of the border to its right.
     pub right_border: Option<usize>,
-    /// Whether a lone reversed cell stands in for the terminal's cursor.
+    /// This says whether a lone reversed cell stands in for the terminal's cursor.
     pub caret: bool,
     /// These are worked out on first use, and kept for as long as the row stays on the screen.
     pub is_progress: OnceLock<bool>,
@@ -41,7 +41,7 @@ pub(crate) struct Row {
 pub enum Rule {
     Solid,
     Dashed,
-    /// Across the inside of a box.
+    /// A divider runs across the inside of a box.
     Divider,
     BoxTop,
     BoxBottom,
@@ -106,7 +106,7 @@ impl Row {
         self.cells.last().map_or(0, Cell::end)
     }
 
-    /// The cell of the character at this byte of `text`.
+    /// Gives the cell of the character at this byte of `text`.
     pub fn cell_at(&self, byte: usize) -> Option<&Cell> {
         self.cells.get(self.text[..byte].chars().count())
     }
@@ -123,7 +123,7 @@ impl Row {
         self.first_word_cell().is_some_and(|cell| cell.style.bold)
     }
 
-    /// Whether this row's first word stands here only because it did not fit on `previous`.
+    /// Tells whether this row's first word stands here only because it did not fit on `previous`.
     pub fn continues(&self, previous: &Self, width: usize) -> bool {
         const PADDING: usize = 3;
         let word_end = self.cells.iter().take_while(|cell| !cell.is_blank()).last().map_or(0, Cell::end);
@@ -132,7 +132,7 @@ impl Row {
     }
 }
 
-/// The text of `range`, keeping relative indentation and single blank lines.
+/// Gives the text of `range`, keeping relative indentation and single blank lines.
 pub fn block(rows: &[Row], range: Range<usize>) -> String {
     let rows = &rows[range];
     let margin = rows.iter().filter(|row| row.is_text()).map(Row::indent).min().unwrap_or(0);
@@ -144,12 +144,12 @@ pub fn block(rows: &[Row], range: Range<usize>) -> String {
     lines.join("\n").trim_matches('\n').to_owned()
 }
 
-/// Like [`block`], for what the user is asked to approve. A command can hold text that looks like
+/// Works like [`block`], but for what the user is asked to approve. A command can hold text that looks like
 /// a panel or a rule, and none of it may go unseen.
 pub fn verbatim(rows: &[Row], range: Range<usize>) -> String {
     let uncut = |row: &Row| {
         let has_words = row.whole.contains(char::is_alphanumeric);
-        Row { text: row.whole.clone(), rule: row.rule.filter(|_| !has_words), ..row.clone() }
+        Row { text: row.whole.clone(), rule: if has_words { None } else { row.rule }, ..row.clone() }
     };
     let rows: Vec<Row> = rows[range].iter().map(uncut).collect();
     block(&rows, 0..rows.len())

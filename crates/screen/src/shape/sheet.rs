@@ -1,4 +1,4 @@
-//! A screen as cells and as rows. From one look to the next, only the lines that have changed are parsed again.
+//! Holds a screen as cells and as rows. From one look to the next, only the lines that have changed are parsed again.
 
 use std::collections::HashMap;
 use std::mem::take;
@@ -11,7 +11,7 @@ use crate::screen::{MAX_LINES, Pen, lines_of};
 pub struct Sheet {
     pub(super) screen: Screen,
     pub(super) rows: Vec<Row>,
-    /// What each line was parsed from.
+    /// These record what each line was parsed from.
     sources: Vec<Source>,
 }
 

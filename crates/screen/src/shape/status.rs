@@ -1,4 +1,4 @@
-//! What an agent's status lines say: whether it is busy, and its mode, model, context and cost.
+//! Reads what an agent's status lines say: whether it is busy, and its mode, model, context and cost.
 
 use perch_protocol::{Details, Mode, ModeKind, clip};
 
@@ -11,12 +11,12 @@ use crate::pattern;
 /// Tips and task lists may stand between the progress line and the input.
 const PROGRESS_REACH: usize = 12;
 
-/// The line that shows work in progress, above row `end`.
+/// Finds the line that shows work in progress, above row `end`.
 pub(super) fn progress<'a>(page: &'a Page, end: usize) -> Option<&'a Row> {
     page.rows[..end].iter().rev().filter(|row| row.is_text()).take(PROGRESS_REACH).find(|row| is_progress(row))
 }
 
-/// Whether anything but motion says that the program is at work. `frame` is the input's top edge.
+/// Tells whether anything but motion says that the program is at work. `frame` is the input's top edge.
 pub(super) fn shows_work(page: &Page, progress: Option<&Row>, frame: Option<&Row>, footer: &[Row]) -> bool {
     progress.is_some()
         || frame.is_some_and(|row| row.rule.is_some() && row.text.contains(is_braille))
@@ -52,7 +52,8 @@ pub(super) fn details(progress: Option<&Row>, footer: &[Row]) -> Details {
 }
 
 fn mode(field: &str) -> Option<Mode> {
-    // Short fields only, and no paths: a status line may also hold a task's or a folder's name.
+    // Unless a field says "mode", it must hold no path, and a word for planning must stand alone. The reason is that a
+    // status line may also hold a task's or a folder's name.
     let named = pattern!(r"(?i-u:([a-z-]+) mode\b)").captures(field).map(|found| found[1].to_lowercase());
     let lead = field.trim_start_matches(|ch: char| !ch.is_alphanumeric());
     let kinds = [

@@ -1,4 +1,4 @@
-//! The open step of a wizard that draws its own cursor: `◆ Question`, a field, and a closing corner.
+//! Recognises the open step of a wizard that draws its own cursor: `◆ Question`, a field, and a closing corner.
 
 use super::Page;
 use super::dialog::{Dialog, Layout};

@@ -1,4 +1,4 @@
-//! What the conversation above an agent's input says: the request, the last message, the tasks.
+//! Reads what the conversation above an agent's input says: the request, the last message, the tasks.
 
 use perch_protocol::{Task, TaskStatus, clip};
 
@@ -9,7 +9,7 @@ use crate::pattern;
 
 const MAX_MESSAGE_CHARS: usize = 1500;
 
-/// The echo of the user's last message, as its rows. Slash commands are passed over.
+/// Finds the rows that echo the user's last message. Slash commands are passed over.
 fn request_rows(rows: &[Row], width: usize) -> Option<std::ops::Range<usize>> {
     let is_request = |row: &Row| {
         let is_option = |text: &str| pattern!(r"^[0-9]+[.)] ").is_match(text);
@@ -54,7 +54,9 @@ pub(super) fn last_message(page: &Page, end: usize) -> Option<String> {
             _ => kept.push(rows[index].clone()),
         }
     }
-    if let Some(first) = kept.first_mut().filter(|_| bullet.is_some()) {
+    if bullet.is_some()
+        && let Some(first) = kept.first_mut()
+    {
         let text = first.text.trim_start_matches(is_bullet).trim_start().to_owned();
         first.cells.drain(..(first.text.chars().count() - text.chars().count()).min(first.cells.len()));
         first.text = text;
@@ -62,10 +64,11 @@ pub(super) fn last_message(page: &Page, end: usize) -> Option<String> {
     let message = block(&kept, 0..kept.len());
     // The end of a long message is where the question or the result stands.
     let cut = message.char_indices().rev().nth(MAX_MESSAGE_CHARS).map(|(byte, _)| format!("…{}", &message[byte..]));
-    Some(cut.unwrap_or(message)).filter(|message| !message.is_empty())
+    let message = cut.unwrap_or(message);
+    (!message.is_empty()).then_some(message)
 }
 
-/// The last run of rows that start with a box or a tick.
+/// Reads the tasks from the last run of rows that start with a box or a tick.
 pub(super) fn tasks(rows: &[Row]) -> Vec<Task> {
     let parsed: Vec<Option<Task>> = rows.iter().map(task).collect();
     let runs = parsed.split(Option::is_none).filter(|run| run.len() >= 2);

@@ -1,4 +1,4 @@
-//! The few plain words that shape relies on. They are data: see `data/words.toml`.
+//! Holds the few plain words that shape relies on. They are data: see `data/words.toml`.
 
 use std::sync::LazyLock;
 
@@ -48,14 +48,14 @@ impl List {
     }
 }
 
-/// Lower-case words with a space on each side. Brackets vanish, so that `(Y)es` is one word.
+/// Gives the text as lower-case words with a space on each side. Brackets vanish, so that `(Y)es` is one word.
 fn spaced(text: &str) -> String {
     let text = text.to_lowercase().replace(['(', ')', '[', ']'], "");
     let words: Vec<&str> = text.split(|ch: char| !ch.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
     format!(" {} ", words.join(" "))
 }
 
-/// What an option grants. `Once` may be offered on a lock screen, so any doubt gives something else.
+/// Works out what an option grants. `Once` may be offered on a lock screen, so any doubt gives something else.
 pub fn effect(label: &str, note: Option<&str>) -> Effect {
     let lasting = WORDS.lasting.occurs_in(label);
     if WORDS.refuse.starts(label) {

@@ -79,7 +79,8 @@ impl Wire for Anthropic {
 }
 
 fn check_settings(request: &Recorded) -> Check {
-    let (body, version) = (&request.body, request.header("anthropic-version"));
+    let body = &request.body;
+    let version = request.header("anthropic-version");
     need(["2023-06-01", "2026-10-21"].contains(&version), "anthropic-version: a known version is required")?;
     need(body["stream"] == true, "stream: this server only streams")?;
     let max_tokens = body["max_tokens"].as_u64().filter(|max| *max > 0).ok_or("max_tokens: field required")?;
@@ -113,7 +114,8 @@ fn ids<'a>(message: &'a Value, kind: &str, field: &str) -> Vec<&'a str> {
 }
 
 fn check_message(message: &Value) -> Check {
-    let (role, blocks) = (text(&message["role"]), items(&message["content"]));
+    let role = text(&message["role"]);
+    let blocks = items(&message["content"]);
     need(["user", "assistant", "system"].contains(&role), &format!("unknown role {role:?}"))?;
     need(
         !blocks.is_empty() || !text(&message["content"]).trim().is_empty(),
@@ -177,12 +179,12 @@ fn unmark(value: &mut Value) {
 #[derive(Default)]
 struct Blocks {
     model: Value,
-    /// Differs for each request of a chat, and so also keeps ids apart.
+    /// This differs for each request of a chat, and so also keeps ids apart.
     binding: String,
     usage: (u64, u64),
     started: bool,
     index: usize,
-    /// The open block's type. Empty between blocks.
+    /// The open block's type, which is empty between blocks.
     open: String,
     thought: String,
     signed: usize,
@@ -275,7 +277,8 @@ impl Writer for Blocks {
 
     fn finish(&mut self) -> String {
         self.close();
-        let (reason, output) = (if self.has_calls { "tool_use" } else { "end_turn" }, self.usage.1);
+        let reason = if self.has_calls { "tool_use" } else { "end_turn" };
+        let output = self.usage.1;
         self.emit(
             json!({"type": "message_delta", "delta": {"stop_reason": reason}, "usage": {"output_tokens": output}}),
         );

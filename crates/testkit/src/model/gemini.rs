@@ -121,7 +121,7 @@ fn check_declaration(tool: &Value) -> Check {
     })
 }
 
-/// It holds only on the part that it came with.
+/// Signs a part. The signature holds only on the part that it came with.
 fn signature(model: &Value, part: &Value) -> String {
     seal(&[model, &part["text"], &part["functionCall"]])
 }

@@ -87,12 +87,12 @@ impl ModelServer {
         *self.shared.responder.lock() = Some(Box::new(responder));
     }
 
-    /// Every call of a model, rejected or not. Listing the models is none.
+    /// Returns every call of a model, rejected or not. A request for the list of models does not count.
     pub fn requests(&self) -> Vec<Recorded> {
         self.shared.requests.borrow().clone()
     }
 
-    /// For a test that runs long.
+    /// Drops the recorded requests, so that they do not pile up in a test that runs long.
     pub fn forget_requests(&self) {
         self.shared.requests.send_replace(Vec::new());
     }
@@ -125,7 +125,8 @@ async fn respond(
     if method == Method::GET && uri.path().ends_with("/models") {
         return Json(models(&uri, &headers)).into_response();
     }
-    let Some(wire) = wire::of_path(uri.path()).filter(|_| method == Method::POST) else {
+    let wire = if method == Method::POST { wire::of_path(uri.path()) } else { None };
+    let Some(wire) = wire else {
         let reason = format!("Invalid URL ({method} {})", uri.path());
         shared.rejections.lock().push(reason.clone());
         return (StatusCode::NOT_FOUND, Json(openai::error(404, &reason))).into_response();

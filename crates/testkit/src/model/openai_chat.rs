@@ -81,7 +81,9 @@ fn call_ids(message: &Value) -> Vec<&str> {
 }
 
 fn check_message(message: &Value, model: &Value) -> Check {
-    let (role, content, calls) = (text(&message["role"]), &message["content"], items(&message["tool_calls"]));
+    let role = text(&message["role"]);
+    let content = &message["content"];
+    let calls = items(&message["tool_calls"]);
     need(["system", "developer", "user", "assistant", "tool"].contains(&role), &format!("unknown role {role:?}"))?;
     need(content.is_string() || content.is_array() || !calls.is_empty(), "content: field required")?;
     need(message["tool_calls"] != json!([]), "tool_calls: an empty array is not allowed")?;
@@ -108,7 +110,7 @@ fn check_message(message: &Value, model: &Value) -> Check {
 #[derive(Default)]
 struct Chunks {
     model: Value,
-    /// Differs for each request of a chat, and so keeps ids apart.
+    /// This differs for each request of a chat, and so keeps ids apart.
     tag: String,
     usage: Option<(u64, u64)>,
     thought: String,

@@ -28,7 +28,7 @@ impl Wire for Responses {
 
         check_ids(&call_ids(input, "function_call"))?;
         check_unique("item ids", &input.iter().filter_map(|item| item["id"].as_str()).collect::<Vec<_>>())?;
-        // One reply and its results.
+        // Each group is one reply and its results.
         let is_output = |item: &Value| item["type"] == "function_call_output";
         for group in input.chunk_by(|last, next| next["role"] != "user" && (is_output(next) || !is_output(last))) {
             check_pairs(&call_ids(group, "function_call"), &call_ids(group, "function_call_output"))?;
@@ -130,12 +130,12 @@ fn check_content(content: &Value, is_reply: bool) -> Check {
 #[derive(Default)]
 struct Output {
     model: Value,
-    /// Differs for each request of a chat, and so keeps ids apart.
+    /// This differs for each request of a chat, and so keeps ids apart.
     tag: String,
     usage: (u64, u64),
     encrypts: bool,
     done: Vec<Value>,
-    /// Null between items.
+    /// The item that is being written, or null between items.
     open: Value,
     /// The open item's text so far.
     text: String,
@@ -168,7 +168,8 @@ impl Output {
     }
 
     fn close(&mut self, phase: &str) {
-        let (mut item, whole) = (self.open.take(), std::mem::take(&mut self.text));
+        let mut item = self.open.take();
+        let whole = std::mem::take(&mut self.text);
         match text(&item["type"]) {
             "message" => {
                 item["content"] = json!([{"type": "output_text", "text": whole, "annotations": []}]);

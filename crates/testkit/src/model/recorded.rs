@@ -20,12 +20,12 @@ impl Recorded {
         self.wire().system(&self.body)
     }
 
-    /// With their dots.
+    /// Returns the names of the tools on offer, with their dots restored.
     pub fn tool_names(&self) -> Vec<String> {
         self.wire().tool_names(&self.body).into_iter().map(|name| name.replace("__", ".")).collect()
     }
 
-    /// Of each user message, reply and tool result, in order. A reply that only calls tools has none.
+    /// Returns the text of each user message, reply and tool result, in order. A reply that only calls tools has none.
     pub fn texts(&self) -> Vec<String> {
         self.wire().texts(&self.body).into_iter().filter(|text| !text.is_empty()).collect()
     }

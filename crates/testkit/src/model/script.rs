@@ -85,12 +85,12 @@ impl Script {
         self.then(Step::Wait(gate))
     }
 
-    /// For benchmarks. A test uses [`Script::wait`].
+    /// Stands still for a fixed time. This is for benchmarks; a test uses [`Script::wait`].
     pub fn pause(self, duration: Duration) -> Self {
         self.then(Step::Pause(duration))
     }
 
-    /// An error event, after the 200.
+    /// Sends an error event in the stream, after the status of 200.
     pub fn fail(self, message: &str) -> Self {
         self.then(Step::Fail(message.to_owned()))
     }

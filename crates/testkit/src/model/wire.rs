@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{Recorded, anthropic, gemini, openai_chat, openai_responses};
 
-/// The error is what the provider would say.
+/// The outcome of checking a request. The error is what the provider would say.
 pub(super) type Check = Result<(), String>;
 
 pub(super) trait Wire: Sync {
@@ -75,7 +75,7 @@ pub(super) fn event(data: Value) -> String {
     format!("data: {data}\n\n")
 }
 
-/// For the formats that repeat an event's type as its name.
+/// Writes an event for the formats that repeat an event's type as its name.
 pub(super) fn named_event(data: Value) -> String {
     format!("event: {}\ndata: {data}\n\n", text(&data["type"]))
 }
@@ -84,7 +84,7 @@ pub(super) fn arguments_text(arguments: &Value) -> String {
     arguments.as_str().map_or_else(|| arguments.to_string(), str::to_owned)
 }
 
-/// In about three parts, of which none is JSON by itself.
+/// Splits the arguments into about three parts, of which none is JSON by itself.
 pub(super) fn pieces(arguments: &Value) -> Vec<String> {
     let chars: Vec<char> = arguments_text(arguments).chars().collect();
     chars.chunks(chars.len() / 3 + 1).map(|piece| piece.iter().collect()).collect()
@@ -104,7 +104,7 @@ pub(super) fn check_unique(what: &str, words: &[&str]) -> Check {
     words.iter().try_for_each(|word| need(seen.insert(*word), &format!("{what} must be unique, but {word:?} repeats")))
 }
 
-/// Held to what every provider takes, since compatible servers differ.
+/// Holds call ids to what every provider takes, since compatible servers differ.
 pub(super) fn check_ids(ids: &[&str]) -> Check {
     for id in ids {
         need(is_plain_word(id, 40), &format!("call id {id:?} does not match '^[a-zA-Z0-9_-]{{1,40}}$'"))?;
@@ -112,7 +112,7 @@ pub(super) fn check_ids(ids: &[&str]) -> Check {
     check_unique("call ids", ids)
 }
 
-/// The calls of one reply, and the results that stand right after it.
+/// Checks that the calls of one reply pair up with the results that stand right after it.
 pub(super) fn check_pairs(calls: &[&str], results: &[&str]) -> Check {
     let mut open = calls.to_vec();
     for result in results {
@@ -132,7 +132,7 @@ pub(super) fn check_image(media_type: &str, data: &str) -> Check {
     need(is_known && is_base64 && !data.is_empty(), "an image needs a supported media type and base64 data")
 }
 
-/// A field that may be left out.
+/// Checks that a field is left out or has one of the `known` values.
 pub(super) fn check_choice(field: &str, value: &Value, known: &[&str]) -> Check {
     need(value.is_null() || known.contains(&text(value)), &format!("{field}: {value} is not one of {known:?}"))
 }
