@@ -5,8 +5,8 @@ use std::sync::Arc;
 use perch_agent::{Agent, ChatContext};
 use perch_permit::{Action, Policy, Verdict, git_hooks_and_includes};
 use perch_protocol::{
-    AgentAsk, Answer, Ask, AskId, AskKind, AskOption, ChatHeader, Effect, EventBody, Problem, ProblemCode, excerpt,
-    limits,
+    AgentAsk, Answer, Ask, AskId, AskKind, AskOption, ChatHeader, Effect, EventBody, Problem, ProblemCode, Timestamp,
+    excerpt, limits,
 };
 use perch_tasks::blocking;
 use serde_json::json;
@@ -128,7 +128,7 @@ impl Approvals {
 
 /// Makes an ask that has an id of its own, and no way to answer it yet.
 pub(crate) fn new_ask(kind: AskKind, prompt: String) -> Ask {
-    Ask::new(AskId::new(perch_access::secret::token::<12>()), kind, prompt)
+    Ask::new(AskId::new(perch_access::secret::token::<12>()), kind, prompt, Timestamp::now())
 }
 
 pub(crate) fn option(label: &str, effect: Effect) -> AskOption {

@@ -59,8 +59,8 @@ impl Question {
         } else {
             AskKind::Choice
         };
-        let ask = Ask::new(self.id.clone(), kind, self.prompt.clone());
-        Ask { opened_at: self.opened_at, takes_text: options.is_empty(), options, ..ask }
+        let ask = Ask::new(self.id.clone(), kind, self.prompt.clone(), self.opened_at);
+        Ask { takes_text: options.is_empty(), options, ..ask }
     }
 }
 

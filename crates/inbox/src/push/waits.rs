@@ -106,7 +106,7 @@ mod tests {
         let ask = Ask {
             subject: Some("DB_PASSWORD=hunter2 make".into()),
             options: vec![AskOption { label: "Yes".into(), effect: Effect::Once, ..AskOption::default() }],
-            ..Ask::new(AskId::new("a"), AskKind::Approval, "Run it?".into())
+            ..Ask::new(AskId::new("a"), AskKind::Approval, "Run it?".into(), Timestamp(1))
         };
         let notification = Notification::of(&[&of_ask(&ask, "api")], false);
         assert_eq!(notification.body, "Run it?\nDB_PASSWORD=[redacted] make");
