@@ -592,6 +592,7 @@ perch.panes = {}
 ---@field unseen? { at: perch.Time, worked_secs: integer }
 ---@field dead boolean
 ---@field muted boolean
+---@field at_rest? boolean Only from `wait`: whether it would take a message.
 
 ---@alias perch.Delivery "held"|"sent"|"confirmed"|"failed"
 

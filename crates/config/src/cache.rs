@@ -33,7 +33,15 @@ struct Cache {
     user: watch::Sender<UserConfig>,
     /// The stamps of the user's files at the last read. Its lock keeps an older read from replacing a newer one.
     stamps: tokio::sync::Mutex<Stamps>,
-    by_folder: Mutex<HashMap<PathBuf, (Instant, Arc<Config>)>>,
+    by_folder: Mutex<ByFolder>,
+}
+
+#[derive(Default)]
+struct ByFolder {
+    /// Each config has the time at which its reading began.
+    configs: HashMap<PathBuf, (Instant, Arc<Config>)>,
+    /// A config whose reading began before this is out of date, even if that reading ends later.
+    forgotten_at: Option<Instant>,
 }
 
 /// The time and the size of the config file and of the models file.
@@ -95,19 +103,23 @@ impl Configs {
 
     /// Reads all four layers for a chat in `folder`, as the files are now.
     pub async fn fresh_for(&self, folder: &Path) -> Result<Arc<Config>, ConfigError> {
+        let began_at = Instant::now();
         let owned = folder.to_owned();
-        let loaded = self.off_the_runtime(move |places| Config::for_folder(places, &owned)).await.map(Arc::new);
+        let loaded = self.off_the_runtime(move |places| read_with_profiles(places, &owned)).await.map(Arc::new);
+
         let mut by_folder = self.0.by_folder.lock();
-        by_folder.retain(|known, (read_at, _)| known != folder && read_at.elapsed() < PROJECT_LIFETIME);
-        if let Ok(config) = &loaded {
-            by_folder.insert(folder.to_owned(), (Instant::now(), config.clone()));
+        by_folder.configs.retain(|known, (read_at, _)| known != folder && read_at.elapsed() < PROJECT_LIFETIME);
+        if let Ok(config) = &loaded
+            && by_folder.forgotten_at < Some(began_at)
+        {
+            by_folder.configs.insert(folder.to_owned(), (began_at, config.clone()));
         }
         loaded
     }
 
     /// Gives the config for `folder` as it was read a few seconds ago at most.
     pub async fn recent_for(&self, folder: &Path) -> Result<Arc<Config>, ConfigError> {
-        let cached = self.0.by_folder.lock().get(folder).cloned();
+        let cached = self.0.by_folder.lock().configs.get(folder).cloned();
         match cached {
             Some((read_at, config)) if read_at.elapsed() < PROJECT_LIFETIME => Ok(config),
             _ => self.fresh_for(folder).await,
@@ -116,7 +128,7 @@ impl Configs {
 
     /// Drops what was read for folders, as when a project has been trusted.
     pub fn forget_folders(&self) {
-        self.0.by_folder.lock().clear();
+        *self.0.by_folder.lock() = ByFolder { configs: HashMap::new(), forgotten_at: Some(Instant::now()) };
     }
 
     /// Runs `read` on a blocking thread.
@@ -124,6 +136,13 @@ impl Configs {
         let cache = self.0.clone();
         perch_tasks::blocking(move || read(&cache.places)).await
     }
+}
+
+/// A config reads its profiles when they are first needed, which must not be on the runtime's threads.
+fn read_with_profiles(places: &Places, folder: &Path) -> Result<Config, ConfigError> {
+    let config = Config::for_folder(places, folder)?;
+    config.known_profiles();
+    Ok(config)
 }
 
 fn stamps(places: &Places) -> Stamps {

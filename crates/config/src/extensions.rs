@@ -1,20 +1,36 @@
 //! Finds the user's and the project's files: extensions here, and profiles and workflows through [`Config::discover`].
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use crate::file::{Files, read_tree, stem, text_of};
 use crate::{Config, ConfigError, expand_home};
 
 /// What loaded, and a message for each file that did not.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub struct Found<T> {
     pub items: Vec<T>,
     pub problems: Vec<String>,
+    /// This holds the problem of each name whose file has failed, by that name in lower case.
+    pub(crate) broken: BTreeMap<String, String>,
 }
 
 impl<T> Default for Found<T> {
     fn default() -> Self {
-        Self { items: Vec::new(), problems: Vec::new() }
+        Self { items: Vec::new(), problems: Vec::new(), broken: BTreeMap::new() }
+    }
+}
+
+impl<T> Found<T> {
+    pub(crate) fn problem_of(&self, name: &str) -> Option<&String> {
+        self.broken.get(&name.to_lowercase())
+    }
+
+    fn add_problem(&mut self, error: &ConfigError) {
+        for name in error.names_affected() {
+            self.broken.entry(name.to_lowercase()).or_insert_with(|| error.to_string());
+        }
+        self.problems.push(error.to_string());
     }
 }
 
@@ -37,7 +53,7 @@ impl Config {
             found.problems.push(format!("`extensions.paths` names {}, which does not exist.", missing.display()));
         }
         for folder in self.folders("extensions").into_iter().chain(named) {
-            let files = self.files_under(&folder, "lua", &mut found.problems);
+            let files = self.files_under(&folder, "lua", &mut found);
             let is_one = files.contains_key(&folder) || files.contains_key(&folder.join("init.lua"));
             let base = if is_one { folder.parent().unwrap_or(&folder) } else { folder.as_path() };
             for (path, bytes) in files {
@@ -49,7 +65,7 @@ impl Config {
                         let is_entry = !module.contains('/');
                         found.items.push(ExtensionSource { is_entry, module, path: path.display().to_string(), text });
                     }
-                    Err(error) => found.problems.push(error.to_string()),
+                    Err(error) => found.add_problem(&error),
                 }
             }
         }
@@ -66,13 +82,13 @@ impl Config {
         name: impl Fn(&T) -> &str,
     ) -> Found<T> {
         for folder in self.folders(folder) {
-            for (path, bytes) in self.files_under(&folder, extension, &mut found.problems) {
+            for (path, bytes) in self.files_under(&folder, extension, &mut found) {
                 match text_of(&path, &bytes).and_then(|text| read(&path, &text)) {
                     Ok(item) => {
                         found.items.retain(|earlier| name(earlier) != name(&item));
                         found.items.push(item);
                     }
-                    Err(error) => found.problems.push(error.to_string()),
+                    Err(error) => found.add_problem(&error),
                 }
             }
         }
@@ -86,14 +102,14 @@ impl Config {
     }
 
     /// A project's files come from what was trusted, never from the disk again.
-    fn files_under(&self, folder: &Path, extension: &str, problems: &mut Vec<String>) -> Files {
+    fn files_under<T>(&self, folder: &Path, extension: &str, found: &mut Found<T>) -> Files {
         let project = self.trusted_project();
         let mut files = project.map(|project| project.files_under(folder, extension)).unwrap_or_default();
         if files.is_empty()
             && !project.is_some_and(|project| folder.starts_with(project.folder()))
             && let Err(error) = read_tree(folder, extension, &mut files)
         {
-            problems.push(error.to_string());
+            found.add_problem(&error);
         }
         files
     }

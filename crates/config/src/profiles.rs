@@ -5,7 +5,7 @@ use std::path::Path;
 use perch_protocol::{Persona, is_command_name};
 
 use crate::file::stem;
-use crate::restrictions::{Restrictions, misplaced_line};
+use crate::restrictions::{Restrictions, Unclear, misplaced_line};
 use crate::{Config, ConfigError, Found, FrontMatter};
 
 const SHIPPED: [(&str, &str); 4] = [
@@ -25,25 +25,31 @@ pub struct Profile {
 
 impl Config {
     pub fn profiles(&self) -> Found<Profile> {
-        let shipped = SHIPPED.iter().filter_map(|(name, text)| self.read_profile(Path::new(name), text).ok());
-        let items = shipped.map(|profile| Profile { source: "shipped".to_owned(), ..profile }).collect();
-        let read = |path: &Path, text: &str| self.read_profile(path, text);
-        self.discover(("agents", "md"), Found { items, problems: Vec::new() }, read, |profile| &profile.persona.name)
+        self.known_profiles().clone()
     }
 
     pub fn persona(&self, name: &str) -> Result<Persona, ConfigError> {
-        let Found { items, problems } = self.profiles();
-        // The shipped profile of that name may have tools that the user's own was to take away.
-        let file = format!("/{}.md:", name.to_lowercase());
-        let signs = [file, does_not_load(&name.to_lowercase())];
-        let broken = problems.iter().find(|problem| signs.iter().any(|sign| problem.to_lowercase().contains(sign)));
-        let found = items.iter().find(|profile| profile.persona.name.eq_ignore_ascii_case(name) && broken.is_none());
-        found.map(|profile| profile.persona.clone()).ok_or_else(|| {
-            let names: Vec<&str> = items.iter().map(|profile| profile.persona.name.as_str()).collect();
-            let unread = broken
-                .or(problems.first())
-                .map(|problem| format!(". One did not load: {}", problem.trim_end_matches('.')));
-            ConfigError::UnknownAgent { name: name.to_owned(), known: names.join(", ") + &unread.unwrap_or_default() }
+        let profiles = self.known_profiles();
+        let found = profiles.items.iter().find(|profile| profile.persona.name.eq_ignore_ascii_case(name));
+        // If the user's own is broken, the shipped one of that name may have tools that theirs was to take away.
+        let own_problem = profiles.problem_of(name);
+        if let (Some(profile), None) = (found, own_problem) {
+            return Ok(profile.persona.clone());
+        }
+        let names: Vec<&str> = profiles.items.iter().map(|profile| profile.persona.name.as_str()).collect();
+        let mut known = names.join(", ");
+        if let Some(problem) = own_problem.or(profiles.problems.first()) {
+            known += &format!(". One did not load: {}", problem.trim_end_matches('.'));
+        }
+        Err(ConfigError::UnknownAgent { name: name.to_owned(), known })
+    }
+
+    pub(crate) fn known_profiles(&self) -> &Found<Profile> {
+        self.profiles.get_or_init(|| {
+            let shipped = SHIPPED.iter().filter_map(|(name, text)| self.read_profile(Path::new(name), text).ok());
+            let items = shipped.map(|profile| Profile { source: "shipped".to_owned(), ..profile }).collect();
+            let read = |path: &Path, text: &str| self.read_profile(path, text);
+            self.discover(("agents", "md"), Found { items, ..Found::default() }, read, |profile| &profile.persona.name)
         })
     }
 
@@ -64,7 +70,10 @@ impl Config {
             let invalid = |cause: &str| ConfigError::invalid(path, front.line_of(key), format!("`{key}`: {cause}"));
             let text = || value.as_str().map(|text| text.trim().to_owned()).ok_or_else(|| invalid("expected text"));
             let name = front.fields.get("name").and_then(|name| name.as_str()).unwrap_or(&persona.name);
-            let unclear = |cause| invalid(&format!("{cause} {}", does_not_load(name)));
+            let unclear = |cause: Unclear| ConfigError::UnclearLimit {
+                fault: Box::new(invalid(&cause.to_string())),
+                agent: name.to_owned(),
+            };
             if restrictions.read(key, value).map_err(unclear)? || value.is_null() {
                 continue;
             }
@@ -97,8 +106,4 @@ impl Config {
         }
         Ok(Profile { persona, source: path.display().to_string(), notes })
     }
-}
-
-fn does_not_load(name: &str) -> String {
-    format!("(so “{name}” does not load)")
 }

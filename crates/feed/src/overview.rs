@@ -7,7 +7,7 @@ use futures::{StreamExt, future};
 use perch_api::SessionsApi;
 use perch_chat::{Sessions, Transcripts};
 use perch_config::{ConfigError, Configs, UserConfig};
-use perch_inbox::{AskSource, HeldMessages, Notices, Presence, Questions};
+use perch_inbox::{Asks, HeldMessages, Notices, Presence};
 use perch_panes::{Board, Panes};
 use perch_protocol::{ChatSetup, Inbox, Overview, PaneState, Problem, ServerMessage, Timestamp};
 use perch_store::PaneStore;
@@ -21,7 +21,7 @@ use crate::{Feed, cards};
 pub struct Feeds {
     pub panes: Arc<Panes>,
     pub pane_store: PaneStore,
-    pub questions: Questions,
+    pub asks: Asks,
     pub notices: Notices,
     pub held: HeldMessages,
     pub presence: Presence,
@@ -39,7 +39,7 @@ impl Feeds {
     pub(crate) async fn overview_feed(self: &Arc<Self>, idle_mark: Option<&str>) -> Result<Feed, Problem> {
         // These are subscribed to first, so that nothing falls between the overview and the changes to it.
         let mut changes = vec![
-            self.on_change(self.inbox_changes(), |feeds| ServerMessage::Inbox(feeds.inbox())),
+            self.inbox_feed(),
             self.on_change(ticks(self.configs.subscribe()), |feeds| ServerMessage::ChatSetup(feeds.chat_setup())),
             self.on_change(ticks(self.configs.subscribe()), |feeds| {
                 ServerMessage::Looks(feeds.configs.current().ui.looks())
@@ -80,16 +80,26 @@ impl Feeds {
     /// A pane's ask travels on its card, so that a browser never has the one without the other.
     fn inbox(&self) -> Inbox {
         Inbox {
-            asks: self.questions.open().into_iter().map(|open| open.ask).collect(),
+            asks: self.asks.open().into_iter().map(|open| open.ask).filter(|ask| ask.pane.is_none()).collect(),
             notices: self.notices.list(),
             held: self.held.list(),
             suggest_setup: self.configs.current().ui.checklist,
         }
     }
 
-    fn inbox_changes(&self) -> BoxStream<'static, ()> {
+    /// The list of asks wakes for every change of a card, so only an inbox that differs from the last is sent.
+    fn inbox_feed(self: &Arc<Self>) -> Feed {
         let config = ticks(self.configs.subscribe());
-        select_all([self.questions.changes(), self.notices.changes(), self.held.changes(), config]).boxed()
+        let changes = select_all([self.asks.changes(), self.notices.changes(), self.held.changes(), config]);
+        let feeds = self.clone();
+        let mut sent = None;
+        let inboxes = changes.filter_map(move |()| {
+            let inbox = feeds.inbox();
+            let is_new = sent.as_ref() != Some(&inbox);
+            sent = Some(inbox.clone());
+            future::ready(is_new.then_some(Ok(ServerMessage::Inbox(inbox))))
+        });
+        inboxes.boxed()
     }
 
     fn chat_setup(&self) -> ChatSetup {

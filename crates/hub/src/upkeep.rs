@@ -37,6 +37,8 @@ impl Upkeep {
     /// While the file is broken, the last good config stays in force.
     pub async fn apply_config_changes(self) {
         let mut changes = self.configs.subscribe();
+        // If this loop is started again after a panic, it must not miss what has changed meanwhile.
+        changes.mark_changed();
         while changes.changed().await.is_ok() {
             let config = self.configs.current();
             self.panes.configure(&config);

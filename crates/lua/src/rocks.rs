@@ -15,10 +15,11 @@ use perch_protocol::excerpt;
 
 const DEADLINE: Duration = Duration::from_secs(300);
 
+type Wanted = (PathBuf, Option<String>);
 type Install = Shared<BoxFuture<'static, Result<(), String>>>;
 
-/// The installs that run or wait, by the folder of their rock.
-static UNDER_WAY: LazyLock<Mutex<HashMap<PathBuf, Install>>> = LazyLock::new(Mutex::default);
+/// These are the installs that run or wait, by the folder of their rock and the version that is wanted.
+static UNDER_WAY: LazyLock<Mutex<HashMap<Wanted, Install>>> = LazyLock::new(Mutex::default);
 
 /// A rock is written as `NAME` or `NAME VERSION`.
 pub(crate) fn name_of(rock: &str) -> &str {
@@ -41,20 +42,24 @@ fn begin_install(tree: &Path, words: Vec<String>) -> Option<Install> {
     let folder = tree.join("lib/luarocks/rocks-5.4").join(words[0].to_lowercase());
     let mut under_way = UNDER_WAY.lock();
     under_way.retain(|_, install| install.peek().is_none());
+    let wanted = (folder.clone(), words.get(1).cloned());
+    // Callers share one attempt, or each would wait for all the failures before its own.
+    if let Some(install) = under_way.get(&wanted) {
+        return Some(install.clone());
+    }
     // LuaRocks makes the folder early, so it proves nothing while an install runs.
-    if !under_way.contains_key(&folder) && has_version(&folder, words.get(1)) {
+    if under_way.keys().all(|(other, _)| *other != folder) && has_version(&folder, words.get(1)) {
         return None;
     }
     let earlier: Vec<Install> = under_way.values().cloned().collect();
     let tree = tree.to_owned();
-    let own_folder = folder.clone();
     let install = async move {
         futures::future::join_all(earlier).await;
-        if has_version(&own_folder, words.get(1)) { Ok(()) } else { run_luarocks(&tree, &words).await }
+        if has_version(&folder, words.get(1)) { Ok(()) } else { run_luarocks(&tree, &words).await }
     };
     let install = install.boxed().shared();
     tokio::spawn(install.clone());
-    under_way.insert(folder, install.clone());
+    under_way.insert(wanted, install.clone());
     Some(install)
 }
 

@@ -35,7 +35,8 @@ impl Reviews {
         if !card.is_agent() {
             return Err(PaneError::NoAgent.into());
         }
-        let timing = if card.is_at_rest() { Timing::Now } else { Timing::AtRest };
+        // For a host that is out of reach, trying now tells the user so while they still have their comments.
+        let timing = if card.is_at_rest() || card.lost { Timing::Now } else { Timing::AtRest };
         let recipient = Recipient::Program(card.program.clone());
         let message = Message { text, submit: true, recipient, ..Message::default() };
         self.input.send_message(device, card, message, Some(client_id), timing).await

@@ -1,8 +1,9 @@
 //! Wraps axum's extractors for queries and forms, so that they fail as the rest of Perch does.
 
 use axum::extract::{self, FromRequest, FromRequestParts, Request};
-use axum::http::StatusCode;
+use axum::http::header::CONTENT_TYPE;
 use axum::http::request::Parts;
+use axum::http::{HeaderValue, StatusCode};
 use axum::response::Response;
 use perch_protocol::{Problem, ProblemCode, clip};
 use serde::de::DeserializeOwned;
@@ -26,7 +27,9 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
 }
 
 /// Reads a form, up to its route's limit. The handler gets the failure, since a person is to see it on a page.
-pub async fn form<T: DeserializeOwned>(request: Request) -> Result<T, Problem> {
+pub async fn form<T: DeserializeOwned>(mut request: Request) -> Result<T, Problem> {
+    // These routes take nothing but forms, so a script need not say that it sends one.
+    request.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/x-www-form-urlencoded"));
     match timeout(BODY_DEADLINE, extract::Form::from_request(request, &())).await {
         Ok(Ok(extract::Form(form))) => Ok(form),
         Ok(Err(rejection)) => Err(problem_of(rejection.status(), &rejection.body_text())),

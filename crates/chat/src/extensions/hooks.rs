@@ -87,12 +87,8 @@ impl GlobalHooks {
 
     async fn run(&self, name: &str, payload: Value) -> Vec<Value> {
         let Some(GlobalState { engine, context }) = self.state.lock().clone() else { return Vec::new() };
-        // Events can come many times a second, so the config is the cached one.
-        let Ok(config) = self.contexts.configs.recent_for(context.chat.header.cwd.as_ref()).await else {
-            return Vec::new();
-        };
-        let context = Arc::new(ChatContext { config, ..ChatContext::clone(&context) });
-        let caller = self.extensions.caller(&context).named("A Lua rule");
+        // The config is read only if the hook asks Perch for something, which most calls do not.
+        let caller = self.extensions.caller(&context).lasting().named("A Lua rule");
         let call = engine.call("event", json!({"name": name, "payload": payload}), caller.into());
         let returned = timeout(HOOK_DEADLINE, call).await;
         if engine.is_lost() {

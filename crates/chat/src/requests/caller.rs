@@ -9,7 +9,7 @@ use futures::future::BoxFuture;
 use parking_lot::Mutex;
 use perch_agent::{Activity, ChatContext};
 use perch_lua::{Request, RequestHandler};
-use perch_protocol::{ProblemCode, SessionId};
+use perch_protocol::{Problem, ProblemCode, SessionId};
 
 use super::{Reply, Scope, Services};
 use crate::contexts::{is_draft, root_of};
@@ -17,7 +17,7 @@ use crate::contexts::{is_draft, root_of};
 pub(crate) struct Caller {
     services: Arc<Services>,
     context: Arc<ChatContext>,
-    /// The context of a timer would go stale, so such a caller has it read again for each request.
+    /// The context of a timer or a global hook would go stale, so it is read again for each request.
     is_lasting: bool,
     /// This signs notes, and rows of the audit log.
     pub(super) name: String,
@@ -65,13 +65,20 @@ impl Caller {
         self.has_found_nobody.load(Ordering::Relaxed)
     }
 
+    async fn current_context(&self) -> Result<Arc<ChatContext>, Problem> {
+        if !self.is_lasting {
+            return Ok(self.context.clone());
+        }
+        let chat = &self.context.chat.header;
+        let root = root_of(chat);
+        if is_draft(root) {
+            return self.services.contexts.draft_in(Some(&chat.cwd)).await.map(Arc::new);
+        }
+        self.services.contexts.of(root).await
+    }
+
     async fn reply(&self, request: Request) -> Reply {
-        let root = root_of(&self.context.chat.header);
-        let context = if self.is_lasting && !is_draft(root) {
-            self.services.contexts.of(root).await?
-        } else {
-            self.context.clone()
-        };
+        let context = self.current_context().await?;
         let reply = super::answer(&Scope { services: &self.services, context, caller: self }, request).await;
         if reply.as_ref().is_err_and(|problem| problem.code == ProblemCode::NobodyToAsk) {
             self.has_found_nobody.store(true, Ordering::Relaxed);

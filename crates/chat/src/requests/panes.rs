@@ -54,7 +54,10 @@ pub(super) async fn send(scope: &Scope<'_>, name: &str, text: String, program: O
 
 pub(super) async fn wait(scope: &Scope<'_>, name: &str, seconds: Option<f64>) -> Reply {
     let patience = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).unwrap_or(Duration::MAX);
-    Ok(json!(scope.panes()?.wait(name, patience).await?))
+    let card = scope.panes()?.wait(name, patience).await?;
+    let mut fields = json!(card);
+    fields["at_rest"] = json!(card.is_at_rest());
+    Ok(fields)
 }
 
 pub(super) async fn answer(scope: &Scope<'_>, ask: AskId, given: &Value) -> Reply {

@@ -43,7 +43,7 @@ end
 local function ask_pane(name, prompt)
   local meant = perch.panes.find(name)
   local card = perch.panes.wait(meant.id, PANE_SECONDS)
-  assert(card.state == "idle", "the pane did not come to rest")
+  assert(card.at_rest, "the pane did not come to rest")
   perch.permit.tool("panes.send", ("Send this to %s?"):format(card.label), prompt)
   -- Words for an agent must not run in the shell that it has left behind.
   assert(perch.panes.find(card.id).tool == meant.tool, "another program runs in the pane now")

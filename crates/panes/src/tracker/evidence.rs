@@ -1,7 +1,7 @@
 //! What each way of reading a pane says about it, and which of them is believed.
 //!
 //! Every source gives [`Evidence`] of its own [`Rank`], and fills in only the fields that it knows. For each field the
-//! highest rank that knows it wins. A new source therefore adds a rank and one function, and changes nothing here.
+//! highest rank that knows it wins. A new source adds its rank here, and its evidence to the list in `card.rs`.
 
 use perch_protocol::{Details, PaneState, ReadBy, WaitingOn};
 use perch_screen::shape::Dialog;
