@@ -26,6 +26,7 @@ for (const [device, screen] of Object.entries({ phone: PHONE, desktop: DESKTOP }
       await page.goto("/pair");
       await audit(page, "pairing");
       await app.pair(perch.code);
+      await app.link();
       await app.open("/panes");
       await expect(app.card("shop")).toContainText("Fixing the checkout total");
 
