@@ -583,7 +583,9 @@ perch.panes = {}
 ---@field waiting_on? "user"|"external"
 ---@field since perch.Time
 ---@field headline string
----@field read_by "model"|"shape"|"lua"
+---@field read_by "agent"|"model"|"shape"|"lua"
+---@field record? "read"|"not_found" Whether the agent's own record of its session is read.
+---@field outcome? "done"|"failed"|"stopped" How the last turn or command ended, if that is known.
 ---@field ask? perch.Ask
 ---@field details perch.Details
 ---@field command? { text: string, finished: boolean, ran_secs: integer?, exit_status: integer? }

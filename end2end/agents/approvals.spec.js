@@ -29,16 +29,25 @@ forEachAgent((program) => {
     await expect(app.heading("Nothing needs you")).toBeVisible();
   });
 
-  test("a long approval is partial, and is refused from the inbox", async ({ app, page, api, desk, home, model }) => {
+  test("a long approval is whole or says that it is not, and is refused", async ({
+    app,
+    page,
+    api,
+    desk,
+    home,
+    model,
+  }) => {
     model.on("Tidy up", program.askToRun(longCommand(program.tooManyLines)));
     model.on("Leave it", { text: "I have left it." });
     await desk.startAgent();
     await desk.say("Tidy up");
 
-    const ask = await waitForAsk(api, { kind: "approval" });
-    expect.soft(ask.partial, "whether the ask is partial").toBe(true);
+    const whole = program.isRecordRead ? { subject: longCommand(program.tooManyLines) } : {};
+    // Codex pushes an option off the screen, which no record can bring back.
+    const partial = program.command !== "claude";
+    const ask = await waitForAsk(api, { kind: "approval", partial, ...whole });
     await app.open("/");
-    await expect.soft(page.getByRole("article").locator(".ask-partial")).toBeVisible();
+    await expect(page.getByRole("article").locator(".ask-partial")).toBeVisible({ visible: partial });
 
     await tapOption(app, ask, "refuse");
     await expect(app.heading("Nothing needs you")).toBeVisible();

@@ -4,7 +4,7 @@
 
 use leptos::prelude::*;
 use leptos::server_fn::codec::Json;
-use perch_protocol::{AskId, Card, PaneId, PaneState, Receipt, ScreenView, Typed};
+use perch_protocol::{AskId, Card, ConversationPage, PaneId, PaneState, Receipt, ScreenView, Typed};
 
 use super::ApiError;
 
@@ -54,6 +54,11 @@ pub async fn seen(pane: PaneId, #[server(default)] opened: bool) -> Result<(), A
 pub async fn scrollback(pane: PaneId, #[server(default)] with_screen: bool) -> Result<ScreenView, ApiError> {
     let panes = &super::api()?.panes;
     Ok(if with_screen { panes.screen_with_scrollback(&pane).await } else { panes.scrollback(&pane).await }?)
+}
+
+#[server(prefix = "/api/v1", endpoint = "panes/conversation", input = Json)]
+pub async fn conversation(pane: PaneId, before: Option<u64>) -> Result<Option<ConversationPage>, ApiError> {
+    Ok(super::api()?.panes.conversation(&pane, before).await?)
 }
 
 #[server(prefix = "/api/v1", endpoint = "panes/save_case", input = Json)]

@@ -131,7 +131,7 @@ fn attach(chat: Chat, uploads: RwSignal<usize>, files: Option<FileList>) -> bool
 
 fn thumbnail(chat: Chat, image: Image) -> AnyView {
     let id = chat.id.get_untracked().unwrap_or_default();
-    let picture = super::row::picture(&id, &image.id, "", "An attached picture");
+    let picture = crate::rows::picture(&id, &image.id, "", "An attached picture");
     let remove = move |_| {
         chat.set_images(&id, chat.images.get_untracked().into_iter().filter(|other| *other != image).collect())
     };

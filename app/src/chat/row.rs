@@ -1,174 +1,51 @@
-//! One row of a transcript. The server has formatted it; here it is only shown, hidden or opened.
+//! What a chat adds to its rows: the actions on them, and rows for work that is still going on.
 
 use std::sync::Arc;
 
-use leptos::html::Img;
 use leptos::prelude::*;
-use perch_protocol::{Row, RowKind, SessionId, Switch, Task, TaskStatus, format_duration};
+use perch_protocol::{Draft, Row, RowKind, format_duration};
 
 use super::state::Chat;
-use crate::device;
 use crate::routes::chat_href;
+use crate::rows::{RowContext, content, is_shown};
 use crate::ui::icon;
 
-const THINKING_LINES: usize = 40;
-
-pub fn picture(session: &SessionId, image: &str, class: &'static str, alt: &'static str) -> AnyView {
-    let node = NodeRef::<Img>::new();
-    let url = format!("/api/v1/sessions/{session}/images/{image}");
-    node.on_load(move |image| device::show_picture(&image, &url));
-    view! { <img node_ref=node class=class alt=alt /> }.into_any()
-}
-
-fn is_shown(chat: Chat, row: &Row) -> bool {
-    match row.kind {
-        RowKind::Tool | RowKind::Plan => row.prominent || chat.preferences.is_on(Switch::ShowTools),
-        RowKind::Memory => chat.preferences.is_on(Switch::ShowMemory),
-        RowKind::Thinking => chat.preferences.is_on(Switch::VerboseThinking),
-        _ => true,
-    }
-}
-
-/// Returns whether a row is open before the reader has opened or closed it by hand.
-fn starts_open(chat: Chat, row: &Row) -> bool {
-    let is_on = |switch| chat.preferences.is_on(switch);
-    match row.kind {
-        RowKind::Tool | RowKind::Plan if !row.prominent => {
-            !chat.preferences.tools_collapsed() && (is_on(Switch::VerboseTools) || row.failed || !row.html.is_empty())
-        }
-        RowKind::Memory => is_on(Switch::VerboseMemory),
-        RowKind::Context => false,
-        _ => true,
-    }
+fn context(chat: Chat) -> RowContext {
+    RowContext { preferences: chat.preferences, chat: Some(chat.id) }
 }
 
 pub fn stored(chat: Chat, row: Arc<Row>) -> AnyView {
     let own = row.clone();
-    let seq = row.seq;
-    let is_visible = Memo::new(move |_| seq > chat.cleared.get() && is_shown(chat, &own));
-    (move || is_visible.get().then(|| content(chat, &row))).into_any()
+    let is_visible = Memo::new(move |_| own.seq > chat.cleared.get() && is_shown(context(chat), &own));
+    (move || is_visible.get().then(|| content(context(chat), &row, actions(chat, &row)))).into_any()
 }
 
-fn content(chat: Chat, row: &Arc<Row>) -> AnyView {
+fn actions(chat: Chat, row: &Row) -> AnyView {
     let seq = row.seq;
-    let text = row.summary.clone();
     match row.kind {
-        RowKind::Message | RowKind::Incoming => message(chat, row),
-        RowKind::Reply => view! { <div class="markdown" data-seq=seq inner_html=row.html.clone()></div> }.into_any(),
-        RowKind::Note => view! { <section class="card note" data-seq=seq><h3>{row.title.clone()}</h3><div class="markdown" inner_html=row.html.clone()></div></section> }.into_any(),
-        RowKind::Warning => view! { <p class="fallback">{icon("warn")}<span>{text}</span></p> }.into_any(),
-        RowKind::Stopped => view! { <p class="state">{icon("stop")}{text}</p> }.into_any(),
-        RowKind::Failure => {
-            let is_last = move || !chat.is_busy.get() && chat.live.transcript.rows.read().last().is_some_and(|last| last.seq == seq);
-            let again = move |_| _ = chat.id.get().map(|id| chat.outbox.send(id, perch_protocol::Draft { text: "Try again.".to_owned(), images: Vec::new() }, false));
-            view! { <div class="fallback">{icon("failed")}<span class="grow">{text}</span><Show when=is_last><button class="button" on:click=again>"Try again"</button></Show></div> }.into_any()
-        }
-        _ => work(chat, row.clone()),
-    }
-}
-
-fn message(chat: Chat, row: &Row) -> AnyView {
-    let seq = row.seq;
-    let is_own = row.kind == RowKind::Message;
-    let body = if row.html.is_empty() {
-        row.details.clone().into_any()
-    } else {
-        view! { <div class="markdown" inner_html=row.html.clone()></div> }.into_any()
-    };
-    let actions = is_own.then(|| {
-        view! {
+        RowKind::Message => view! {
             <span class="message-actions">
                 <button class="icon-button" aria-label="Edit and fork" title="Edit this in a copy of the chat" on:click=move |_| chat.fork(seq, false)>{icon("edit")}</button>
                 <button class="icon-button" aria-label="Retry" title="Send this again in a copy of the chat" on:click=move |_| chat.fork(seq, true)>{icon("retry")}</button>
             </span>
         }
-    });
-    view! {
-        <div class="said" class:is-incoming=!is_own data-seq=seq>
-            {actions}
-            <div class="message">{(!is_own).then(|| view! { <a class="origin" href=row.child.as_ref().map(chat_href)>{row.title.clone()}</a> })}{body}{pictures(chat, row)}</div>
-        </div>
-    }
-    .into_any()
-}
-
-fn pictures(chat: Chat, row: &Row) -> AnyView {
-    let session = chat.id.get_untracked().unwrap_or_default();
-    row.images.iter().map(|image| picture(&session, image, "picture", "A picture")).collect_view().into_any()
-}
-
-fn sign_of(row: &Row) -> &'static str {
-    match (row.kind, row.title.as_str()) {
-        (RowKind::Thinking, _) => "think",
-        (RowKind::Plan, _) => "plan",
-        (RowKind::Memory, _) | (_, "Memory") => "memory",
-        (RowKind::Context, _) | (_, "Read") => "file",
-        (_, "Run") => "shell",
-        (_, "Edit" | "Write") => "edit",
-        (_, "Search" | "Find" | "Fetch") => "search",
-        _ if row.child.is_some() => "fork",
-        _ => "flow",
-    }
-}
-
-fn work(chat: Chat, row: Arc<Row>) -> AnyView {
-    let own = row.clone();
-    let by_switches = Memo::new(move |_| starts_open(chat, &own));
-    let is_open = RwSignal::new(by_switches.get_untracked());
-    Effect::watch(move || by_switches.get(), move |open, _, _| is_open.set(*open), false);
-    let toggled = move |event| is_open.set(event_target::<web_sys::Element>(&event).has_attribute("open"));
-    let status = format!("{}{}", row.status, if row.truncated { " (truncated)" } else { "" });
-    let own = row.clone();
-    let is_tool = row.kind == RowKind::Tool;
-    view! {
-        <details class="work" class:is-plan=row.kind == RowKind::Plan data-seq=row.seq open=move || is_open.get() on:toggle=toggled>
-            <summary>
-                {icon(sign_of(&row))}<b>{row.title.clone()}</b><span class="clip" class:mono=is_tool>{row.summary.clone()}</span>
-                <span class="end"><span class="state" class:is-failed=row.failed>{row.failed.then(|| icon("failed"))}{status}</span></span>{icon("next")}
-            </summary>
-            {move || is_open.get().then(|| details(chat, &own))}
-        </details>
-    }
-    .into_any()
-}
-
-fn details(chat: Chat, row: &Row) -> AnyView {
-    let code = |text: &str| view! { <pre class="code" tabindex="0">{text.to_owned()}</pre> }.into_any();
-    match row.kind {
-        RowKind::Plan => view! { <ul class="plan">{row.tasks.iter().map(task).collect_view()}</ul> }.into_any(),
-        RowKind::Thinking => {
-            let lines: Vec<&str> = row.details.lines().collect();
-            let (shown, rest) = lines.split_at(lines.len().min(THINKING_LINES));
-            view! { <p class="thinking">{shown.join("\n")}{(!rest.is_empty()).then(|| format!("\n… (+{} lines)", rest.len()))}</p> }.into_any()
+        .into_any(),
+        RowKind::Failure => {
+            let is_last = move || !chat.is_busy.get() && chat.live.transcript.rows.read().last().is_some_and(|last| last.seq == seq);
+            let again = move |_| {
+                let draft = Draft { text: "Try again.".to_owned(), images: Vec::new() };
+                _ = chat.id.get().map(|id| chat.outbox.send(id, draft, false));
+            };
+            view! { <Show when=is_last><button class="button" on:click=again>"Try again"</button></Show> }.into_any()
         }
-        RowKind::Tool => {
-            let is_verbose = chat.preferences.is_on(Switch::VerboseTools);
-            view! {
-                {is_verbose.then(|| code(&row.input))}
-                {(!row.html.is_empty()).then(|| view! { <div class="markdown" inner_html=row.html.clone()></div> })}
-                {(row.html.is_empty() || is_verbose).then(|| code(&row.details))}
-                {pictures(chat, row)}
-                {row.child.as_ref().map(|child| view! { <a class="button is-quiet" href=chat_href(child)>"Open its transcript"{icon("open")}</a> })}
-            }
-            .into_any()
-        }
-        _ => view! { <p class="thinking">{row.details.clone()}</p> }.into_any(),
+        _ => ().into_any(),
     }
-}
-
-fn task(task: &Task) -> AnyView {
-    let (sign, word) = match task.status {
-        TaskStatus::Todo => ("todo", "To do: "),
-        TaskStatus::Doing => ("running", "Doing: "),
-        TaskStatus::Done => ("done", "Done: "),
-    };
-    view! { <li>{icon(sign)}<span class="hidden-label">{word}</span>{task.text.clone()}</li> }.into_any()
 }
 
 /// Shows a tool, a command or a child that is still at work.
 pub fn running(chat: Chat, row: Row) -> AnyView {
     let at = row.at;
-    let is_visible = is_shown(chat, &row);
+    let is_visible = is_shown(context(chat), &row);
     let elapsed = move || format_duration(chat.live.now.get().since(at));
     match (row.kind, &row.child) {
         (RowKind::Child, Some(child)) => {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use leptos::prelude::*;
 use leptos::task::spawn_local;
-use perch_protocol::{Card, PaneId, PaneState};
+use perch_protocol::{Card, PaneId, PaneState, WorkOutcome};
 
 use crate::api;
 use crate::panes::card;
@@ -45,12 +45,13 @@ fn FinishedCard(id: PaneId, replying: RwSignal<BTreeSet<PaneId>>) -> impl IntoVi
     });
     let head = move || {
         let card = card.get()?;
+        let (sign, spoken) = card::outcome_sign(&card);
         Some(view! {
             <a class="ask-source" href=pane_href(&card.id)>
                 {tile("tile", &card.tool_mark, &card.tool_name)}
                 <span class="grow"><span class="ask-name"><b class="clip">{card.label.clone()}</b>{card::host(&card)}</span><span class="meta clip">{card.headline.clone()}</span></span>
             </a>
-            <span class="state">{icon(if card.failure().is_some() { "failed" } else { "done" })}{card.unseen.map(|rest| age(rest.at))}</span>
+            <span class="state" class:is-failed=card.outcome == Some(WorkOutcome::Failed)>{icon(sign)}<span class="hidden-label">{spoken}</span>{card.unseen.map(|rest| age(rest.at))}</span>
         })
     };
     let message =

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use leptos::prelude::*;
 use perch_protocol::{
-    Card, Details, ModeKind, PaneState, ReadBy, Task, TaskStatus, WaitingOn, format_duration, plural,
+    Card, Details, ModeKind, PaneState, ReadBy, Task, TaskStatus, WaitingOn, WorkOutcome, format_duration, plural,
 };
 
 use crate::ui::{age, icon, tile};
@@ -14,7 +14,7 @@ const TASKS_ON_A_CARD: usize = 5;
 
 /// Returns whether one line says enough about this card.
 pub fn is_compact(card: &Card) -> bool {
-    card.muted || card.state == PaneState::Idle && card.failure().is_none()
+    card.muted || card.state == PaneState::Idle && card.failure().is_none() && card.outcome != Some(WorkOutcome::Failed)
 }
 
 pub fn full(card: &Card) -> AnyView {
@@ -72,8 +72,19 @@ pub fn state(card: &Card) -> AnyView {
         }
         (PaneState::Running, ..) => plain("state", "running", "Running".into()),
         (_, _, Some(status)) => plain("state is-failed", "failed", format!("Exit {status}")),
+        _ if card.outcome == Some(WorkOutcome::Failed) => plain("state is-failed", "failed", "Failed".into()),
         _ if card.dead => plain("state", "stop", "Ended".into()),
-        _ => plain("state", "done", "Idle".into()),
+        _ => plain("state", outcome_sign(card).0, "Idle".into()),
+    }
+}
+
+/// Gives the icon and the words for how a pane's work has ended. Only evidence of success earns a tick.
+pub fn outcome_sign(card: &Card) -> (&'static str, &'static str) {
+    match card.outcome {
+        Some(WorkOutcome::Done) => ("done", "Done: "),
+        Some(WorkOutcome::Failed) => ("failed", "Failed: "),
+        Some(WorkOutcome::Stopped) => ("stop", "Stopped: "),
+        None => ("todo", "At rest: "),
     }
 }
 

@@ -1,9 +1,10 @@
 use std::sync::Arc;
 
 use leptos::prelude::*;
-use perch_protocol::{Card, PaneId, ReadBy, Workplace};
+use perch_protocol::{Card, PaneId, ReadBy, RecordStatus, Workplace};
 
 use super::card;
+use super::conversation::ConversationTab;
 use super::history::{Activity, Timeline};
 use super::menu::Menu;
 use super::terminal::Terminal;
@@ -14,6 +15,7 @@ use crate::ui::{self, Empty, age, back, icon};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Tab {
+    Conversation,
     Terminal,
     Activity,
     Changes,
@@ -47,6 +49,17 @@ fn Pane(id: PaneId, card: Signal<Arc<Card>>, tab: RwSignal<Tab>) -> impl IntoVie
     });
     let activity = Memo::new(move |_| card.with(|card| (card.state, card.since, card.cwd.clone())));
     let repository = Repository::follow(Workplace::Pane(id), move || activity.track());
+    let has_record = Memo::new(move |_| card.read().record.is_some());
+    // A pane opens on its conversation, where it has one. The tab never changes under somebody who is using another.
+    if card.read_untracked().record == Some(RecordStatus::Read) && tab.get_untracked() == Tab::Terminal {
+        tab.set(Tab::Conversation);
+    }
+    Effect::new(move || {
+        if !has_record.get() && tab.get() == Tab::Conversation {
+            tab.set(Tab::Terminal);
+        }
+    });
+    let conversation_tab = move || has_record.get().then(|| ui::tab(tab, Tab::Conversation, "Conversation".into_any()));
     let names = [
         (Tab::Terminal, "Terminal".into_any()),
         (Tab::Activity, "Activity".into_any()),
@@ -55,6 +68,7 @@ fn Pane(id: PaneId, card: Signal<Arc<Card>>, tab: RwSignal<Tab>) -> impl IntoVie
     ];
     let tabs = names.map(|(value, name)| ui::tab(tab, value, name));
     let panel = move || match tab.get() {
+        Tab::Conversation => view! { <ConversationTab card /> }.into_any(),
         Tab::Terminal => view! { <Terminal card /> }.into_any(),
         Tab::Activity => view! { <Activity />{move || work(&card.read())} }.into_any(),
         Tab::Changes => view! { <ChangesTab repository /> }.into_any(),
@@ -70,7 +84,7 @@ fn Pane(id: PaneId, card: Signal<Arc<Card>>, tab: RwSignal<Tab>) -> impl IntoVie
         <div class="scroll pane-body">
             {move || summary(&card.read())}
             <For each=move || asks.get() key=Clone::clone let:id><div class="card ask is-inline"><AskBody id /></div></For>
-            <div class="tabs" role="radiogroup" aria-label="View">{tabs}</div>
+            <div class="tabs" role="radiogroup" aria-label="View">{conversation_tab}{tabs}</div>
             <div class="panel">{panel}</div>
         </div>
     }
@@ -87,6 +101,7 @@ pub fn title(card: &Card) -> AnyView {
 
 pub fn summary(card: &Card) -> AnyView {
     let source = match card.read_by {
+        ReadBy::Agent => "From the agent's own record",
         ReadBy::Model => "Read by the model",
         ReadBy::Shape => "Read from layout",
         ReadBy::Lua => "Read by an extension",

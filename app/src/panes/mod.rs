@@ -3,6 +3,7 @@
 mod attach;
 mod bar;
 pub mod card;
+mod conversation;
 pub mod detail;
 pub mod history;
 mod list;

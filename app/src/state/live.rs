@@ -10,6 +10,7 @@ use perch_protocol::{
 };
 
 use super::boot::Boot;
+use super::conversation::PaneConversation;
 use super::signal::set_if_changed;
 use super::transcript::Transcript;
 use crate::browser;
@@ -53,6 +54,7 @@ pub struct Live {
     /// The server sends the transcript of this chat alone.
     pub(super) followed: RwSignal<Option<SessionId>>,
     pub transcript: Transcript,
+    pub conversation: PaneConversation,
 }
 
 pub fn use_live() -> Live {
@@ -95,6 +97,7 @@ impl Live {
             notes: RwSignal::new(None),
             followed: RwSignal::new(None),
             transcript: Transcript::default(),
+            conversation: PaneConversation::default(),
         }
     }
 
@@ -139,6 +142,7 @@ impl Live {
 
     pub(super) fn apply(self, message: ServerMessage) {
         let is_watched = |pane: &PaneId| self.watched.read_untracked().as_ref() == Some(pane);
+        let is_read = |pane: &PaneId| self.conversation.pane.read_untracked().as_ref() == Some(pane);
         let is_followed = |chat: &SessionId| self.followed.read_untracked().as_ref() == Some(chat);
         match message {
             ServerMessage::Build(build) if build != self.build.get_value() => _ = window().location().reload(),
@@ -156,6 +160,7 @@ impl Live {
             ServerMessage::ChatSetup(setup) => self.chat_setup.set(setup),
             ServerMessage::Screen { pane, screen } if is_watched(&pane) => self.screen.set(Some(screen)),
             ServerMessage::History { pane, notes } if is_watched(&pane) => self.notes.set(Some(notes)),
+            ServerMessage::Conversation { pane, update } if is_read(&pane) => self.conversation.apply(update),
             ServerMessage::Transcript(update) if is_followed(&update.session) => self.transcript.apply(*update),
             ServerMessage::Controls { session, controls } if is_followed(&session) => {
                 _ = set_if_changed(self.transcript.controls, controls)

@@ -2,6 +2,7 @@
 
 mod answers;
 mod boot;
+mod conversation;
 mod live;
 mod notifications;
 mod outbox;
@@ -13,6 +14,7 @@ mod transcript;
 
 pub use self::answers::Answers;
 pub use self::boot::Boot;
+pub use self::conversation::ShownConversation;
 pub use self::live::{Link, Live, use_live};
 pub use self::notifications::keep_notifications_current;
 pub use self::outbox::{Outbox, Outgoing};

@@ -64,6 +64,13 @@ impl Socket {
                 for_pane.send(&ClientMessage::Watch(pane));
             }
         });
+        let for_conversation = self.clone();
+        Effect::new(move || {
+            let pane = live.conversation.pane.get();
+            if live.link.get() == Link::Live {
+                for_conversation.send(&ClientMessage::Read(pane));
+            }
+        });
         Effect::new(move || {
             let cursor = live.followed.get().map(|session| Cursor { session, after: live.transcript.cursor() });
             if live.link.get() == Link::Live {

@@ -2,8 +2,8 @@
 
 use async_trait::async_trait;
 use perch_protocol::{
-    Against, Card, Changes, Device, DiffPage, Folder, HostInfo, LaunchOptions, LineComment, PaneId, PaneState, Receipt,
-    ScreenView, SessionId, Workplace,
+    Against, Card, Changes, ConversationPage, Device, DiffPage, Folder, HostInfo, LaunchOptions, LineComment, PaneId,
+    PaneState, Receipt, ScreenView, SessionId, Workplace,
 };
 
 use crate::Result;
@@ -21,6 +21,9 @@ pub trait PanesApi: Send + Sync {
     async fn scrollback(&self, pane: &PaneId) -> Result<ScreenView>;
 
     async fn screen_with_scrollback(&self, pane: &PaneId) -> Result<ScreenView>;
+
+    /// Gives the rows just before the one numbered `before`, or the latest. A pane without a conversation gives `None`.
+    async fn conversation(&self, pane: &PaneId, before: Option<u64>) -> Result<Option<ConversationPage>>;
 
     /// Saves the screen, labelled with the state that it should have been read as. Returns the file's path.
     async fn save_case(&self, pane: &PaneId, state: PaneState) -> Result<String>;

@@ -5,6 +5,7 @@
 
 mod cards;
 mod connection;
+mod conversation;
 mod overview;
 
 use futures::stream::BoxStream;

@@ -73,6 +73,12 @@ impl Notification {
                     ..Self::plain(&format!("{} has finished", wait.source), text)
                 };
             }
+            (Topic::Failed(text), Some(pane)) => {
+                return Self {
+                    path: format!("/panes/{pane}"),
+                    ..Self::plain(&format!("{} has failed", wait.source), text)
+                };
+            }
             _ => return Self::plain(&wait.source, text_of(wait)),
         };
         let subject = if ask.kind == AskKind::Secret { "" } else { ask.subject.as_deref().unwrap_or_default() };
@@ -128,7 +134,7 @@ impl Notification {
 fn text_of(wait: &Wait) -> &str {
     match &wait.topic {
         Topic::Ask(ask) => &ask.prompt,
-        Topic::Finished(text) | Topic::Notice(text) => text,
+        Topic::Finished(text) | Topic::Failed(text) | Topic::Notice(text) => text,
     }
 }
 

@@ -31,6 +31,8 @@ pub struct Wait {
 pub enum Topic {
     Ask(Box<Ask>),
     Finished(String),
+    /// Work has ended with an error, and this is what is known of its cause.
+    Failed(String),
     Notice(String),
 }
 

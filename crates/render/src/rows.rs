@@ -1,5 +1,7 @@
 //! Makes the rows of a transcript. Each has its summary and its details, and the client chooses what to show.
 
+use std::sync::Arc;
+
 use perch_protocol::{
     Entry, Event, EventBody, Origin, Outcome, Reply, Row, RowKind, TaskStatus, ToolResult, excerpt, plural, short_count,
 };
@@ -17,6 +19,11 @@ pub fn of_events(events: &[Event]) -> Vec<Row> {
             && next.summary == last.summary
     });
     rows
+}
+
+/// Gives the rows of a conversation that an agent in a pane has recorded.
+pub fn of_shared_events(events: &[Arc<Event>]) -> Vec<Row> {
+    events.iter().flat_map(|event| of_event(event)).collect()
 }
 
 pub fn of_event(event: &Event) -> Vec<Row> {

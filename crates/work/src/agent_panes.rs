@@ -112,6 +112,10 @@ fn stand_in(name: &str) -> Device {
 
 fn redacted(mut card: Card) -> Card {
     card.headline = redact(&card.headline, None);
+    card.details.last_message = card.details.last_message.map(|message| redact(&message, None));
+    for task in &mut card.details.tasks {
+        task.text = redact(&task.text, None);
+    }
     if let Some(ask) = &mut card.ask {
         ask.prompt = redact(&ask.prompt, None);
         ask.subject = ask.subject.as_deref().map(|subject| redact(subject, None));

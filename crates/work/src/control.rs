@@ -9,9 +9,11 @@ use perch_api::PanesApi;
 use perch_config::{Configs, create_private_dir, private_file};
 use perch_inbox::PaneInput;
 use perch_panes::{Action, Panes};
-use perch_protocol::{Card, Device, PaneId, PaneState, Problem, ProblemCode, ScreenView, Timestamp, Workplace};
+use perch_protocol::{
+    Card, ConversationPage, Device, PaneId, PaneState, Problem, ProblemCode, ScreenView, Timestamp, Workplace,
+};
 use perch_screen::eval::Case;
-use perch_tasks::to_the_end;
+use perch_tasks::{isolated, to_the_end};
 
 use crate::Repositories;
 
@@ -58,6 +60,18 @@ impl PanesApi for PaneControl {
 
     async fn screen_with_scrollback(&self, pane: &PaneId) -> Result<ScreenView, Problem> {
         Ok(self.panes.screen_with_scrollback(pane).await?)
+    }
+
+    async fn conversation(&self, pane: &PaneId, before: Option<u64>) -> Result<Option<ConversationPage>, Problem> {
+        let card = self.panes.card(pane).await?;
+        let Some(report) = self.panes.feed(pane)?.reports.borrow().clone() else { return Ok(None) };
+        let page = match before {
+            Some(seq) => report.conversation.before(seq, self.panes.host(card.host.as_deref()).await?).await?,
+            None => report.conversation.latest(),
+        };
+        let more = page.has_earlier;
+        let rows = isolated(move || perch_render::rows::of_shared_events(&page.events)).await?;
+        Ok(Some(ConversationPage { rows, more }))
     }
 
     async fn save_case(&self, pane: &PaneId, state: PaneState) -> Result<String, Problem> {

@@ -7,6 +7,7 @@ export const claude = {
   format: anthropic,
   ready: /for shortcuts|shift\+tab|mode on/,
   tooManyLines: 46,
+  isRecordRead: true,
 
   env: (modelUrl) => ({
     ANTHROPIC_BASE_URL: modelUrl,
@@ -30,5 +31,17 @@ export const claude = {
   }),
 
   askToRun: (command) => ({ tool: "Bash", input: { command, description: "Tidy the project" } }),
+  askToEdit: (file, before, after) => [
+    { tool: "Read", input: { file_path: file } },
+    { tool: "Edit", input: { file_path: file, old_string: before, new_string: after } },
+  ],
+  proposePlan: (plan) => [
+    // Claude Code names the file that the plan must be written to.
+    (request) => ({
+      tool: "Write",
+      input: { file_path: request.match(/\/[\w/.-]+\/plans\/[\w-]+\.md/)[0], content: plan },
+    }),
+    { tool: "ExitPlanMode", input: {} },
+  ],
   askQuestions: (questions) => ({ tool: "AskUserQuestion", input: { questions } }),
 };

@@ -21,6 +21,7 @@ export const codex = {
   format: responses,
   ready: /gpt-\S+ \w+ ·/i,
   tooManyLines: 62,
+  isRecordRead: true,
 
   env: () => ({ SCRIPTED_API_KEY: "dummy" }),
 
@@ -53,6 +54,13 @@ wire_api = "responses"
     tool: "exec_command",
     input: { cmd: command, sandbox_permissions: "require_escalated", justification: "Tidy the project?" },
   }),
+
+  askToEdit: (file, before, after) => [
+    {
+      tool: "apply_patch",
+      input: `*** Begin Patch\n*** Update File: ${file}\n@@\n-${before}\n+${after}\n*** End Patch\n`,
+    },
+  ],
 
   cleanUp: removeSockets,
 };

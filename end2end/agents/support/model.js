@@ -31,7 +31,10 @@ export class ScriptedModel {
     this.#server.close();
   }
 
-  /** Answers a message that holds these words with these replies in turn, each a `{ text }` or a `{ tool, input }`. */
+  /**
+   * Answers a message that holds these words with these replies in turn,
+   * each a `{ text }`, a `{ tool, input }` or a `{ status, error }`, or a function that makes one from the request.
+   */
   on(words, ...replies) {
     this.#scripts.set(words, replies);
   }
@@ -59,6 +62,7 @@ export class ScriptedModel {
     if (/count_?tokens/i.test(request.url)) return sendJson(response, { input_tokens: 18400, totalTokens: 18400 });
 
     const reply = this.#replyTo(body);
+    if (reply.error) return sendJson(response, { type: "error", error: reply.error }, reply.status);
     const wantsStream = body.stream || request.url.includes("streamGenerateContent");
     if (wantsStream) sendEvents(response, this.format.stream(reply, id));
     else sendJson(response, this.format.whole(reply.text, id));
@@ -69,7 +73,8 @@ export class ScriptedModel {
     const isAside = !body.tools?.length || body.text?.format;
     if (isAside) return { text: this.aside };
     this.conversation = this.format.read(body);
-    return this.#nextInScript() ?? { text: PLAIN_REPLY };
+    const reply = this.#nextInScript() ?? { text: PLAIN_REPLY };
+    return typeof reply === "function" ? reply(JSON.stringify(body)) : reply;
   }
 
   /** Counts the replies in the conversation, not the requests, so that a repeated request gets the same reply. */
@@ -93,8 +98,8 @@ export class ScriptedModel {
   }
 }
 
-function sendJson(response, value) {
-  response.writeHead(200, { "content-type": "application/json" });
+function sendJson(response, value, status = 200) {
+  response.writeHead(status, { "content-type": "application/json" });
   response.end(JSON.stringify(value));
 }
 

@@ -105,7 +105,7 @@ impl Notifier {
         let pane = wait.pane.as_ref()?;
         let input = timeout(TMUX_DEADLINE, panes.last_human_input(pane)).await.ok()?.ok()??;
         // Whoever has pressed a key there since the work ended has seen that.
-        if matches!(wait.topic, Topic::Finished(_)) && input > wait.since {
+        if matches!(wait.topic, Topic::Finished(_) | Topic::Failed(_)) && input > wait.since {
             let _ = panes.act(pane, Action::MarkSeen).await;
         }
         Some(input)

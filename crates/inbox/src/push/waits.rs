@@ -6,7 +6,7 @@ use futures::StreamExt;
 use futures::stream::{BoxStream, select_all};
 use perch_config::Configs;
 use perch_panes::Panes;
-use perch_protocol::{Ask, Card, Notice};
+use perch_protocol::{Ask, Card, Notice, WorkOutcome};
 use perch_push::{Topic, Wait};
 use perch_screen::redact;
 use perch_tasks::ticks;
@@ -75,9 +75,11 @@ fn of_finished_work(card: &Card, pushes_finished: bool) -> Option<Wait> {
     if !pushes_finished || card.muted || card.lost || card.ask.is_some() {
         return None;
     }
-    let rest = card.unseen.filter(|rest| rest.worked_secs >= LONG_WORK_SECS)?;
-    let last_words = card.details.last_message.as_ref().unwrap_or(&card.headline);
-    let topic = Topic::Finished(redact(last_words, None));
+    let has_failed = card.outcome == Some(WorkOutcome::Failed);
+    // An agent that fails at once, as on a usage limit, may have been started from afar.
+    let rest = card.unseen.filter(|rest| rest.worked_secs >= LONG_WORK_SECS || has_failed && card.is_agent())?;
+    let last_words = redact(card.details.last_message.as_ref().unwrap_or(&card.headline), None);
+    let topic = if has_failed { Topic::Failed(last_words) } else { Topic::Finished(last_words) };
     Some(Wait { tag: card.rest_tag()?, since: rest.at, source: card.title(), pane: Some(card.id.clone()), topic })
 }
 
@@ -99,6 +101,18 @@ mod tests {
         assert_eq!(of_finished_work(&card(59), true), None);
         assert_eq!(of_finished_work(&card(60), false), None);
         assert_eq!(of_finished_work(&Card::default(), true), None);
+    }
+
+    #[test]
+    fn an_agent_that_fails_at_once_is_pushed_as_a_failure() {
+        let card = Card {
+            tool: "claude".into(),
+            outcome: Some(WorkOutcome::Failed),
+            unseen: Some(Rest { at: Timestamp(1), worked_secs: 0 }),
+            headline: "No credit".into(),
+            ..Card::default()
+        };
+        assert_eq!(of_finished_work(&card, true).unwrap().topic, Topic::Failed("No credit".into()));
     }
 
     #[test]

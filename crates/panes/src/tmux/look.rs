@@ -4,7 +4,9 @@ use std::time::{Duration, Instant};
 
 use perch_host::{PaneProcess, ProcessFacts, Run};
 use perch_protocol::{PaneId, clip, printable};
+use perch_screen::program::Program;
 use perch_screen::{Cursor, Facts};
+use perch_transcripts::Vendor;
 use tmux_interface::{CapturePane, DisplayMessage, SourceFile};
 
 use super::fields::{Format, Record, without_escaped_dollars};
@@ -52,6 +54,13 @@ pub(crate) struct Look {
     pub info: PaneInfo,
     pub facts: Facts,
     pub capture: String,
+}
+
+impl Look {
+    /// Gives the agent whose record could be read. Only processes count, since one behind `ssh` has its files elsewhere.
+    pub fn vendor(&self) -> Option<Vendor> {
+        if self.facts.dead { None } else { Vendor::of(&Program::identify(&self.facts).name) }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

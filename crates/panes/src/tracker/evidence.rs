@@ -15,6 +15,8 @@ pub(super) enum Rank {
     Model,
     /// What the system says of the pane's processes and its terminal.
     Facts,
+    /// What the agent has recorded of itself.
+    Record,
     /// An extension's words. It gives no verdict, since that decides what may be typed.
     Extension,
 }
@@ -100,6 +102,7 @@ impl Findings {
         }
         match evidence.rank {
             Rank::Model => self.read_by = ReadBy::Model,
+            Rank::Record => self.read_by = ReadBy::Agent,
             Rank::Extension => self.read_by = ReadBy::Lua,
             Rank::AgingReading | Rank::Shape | Rank::Facts => {}
         }

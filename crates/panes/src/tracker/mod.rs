@@ -7,16 +7,20 @@ mod evidence;
 mod model;
 mod motion;
 mod occurrence;
+mod record;
 mod screen;
 mod story;
 #[cfg(test)]
 mod tests;
+
+use std::sync::Arc;
 
 use perch_protocol::{ActivityKind, AskId, AskKind, Details, Note, PaneState, Rest, Timestamp};
 use perch_screen::program::{Kind, Program};
 use perch_screen::reading::{self, Pace, Quotable, Reading};
 use perch_screen::shape::{self, Dialog, Shape, Sheet, Sight};
 use perch_screen::{Blocked, Screen, digest};
+use perch_transcripts::Report;
 use serde::{Deserialize, Serialize};
 
 use self::agent::LastAgent;
@@ -27,6 +31,7 @@ use self::evidence::Verdict;
 use self::model::ModelView;
 use self::motion::Motion;
 use self::occurrence::{Occurrence, Occurrences};
+use self::record::RecordView;
 pub(crate) use self::story::Burst;
 use self::story::Story;
 use crate::reader::{Access, ReadError};
@@ -63,6 +68,7 @@ pub(crate) struct Tracker {
     pace: Pace,
     access: Access,
     view: Option<ModelView>,
+    record: RecordView,
     read_error: Option<String>,
     refined: Option<Refined>,
     muted: bool,
@@ -105,6 +111,7 @@ impl Tracker {
             pace: Pace::default(),
             access: Access::Off,
             view: None,
+            record: RecordView::default(),
             read_error: None,
             refined: None,
             muted: saved.muted,
@@ -161,6 +168,13 @@ impl Tracker {
         self.conclude(now);
     }
 
+    /// Takes what the agent's own record says now, or `None` if there is none to believe.
+    pub fn take_report(&mut self, report: Option<Arc<Report>>, now: Timestamp) {
+        if self.record.set_report(report) && self.looked {
+            self.conclude(now);
+        }
+    }
+
     fn read_shape(&mut self, look: &Look, now: Timestamp) -> Shape {
         self.sheet.update(&look.capture);
         let was_moving = self.motion.is_moving(now);
@@ -178,6 +192,7 @@ impl Tracker {
 
     /// Draws the consequences of a new look or a new reading.
     fn conclude(&mut self, now: Timestamp) {
+        self.record.observe(&self.shape, now);
         let verdict = self.findings().verdict;
         if !self.looked || (verdict.state, verdict.waiting_on) != (self.verdict.state, self.verdict.waiting_on) {
             self.since = now;
@@ -197,13 +212,16 @@ impl Tracker {
             self.story.drop_turn();
             return;
         }
+        if let Some(turn) = self.record.take_ended_turn() {
+            self.story.note_turn(turn.started_at.min(now));
+        }
         let findings = self.findings();
         let headline = self.headline(&findings);
         if let Some(rest) = self.story.follow_turn(self.verdict.state, &headline, &findings.details, now) {
             self.unseen = Some(rest);
             // With a model, its events say what happened.
             if self.access != Access::Allowed
-                && let Some(message) = &self.shape.details.last_message
+                && let Some(message) = &findings.details.last_message
             {
                 self.story.log_once(ActivityKind::Step, message, now);
             }
@@ -217,7 +235,8 @@ impl Tracker {
             _ => None,
         };
         let bridge = self.agent.next_change();
-        [self.motion.ends_at(), self.occurrences.next_change(), self.story.turn_ends_at(), budget, bridge]
+        let record = self.record.next_change(&self.shape);
+        [record, self.motion.ends_at(), self.occurrences.next_change(), self.story.turn_ends_at(), budget, bridge]
             .into_iter()
             .flatten()
             .filter(|at| *at > now)

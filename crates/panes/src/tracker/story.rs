@@ -99,6 +99,11 @@ impl Story {
         Some(Rest { at, worked_secs: secs })
     }
 
+    /// The agent has recorded the end of a turn that began at this time, which is surer than when a look first saw it.
+    pub fn note_turn(&mut self, started: Timestamp) {
+        self.turn.get_or_insert(Turn { started, resting_since: None, verb: None, tokens: None }).started = started;
+    }
+
     pub fn drop_turn(&mut self) {
         self.turn = None;
     }

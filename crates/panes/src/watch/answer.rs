@@ -58,12 +58,17 @@ pub(super) async fn answer(pane: &mut Pane, ask: &AskId, answer: Answer) -> Resu
         }
     }
     .await;
-    pane.tracker.finish_answer(matches!(result, Ok(Delivery::Sent)), Timestamp::now());
+    // A question in prose stays in the agent's record until the reply has been written there too.
+    let lingers = matches!(result, Ok(Delivery::Sent)) || result.is_ok() && dialog.layout == Layout::Prose;
+    pane.tracker.finish_answer(lingers, Timestamp::now());
     result
 }
 
 fn plan(pane: &Pane, dialog: &Dialog, answer: Answer) -> Result<Plan, PaneError> {
     let bad = |message: &str| Err(PaneError::BadInput(message.to_owned()));
+    if dialog.layout == Layout::Hidden {
+        return bad("This dialog is not on the screen, so it cannot be answered here. Open the pane.");
+    }
     let at_prompt = dialog.layout == Layout::Line || pane.tracker.look().facts.line_mode();
     if at_prompt && !dialog.typed.is_empty() {
         return Err(PaneError::Draft(if dialog.kind == AskKind::Secret {

@@ -8,6 +8,7 @@ mod lookout;
 mod message;
 mod own_draft;
 mod pane;
+mod recorder;
 mod rhythm;
 mod schedule;
 mod send;
@@ -37,6 +38,7 @@ use tokio::time::Instant;
 pub use self::board::{Board, STEADY_REST, until_steady};
 pub use self::message::{Message, Recipient};
 use self::pane::{Handle, Request};
+pub use self::recorder::Reports;
 use self::server::{Common, Server, Shared};
 use crate::reader::{Caller, Reader};
 use crate::tmux::Look;
@@ -75,10 +77,11 @@ pub enum Action {
     Refine(Box<(Card, Refinement)>),
 }
 
-/// Wakes when a pane's screen or its stored notes change.
+/// Wakes when a pane's screen, its stored notes or its agent's record change.
 pub struct PaneFeed {
     pub screen: watch::Receiver<Snapshot>,
     pub notes: watch::Receiver<()>,
+    pub reports: Reports,
 }
 
 /// The last look at a pane.
@@ -258,7 +261,8 @@ impl Panes {
     pub fn feed(&self, pane: &PaneId) -> Result<PaneFeed, PaneError> {
         self.with_handle(pane, |handle| {
             // The pane is looked at more often while it has a feed.
-            let feed = PaneFeed { screen: handle.look.clone(), notes: handle.notes.clone() };
+            let feed =
+                PaneFeed { screen: handle.look.clone(), notes: handle.notes.clone(), reports: handle.reports.clone() };
             handle.signals.nudge.notify_one();
             feed
         })

@@ -12,6 +12,7 @@ use tokio::time::{Instant, sleep_until};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::own_draft::OwnDraft;
+use super::recorder::{Recorder, Reports};
 use super::schedule::{Audience, Schedule};
 use super::server::Shared;
 use super::{Action, Snapshot, answer, keys, send, start};
@@ -42,6 +43,7 @@ pub(super) struct Handle {
     pub requests: mpsc::Sender<Request>,
     pub look: watch::Receiver<Snapshot>,
     pub notes: watch::Receiver<()>,
+    pub reports: Reports,
     task: AbortOnDropHandle<()>,
 }
 
@@ -61,6 +63,7 @@ pub(super) struct Pane {
     id: PaneId,
     tmux_pane: String,
     schedule: Schedule,
+    recorder: Recorder,
     saved: Saved,
     look: watch::Sender<Snapshot>,
     notes: watch::Sender<()>,
@@ -76,6 +79,7 @@ impl Handle {
         let (requests, receiver) = mpsc::channel(WAITING_REQUESTS);
         let pane = Pane {
             schedule: Schedule::new(shared.started),
+            recorder: Recorder::new(shared.tmux.host().clone()),
             shared,
             tracker: Tracker::new(nonce(), Saved::default(), &[]),
             signals: Arc::default(),
@@ -93,6 +97,7 @@ impl Handle {
             requests,
             look: pane.look.subscribe(),
             notes: pane.notes.subscribe(),
+            reports: pane.recorder.reports.subscribe(),
             task: AbortOnDropHandle::new(tokio::spawn(pane.run(receiver))),
         }
     }
@@ -109,6 +114,7 @@ impl Pane {
             tracing::warn!("pane {}: {error}", self.tmux_pane);
         }
         let mut call: Option<BoxFuture<'static, Called>> = None;
+        let mut reports = self.recorder.reports.subscribe();
         loop {
             let instant = Instant::now();
             let now = Timestamp::now();
@@ -124,6 +130,11 @@ impl Pane {
                 }
                 () = self.signals.output.notified() => self.schedule.output(Instant::now()),
                 () = self.signals.nudge.notified() => self.schedule.nudge(Instant::now()),
+                Ok(()) = reports.changed() => {
+                    let report = self.recorder.report_for(self.tracker.look());
+                    self.tracker.take_report(report, Timestamp::now());
+                    self.publish().await;
+                }
                 Some(()) = OptionFuture::from(look_at.map(sleep_until)) => self.look_with_others().await,
                 Some(()) = OptionFuture::from(want.map(|(at, _)| sleep_until(to_instant(at)))) => {
                     // The pane may have been excluded, or have begun to ask for a secret, in silence.
@@ -238,7 +249,10 @@ impl Pane {
         }
         let now = Timestamp::now();
         let access = self.shared.reader.access(&look, now);
+        let report = self.recorder.report_for(&look);
+        self.tracker.take_report(report, now);
         self.tracker.observe(look, access, now);
+        self.recorder.read_after(self.tracker.look(), self.tracker.shape());
         self.publish().await;
     }
 

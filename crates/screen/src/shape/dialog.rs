@@ -47,6 +47,8 @@ pub enum Layout {
     Line,
     /// The question is asked in prose, and is answered by an ordinary message.
     Prose,
+    /// The agent says that it waits for an answer, but the screen shows no dialog. Nothing can be chosen.
+    Hidden,
 }
 
 impl Choice {
@@ -127,6 +129,7 @@ impl Dialog {
     pub fn takes_text(&self) -> bool {
         match self.layout {
             Layout::Column { editing } => editing,
+            Layout::Hidden => false,
             _ => self.choices.is_empty(),
         }
     }

@@ -1,8 +1,8 @@
 const usage = { input_tokens: 18400, output_tokens: 120, total_tokens: 18520 };
 
 function sender({ role, type }) {
-  if (role === "assistant" || type === "function_call") return "model";
-  if (type === "function_call_output") return "user";
+  if (role === "assistant" || type?.endsWith("_call")) return "model";
+  if (type?.endsWith("_call_output")) return "user";
   return role;
 }
 
@@ -22,6 +22,7 @@ function textItem({ text }, id) {
 }
 
 function toolItem({ tool, input }, id) {
+  if (typeof input === "string") return { type: "custom_tool_call", call_id: `call_${id}`, name: tool, input };
   return { type: "function_call", call_id: `call_${id}`, name: tool, arguments: JSON.stringify(input) };
 }
 

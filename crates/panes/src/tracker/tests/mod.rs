@@ -1,3 +1,5 @@
+mod record;
+
 use std::time::Duration;
 
 use perch_protocol::{Card, Effect, NoteBody, ReadBy, WaitingOn};

@@ -1,0 +1,209 @@
+//! Reads the records of Claude Code's transcript.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use perch_protocol::{Outcome, Subagent, Task, TaskStatus, excerpt};
+use serde_json::Value;
+
+use super::tools;
+use crate::log::Log;
+use crate::tail::{Parser, items, text, text_of_blocks};
+
+/// A rewind can go back over this many records.
+const REMEMBERED_RECORDS: usize = 5000;
+const MOST_TASKS: usize = 200;
+const MOST_SUBAGENTS: usize = 64;
+const NAME_CHARS: usize = 200;
+
+#[derive(Default)]
+pub(crate) struct Records {
+    /// These are the ids of the latest records, each with its position in the log.
+    positions: VecDeque<(String, u64)>,
+    tasks: BTreeMap<u64, Task>,
+    /// Whether the first task was created within what has been read. Otherwise the list would have gaps.
+    has_every_task: bool,
+    /// These are the subagents that are at work, by the id of the call that started each.
+    subagents: BTreeMap<String, Subagent>,
+}
+
+impl Parser for Records {
+    fn take(&mut self, record: &Value, log: &mut Log) {
+        let position = log.position();
+        match text(&record["type"]) {
+            "user" => self.take_user(record, log),
+            "assistant" => self.take_assistant(record, log),
+            "system" => take_system(record, log),
+            "attachment" => self.take_attachment(&record["attachment"], log),
+            "call-started" => log.call_started(text(&record["toolUseId"])),
+            _ => {}
+        }
+        if let Some(id) = record["uuid"].as_str() {
+            self.positions.push_back((excerpt(id, NAME_CHARS), position));
+            self.positions.drain(..self.positions.len().saturating_sub(REMEMBERED_RECORDS));
+        }
+        log.details.subagents = self.subagents.values().cloned().collect();
+    }
+}
+
+impl Records {
+    fn take_user(&mut self, record: &Value, log: &mut Log) {
+        let content = &record["message"]["content"];
+        for result in items(content).iter().filter(|block| block["type"] == "tool_result") {
+            self.take_result(record, result, log);
+        }
+        let said = text_of_blocks(content);
+        if said.is_empty() || record["isMeta"] == true || record["isCompactSummary"] == true {
+            return;
+        }
+        let is_human = record["origin"]["kind"] == "human";
+        if said.starts_with("<command-")
+            && let Some(command) = tagged(&said, "command-name")
+        {
+            log.aside(format!("{command} {}", tagged(&said, "command-args").unwrap_or_default()).trim());
+        } else if !is_human && said.starts_with("[Request interrupted by user") {
+            log.end_turn(Outcome::Stopped);
+        } else if !is_human && said.starts_with("<task-notification>") {
+            self.take_notification(&said, log);
+        } else if is_human || record["origin"].is_null() && !said.starts_with('<') {
+            self.follow_rewind(record, log);
+            // A turn that was cut off by a crash has no record of its end.
+            log.turn = None;
+            log.pending.clear();
+            log.prompt(&said);
+        }
+    }
+
+    /// A rewind leaves no record of its own. The next prompt then has an earlier record as its parent.
+    fn follow_rewind(&self, prompt: &Value, log: &mut Log) {
+        match prompt.get("parentUuid") {
+            Some(Value::Null) => log.rewind_to(0),
+            Some(Value::String(parent)) => {
+                if let Some((_, position)) = self.positions.iter().rev().find(|(id, _)| id == parent) {
+                    log.rewind_to(*position);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// A message that comes during a turn is recorded as an attachment to that turn.
+    fn take_attachment(&mut self, attachment: &Value, log: &mut Log) {
+        if attachment["type"] != "queued_command" {
+            return;
+        }
+        let said = text_of_blocks(&attachment["prompt"]);
+        if said.starts_with("<task-notification>") {
+            self.take_notification(&said, log);
+        } else if !said.is_empty() {
+            log.prompt(&said);
+        }
+    }
+
+    fn take_notification(&mut self, notification: &str, log: &mut Log) {
+        self.subagents.remove(tagged(notification, "tool-use-id").unwrap_or_default());
+        let summary = tagged(notification, "summary").unwrap_or("A background task has ended");
+        log.aside(format!("{summary}\n\n{}", tagged(notification, "result").unwrap_or_default()).trim());
+    }
+
+    fn take_assistant(&mut self, record: &Value, log: &mut Log) {
+        let message = &record["message"];
+        if record["isApiErrorMessage"] == true {
+            log.work_goes_on();
+            return log.end_turn(Outcome::Failed { reason: excerpt(&text_of_blocks(&message["content"]), 2000) });
+        }
+        // Claude Code writes such a reply itself, as when a session is resumed. No model has said it.
+        if message["model"] == "<synthetic>" {
+            return;
+        }
+        log.work_goes_on();
+        log.details.model = message["model"].as_str().map(|model| excerpt(model, NAME_CHARS));
+        for block in items(&message["content"]) {
+            match text(&block["type"]) {
+                "text" => log.reply(text(&block["text"])),
+                "thinking" => log.thinking(text(&block["thinking"])),
+                "tool_use" => self.take_call(block, text(&record["cwd"]), log),
+                _ => {}
+            }
+        }
+        // Each block of a reply is a record with the same reason to stop, and the text comes last.
+        let is_text = items(&message["content"]).iter().any(|block| block["type"] == "text");
+        if is_text && message["stop_reason"] == "end_turn" {
+            log.end_turn(Outcome::Done);
+        }
+    }
+
+    fn take_call(&mut self, block: &Value, cwd: &str, log: &mut Log) {
+        let input = &block["input"];
+        match text(&block["name"]) {
+            // What these do shows in the list of tasks, once their results come.
+            "TaskCreate" | "TaskUpdate" | "TaskList" | "TaskGet" => return,
+            "TodoWrite" => {
+                let task = |todo: &Value| task_of(text(&todo["content"]), &todo["status"]);
+                return log.set_tasks(items(&input["todos"]).iter().take(MOST_TASKS).map(task).collect());
+            }
+            "Agent" | "Task" if self.subagents.len() < MOST_SUBAGENTS => {
+                let name = excerpt(input["subagent_type"].as_str().unwrap_or("agent"), NAME_CHARS);
+                let doing = excerpt(text(&input["description"]), NAME_CHARS);
+                self.subagents.insert(text(&block["id"]).to_owned(), Subagent { name, doing });
+            }
+            _ => {}
+        }
+        tools::log_call(block, cwd, log);
+    }
+
+    fn take_result(&mut self, record: &Value, block: &Value, log: &mut Log) {
+        let id = text(&block["tool_use_id"]);
+        let details = &record["toolUseResult"];
+        if details["isAsync"] != true {
+            self.subagents.remove(id);
+        }
+        if self.change_tasks(details).is_some() && self.has_every_task {
+            log.set_tasks(self.tasks.values().cloned().collect());
+        }
+        log.call_ended(id, tools::result_of(record, block));
+    }
+
+    /// Gives `None` unless this is the result of a call that has changed a task.
+    fn change_tasks(&mut self, result: &Value) -> Option<()> {
+        if let Some(subject) = result["task"]["subject"].as_str()
+            && result["task"]["status"].is_null()
+            && self.tasks.len() < MOST_TASKS
+        {
+            let number = text(&result["task"]["id"]).parse().ok()?;
+            self.has_every_task |= number == 1;
+            self.tasks.insert(number, task_of(subject, &Value::Null));
+            return Some(());
+        }
+        let number = text(&result["taskId"]).parse().ok()?;
+        let status = result["statusChange"].get("to")?;
+        let task = self.tasks.remove(&number)?;
+        if status != "deleted" {
+            self.tasks.insert(number, task_of(&task.text, status));
+        }
+        Some(())
+    }
+}
+
+fn take_system(record: &Value, log: &mut Log) {
+    match text(&record["subtype"]) {
+        "turn_duration" => log.end_turn(Outcome::Done),
+        "compact_boundary" => log.aside("The conversation was compacted."),
+        _ => {}
+    }
+}
+
+fn task_of(subject: &str, status: &Value) -> Task {
+    let status = match text(status) {
+        "completed" => TaskStatus::Done,
+        "in_progress" => TaskStatus::Doing,
+        _ => TaskStatus::Todo,
+    };
+    Task { text: excerpt(subject, NAME_CHARS), status }
+}
+
+/// Gives the text between `<tag>` and `</tag>`.
+fn tagged<'a>(text: &'a str, tag: &str) -> Option<&'a str> {
+    let (_, rest) = text.split_once(&format!("<{tag}>"))?;
+    let (inside, _) = rest.split_once(&format!("</{tag}>"))?;
+    Some(inside)
+}

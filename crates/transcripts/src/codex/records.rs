@@ -1,0 +1,148 @@
+//! Reads the records of a session of Codex.
+
+use perch_protocol::{Outcome, Task, TaskStatus, excerpt};
+use serde_json::Value;
+
+use crate::Subject;
+use crate::log::{Call, CallResult, Log};
+use crate::subject::diff_of;
+use crate::tail::{Parser, items, text, text_of_blocks};
+
+const MOST_TASKS: usize = 200;
+const NAME_CHARS: usize = 200;
+const REASON_CHARS: usize = 2000;
+/// Each of these starts a line of a patch, and is followed by a path.
+const FILE_MARKS: [&str; 4] = ["*** Update File: ", "*** Add File: ", "*** Delete File: ", "*** Move to: "];
+
+pub(crate) struct Records;
+
+impl Parser for Records {
+    fn take(&mut self, record: &Value, log: &mut Log) {
+        let payload = &record["payload"];
+        match (text(&record["type"]), text(&payload["type"])) {
+            ("session_meta", _) if payload["history_base"].is_object() => {
+                log.aside("This session was rewound. What came before is in the one that it was rewound from.");
+            }
+            ("turn_context", _) => log.details.model = payload["model"].as_str().map(|name| excerpt(name, NAME_CHARS)),
+            ("event_msg", "task_started") => {
+                // A turn that was cut off by a crash has no record of its end.
+                log.turn = None;
+                log.pending.clear();
+                log.work_goes_on();
+            }
+            ("event_msg", "task_complete") => log.end_turn(outcome_of(&payload["error"])),
+            ("event_msg", "turn_aborted") => log.end_turn(Outcome::Stopped),
+            ("event_msg", "token_count") => log.details.context_used = context_used(&payload["info"]),
+            ("event_msg", "item_completed") => take_item(&payload["item"], log),
+            // The other items of a response repeat the messages, among those that Codex adds for the model.
+            ("response_item", "function_call" | "custom_tool_call") => take_call(payload, log),
+            ("response_item", "function_call_output" | "custom_tool_call_output") => take_output(payload, log),
+            _ => {}
+        }
+    }
+}
+
+fn outcome_of(error: &Value) -> Outcome {
+    if error.is_null() {
+        return Outcome::Done;
+    }
+    // Codex passes on the provider's answer as it came, which is often JSON.
+    let message = error["message"].as_str().unwrap_or("The turn failed.");
+    let answer: Value = serde_json::from_str(message).unwrap_or_default();
+    Outcome::Failed { reason: excerpt(answer["error"]["message"].as_str().unwrap_or(message), REASON_CHARS) }
+}
+
+fn context_used(info: &Value) -> Option<u8> {
+    let used = info["last_token_usage"]["total_tokens"].as_u64()?;
+    let percent = used.saturating_mul(100).checked_div(info["model_context_window"].as_u64()?)?;
+    Some(percent.min(100) as u8)
+}
+
+fn take_item(item: &Value, log: &mut Log) {
+    let id = text(&item["id"]);
+    match text(&item["type"]) {
+        "UserMessage" => log.prompt(&text_of_blocks(&item["content"])),
+        "AgentMessage" => log.reply(&text_of_blocks(&item["content"])),
+        "Reasoning" => log.thinking(&items(&item["summary_text"]).iter().map(text).collect::<Vec<_>>().join("\n\n")),
+        "Plan" => log.plan(text(&item["text"])),
+        "ContextCompaction" => log.aside("The conversation was compacted."),
+        "CommandExecution" => {
+            let output = text(&item["aggregated_output"]).to_owned();
+            log.call_ended(id, CallResult { output, failure: failure_of(item), diff: None });
+        }
+        "FileChange" => {
+            let output = format!("{}{}", text(&item["stdout"]), text(&item["stderr"]));
+            log.call_ended(id, CallResult { output, failure: failure_of(item), diff: applied_diff(&item["changes"]) });
+        }
+        _ => {}
+    }
+}
+
+fn failure_of(item: &Value) -> Option<String> {
+    match (text(&item["status"]), item["exit_code"].as_i64()) {
+        ("declined", _) => Some("Refused".to_owned()),
+        (_, Some(status)) if status != 0 => Some(format!("Exit {status}")),
+        ("failed", _) => Some("Failed".to_owned()),
+        _ => None,
+    }
+}
+
+fn applied_diff(changes: &Value) -> Option<String> {
+    let of_file = |(path, change): (&String, &Value)| {
+        let lines = match text(&change["type"]) {
+            "add" => diff_of("", text(&change["content"])),
+            "delete" => diff_of(text(&change["content"]), ""),
+            _ => text(&change["unified_diff"]).to_owned(),
+        };
+        format!("diff {path}\n{}\n", lines.trim_end_matches('\n'))
+    };
+    Some(changes.as_object()?.iter().map(of_file).collect())
+}
+
+fn take_call(call: &Value, log: &mut Log) {
+    let id = text(&call["call_id"]);
+    let tool = text(&call["name"]);
+    let arguments = &serde_json::from_str(text(&call["arguments"])).unwrap_or_else(|_| call["input"].clone());
+    match (tool, arguments["cmd"].as_str()) {
+        ("update_plan", _) => log.set_tasks(items(&arguments["plan"]).iter().take(MOST_TASKS).map(task_of).collect()),
+        ("exec_command", Some(command)) => {
+            let subject = Subject::Command(command.to_owned());
+            log.call(Call { id, tool, title: "Run", summary: command, arguments, subject });
+        }
+        ("apply_patch", _) => {
+            let patch = text(arguments);
+            let paths: Vec<String> = patch.lines().filter_map(path_in).map(str::to_owned).collect();
+            let names: Vec<&str> = paths.iter().filter_map(|path| path.rsplit('/').next()).collect();
+            let summary = &names.join(", ");
+            let lines = patch.lines().filter(|line| !matches!(*line, "*** Begin Patch" | "*** End Patch"));
+            let diff = lines.map(|line| format!("{line}\n")).collect();
+            log.call(Call { id, tool, title: "Edit", summary, arguments, subject: Subject::Edit { paths, diff } });
+        }
+        _ => {
+            let summary = text(&arguments["questions"][0]["question"]);
+            let title = if tool == "request_user_input" { "Ask" } else { tool };
+            log.call(Call { id, tool, title, summary, arguments, subject: Subject::Other(format!("{arguments:#}")) });
+        }
+    }
+}
+
+fn path_in(line: &str) -> Option<&str> {
+    FILE_MARKS.iter().find_map(|mark| line.strip_prefix(mark))
+}
+
+/// The item of a command or an edit comes first and says more, so this counts only for a call that has had none.
+fn take_output(output: &Value, log: &mut Log) {
+    let id = text(&output["call_id"]);
+    if log.is_pending(id) {
+        log.call_ended(id, CallResult { output: text_of_blocks(&output["output"]), ..CallResult::default() });
+    }
+}
+
+fn task_of(step: &Value) -> Task {
+    let status = match text(&step["status"]) {
+        "completed" => TaskStatus::Done,
+        "in_progress" => TaskStatus::Doing,
+        _ => TaskStatus::Todo,
+    };
+    Task { text: excerpt(text(&step["step"]), NAME_CHARS), status }
+}

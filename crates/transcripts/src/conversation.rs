@@ -1,0 +1,74 @@
+//! The events of a session, a page at a time.
+
+use std::sync::Arc;
+
+use perch_host::Host;
+use perch_protocol::Event;
+
+use crate::Vendor;
+use crate::files::{Files, ReadError};
+use crate::log::Log;
+use crate::tail::{Tail, WINDOW_BYTES};
+
+const PAGE_EVENTS: usize = 60;
+
+/// The latest events of a session, and the way to its earlier ones.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Conversation {
+    /// An event that has not changed is the same pointer in every later conversation.
+    pub events: Vec<Arc<Event>>,
+    has_earlier: bool,
+    /// A session has no file until its first prompt.
+    file: Option<(Vendor, String)>,
+}
+
+#[derive(Debug, Default)]
+pub struct Page {
+    pub events: Vec<Arc<Event>>,
+    pub has_earlier: bool,
+}
+
+impl Conversation {
+    pub(crate) fn of(vendor: Vendor, path: &str, log: &Log) -> Self {
+        let events = log.events.iter().cloned().collect();
+        Self { events, has_earlier: log.has_earlier, file: Some((vendor, path.to_owned())) }
+    }
+
+    /// The numbers of events can only be compared within one session.
+    pub fn is_same_session(&self, other: &Self) -> bool {
+        self.file == other.file
+    }
+
+    pub fn latest(&self) -> Page {
+        self.kept_before(u64::MAX)
+    }
+
+    /// Gives the events just before the one numbered `seq`. `host` is the session's.
+    pub async fn before(&self, seq: u64, host: Arc<dyn Host>) -> Result<Page, ReadError> {
+        let kept = self.kept_before(seq);
+        let Some((vendor, path)) = &self.file else { return Ok(kept) };
+        if !kept.events.is_empty() || !kept.has_earlier {
+            return Ok(kept);
+        }
+        let files = Files(host);
+        let seq = seq.min(files.size(path).await?.unwrap_or(0) + 1);
+        let mut reach = WINDOW_BYTES;
+        loop {
+            // The file is read to its end, since results and rewinds come later than what they change.
+            let offset = seq.saturating_sub(reach);
+            let mut tail = Tail::of_earlier(*vendor, path.clone(), offset, seq);
+            tail.catch_up(&files).await?;
+            let page = tail.log().map(|log| Self::of(*vendor, path, log).kept_before(seq)).unwrap_or_default();
+            if !page.events.is_empty() || offset == 0 {
+                return Ok(page);
+            }
+            reach *= 4;
+        }
+    }
+
+    fn kept_before(&self, seq: u64) -> Page {
+        let end = self.events.partition_point(|event| event.seq < seq);
+        let start = end.saturating_sub(PAGE_EVENTS);
+        Page { events: self.events[start..end].to_vec(), has_earlier: start > 0 || self.has_earlier }
+    }
+}

@@ -1,0 +1,105 @@
+import path from "node:path";
+import { claude } from "./programs/claude.js";
+import { codex } from "./programs/codex.js";
+import { expect, forAgent, test } from "./support/fixtures.js";
+import { tapOption, waitForAsk } from "./support/inbox.js";
+
+const LONG_ANSWER = Array.from({ length: 80 }, (_, index) => `Paragraph ${index} is about the cart.`).join("\n\n");
+const TOTAL = "export const total = (items) => items.reduce((sum, item) => sum + item.price, 0);";
+
+function expectCard(api, fields) {
+  return expect.poll(async () => (await api("panes/list"))[0]).toMatchObject(fields);
+}
+
+function expectConversation(api, pane) {
+  return expect.poll(async () => JSON.stringify(await api("panes/conversation", { pane })));
+}
+
+for (const agent of [claude, codex]) {
+  forAgent(agent, (program) => {
+    test("each turn of a day is read from the agent's own record", async ({
+      app,
+      page,
+      api,
+      card,
+      desk,
+      home,
+      model,
+    }) => {
+      test.slow();
+      const edit = program.askToEdit(path.join(home.project, "src/cart.js"), TOTAL, TOTAL.replace(", 0)", " * 2, 0)"));
+      model.on("Explain the cart", { text: LONG_ANSWER });
+      model.on("Fix the total", ...edit, { text: "The total is right now." });
+      model.on("Add some rounding", { text: "I have looked.\n\nShould I round each line, or the total?" });
+      model.on("Round the total", { text: "The total is rounded." });
+      model.on("Hit the wall", {
+        status: 400,
+        error: { type: "invalid_request_error", message: "There is no credit." },
+      });
+
+      await desk.say("Explain the cart");
+      await expectCard(api, { state: "idle", read_by: "agent", outcome: "done", headline: "Explain the cart" });
+      expect(desk.pane.text()).not.toContain("Paragraph 0 ");
+      await app.openPane("desk");
+      const conversation = page.getByRole("region", { name: "Conversation" });
+      await expect(conversation).toContainText("Paragraph 0 is about the cart.");
+
+      await desk.say("Fix the total");
+      await tapOption(
+        app,
+        await waitForAsk(api, { kind: "approval", subject: expect.stringContaining("* 2") }),
+        "once",
+      );
+      await expect(conversation).toContainText("The total is right now.");
+      await expectCard(api, { state: "idle", outcome: "done" });
+
+      await desk.say("Add some rounding");
+      const question = await waitForAsk(api, { kind: "question", prompt: "Should I round each line, or the total?" });
+      await api("asks/answer", { ask: question.id, text: "Round the total" });
+      await expectCard(api, { state: "idle", ask: null, details: { last_message: "The total is rounded." } });
+
+      await desk.say("Hit the wall");
+      await expectCard(api, { outcome: "failed", details: { last_message: expect.stringContaining("no credit") } });
+
+      await desk.say("/clear");
+      await expectConversation(api, card.id).not.toContain("Hit the wall");
+      await expectCard(api, { outcome: null });
+    });
+
+    test("two agents in one folder each have their own conversation", async ({
+      api,
+      card,
+      desk,
+      model,
+      tmux,
+      home,
+    }) => {
+      model.on("Explain the cart", { text: "The cart adds up prices." });
+      model.on("Explain the orders", { text: "The orders are kept in a file." });
+      await desk.say("Explain the cart");
+      await expectConversation(api, card.id).toContain("The cart adds up prices.");
+
+      tmux.run("new-window", "-t", "=desk:", "-n", "second", "-c", home.project, "bash");
+      await desk.startAgent();
+      await desk.say("Explain the orders");
+      await desk.pane.shows("kept in a file");
+      await expect.poll(() => api("panes/list")).toHaveLength(2);
+      const second = (await api("panes/list")).find(({ id }) => id !== card.id);
+      await expectConversation(api, second.id).toContain("The orders are kept in a file.");
+      await expectConversation(api, second.id).not.toContain("cart");
+      await expectConversation(api, card.id).not.toContain("orders");
+    });
+  });
+}
+
+forAgent(claude, (program) => {
+  test("a plan that is longer than the screen is read whole before it is approved", async ({ api, desk, model }) => {
+    const steps = Array.from({ length: 60 }, (_, index) => `- Do step number ${index} of the coupons.`);
+    model.on("Plan the coupons", ...program.proposePlan(["# Coupons", "", ...steps].join("\n")));
+    await desk.startAgent();
+    await desk.say("/plan");
+    await desk.pane.shows("plan mode on");
+    await desk.say("Plan the coupons");
+    await waitForAsk(api, { kind: "approval", subject: expect.stringMatching(/^# Coupons.*number 0 .*number 59 /s) });
+  });
+});

@@ -1,0 +1,43 @@
+import fs from "node:fs";
+import path from "node:path";
+
+const SESSION = path.join(import.meta.dirname, "../../crates/transcripts/tests/recorded/claude.jsonl");
+
+/** It goes by the agent's name, has its folder as its home, and draws the file `screen` again at each key. */
+const PROGRAM = String.raw`
+stty -icanon -echo
+echo "$$ $(cut -d' ' -f22 /proc/$$/stat)" >process
+echo ready
+export HOME=$PWD
+unset CLAUDE_CONFIG_DIR
+exec -a claude bash -c 'while read -rsn1 key; do printf "\e[?25l\e[H\e[J%s" "$(<screen)"; done'`;
+
+/** Starts a stand-in for Claude Code, which plays a session that the real one has recorded, with its screens. */
+export async function startRecordedAgent(name, tmux) {
+  const pane = tmux.start(name, PROGRAM);
+  tmux.run("resize-window", "-t", pane.target, "-x", "80", "-y", "30");
+  await pane.shows("ready");
+  const [pid, procStart] = pane.read("process").trim().split(" ");
+  const lines = fs.readFileSync(SESSION, "utf8").trimEnd().split("\n");
+
+  function write(file, text, flag) {
+    fs.mkdirSync(path.dirname(path.join(pane.folder, file)), { recursive: true });
+    fs.writeFileSync(path.join(pane.folder, file), text, { flag });
+  }
+
+  /** Writes the records up to the moment of that name, and draws its screen. */
+  function playTo(moment) {
+    const end = lines.findIndex((line) => line.startsWith(`{"type":"moment","name":"${moment}"`));
+    const played = lines.splice(0, end + 1);
+    const { status, screen } = JSON.parse(played.at(-1));
+    write(".claude/projects/-home-user-shop/day.jsonl", `${played.join("\n")}\n`, "a");
+    write(
+      `.claude/sessions/${pid}.json`,
+      JSON.stringify({ ...status, sessionId: "day", cwd: "/home/user/shop", procStart }),
+    );
+    write("screen", screen);
+    pane.press("Space");
+  }
+
+  return Object.assign(pane, { playTo });
+}
