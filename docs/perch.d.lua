@@ -579,6 +579,8 @@ perch.panes = {}
 ---@field tool_mark string
 ---@field cwd string
 ---@field folder string `cwd` with `~` for home.
+---@field project string The repository's name, or else the folder's.
+---@field branch? string
 ---@field state "waiting"|"running"|"idle"
 ---@field waiting_on? "user"|"external"
 ---@field since perch.Time

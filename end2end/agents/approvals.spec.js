@@ -11,6 +11,8 @@ function longCommand(lines) {
 }
 
 forEachAgent((program) => {
+  if (!program.askToRun) return;
+
   test("a short approval is whole, and is allowed from the inbox", async ({ app, page, api, desk, home, model }) => {
     model.on("Clean the build", program.askToRun("rm -r build"));
     await desk.startAgent();
@@ -42,10 +44,9 @@ forEachAgent((program) => {
     await desk.startAgent();
     await desk.say("Tidy up");
 
-    const whole = program.isRecordRead ? { subject: longCommand(program.tooManyLines) } : {};
     // Codex pushes an option off the screen, which no record can bring back.
-    const partial = program.command !== "claude";
-    const ask = await waitForAsk(api, { kind: "approval", partial, ...whole });
+    const partial = program.command === "codex";
+    const ask = await waitForAsk(api, { kind: "approval", partial, subject: longCommand(program.tooManyLines) });
     await app.open("/");
     await expect(page.getByRole("article").locator(".ask-partial")).toBeVisible({ visible: partial });
 

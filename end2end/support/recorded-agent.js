@@ -9,8 +9,9 @@ stty -icanon -echo
 echo "$$ $(cut -d' ' -f22 /proc/$$/stat)" >process
 echo ready
 export HOME=$PWD
-unset CLAUDE_CONFIG_DIR
 exec -a claude bash -c 'while read -rsn1 key; do printf "\e[?25l\e[H\e[J%s" "$(<screen)"; done'`;
+
+export const recordedSession = () => fs.readFileSync(SESSION, "utf8");
 
 /** Starts a stand-in for Claude Code, which plays a session that the real one has recorded, with its screens. */
 export async function startRecordedAgent(name, tmux) {
@@ -18,7 +19,7 @@ export async function startRecordedAgent(name, tmux) {
   tmux.run("resize-window", "-t", pane.target, "-x", "80", "-y", "30");
   await pane.shows("ready");
   const [pid, procStart] = pane.read("process").trim().split(" ");
-  const lines = fs.readFileSync(SESSION, "utf8").trimEnd().split("\n");
+  const lines = recordedSession().trimEnd().split("\n");
 
   function write(file, text, flag) {
     fs.mkdirSync(path.dirname(path.join(pane.folder, file)), { recursive: true });

@@ -24,14 +24,19 @@ pub async fn browse(host: Option<String>, path: String) -> Result<Folder, ApiErr
 #[server(prefix = "/api/v1", endpoint = "panes/create", input = Json)]
 pub async fn create(
     host: Option<String>,
-    cwd: String,
-    launcher: String,
+    cwd: Option<String>,
+    launcher: Option<String>,
     prompt: Option<String>,
     branch: Option<String>,
     name: Option<String>,
+    resume: Option<String>,
 ) -> Result<CreatedPane, ApiError> {
     let caller = super::caller()?;
-    let new = perch_api::NewPane { host, cwd, launcher, prompt, branch, name };
+    if resume.is_none() && (cwd.is_none() || launcher.is_none()) {
+        return Err(perch_protocol::ProblemCode::BadRequest.because("Give `cwd` and `launcher`, or `resume`.").into());
+    }
+    let [cwd, launcher] = [cwd, launcher].map(Option::unwrap_or_default);
+    let new = perch_api::NewPane { host, cwd, launcher, prompt, branch, name, resume };
     Ok(CreatedPane { id: caller.api.launch.create(&caller.device, new).await? })
 }
 

@@ -7,6 +7,7 @@ pub mod agent;
 pub mod asks;
 pub mod changes;
 pub mod devices;
+pub mod history;
 pub mod launch;
 pub mod panes;
 pub mod sessions;

@@ -91,7 +91,8 @@ fn Pane(id: PaneId, card: Signal<Arc<Card>>, tab: RwSignal<Tab>) -> impl IntoVie
 }
 
 pub fn title(card: &Card) -> AnyView {
-    let about = [&card.tool_name, &card.folder, &card.place].map(String::as_str).join(" · ");
+    let facts = [Some(&card.tool_name), Some(&card.folder), card.branch.as_ref(), Some(&card.place)];
+    let about = facts.into_iter().flatten().map(String::as_str).collect::<Vec<_>>().join(" · ");
     view! {
         {card::mark(card)}
         <div class="bar-title"><h2 class="clip">{card.label.clone()}</h2>{card::host(card)}<span class="meta clip desktop-only">{about}</span></div>

@@ -3,6 +3,7 @@ use leptos::prelude::*;
 use perch_protocol::{Card, PaneId, PaneState, ReaderUsage, TmuxStatus, plural, short_count};
 
 use super::card;
+use super::earlier::Earlier;
 use super::new::NewPane;
 use crate::hosts;
 use crate::routes::pane_href;
@@ -51,7 +52,8 @@ fn matches(card: &Card, query: &str) -> bool {
     let text = [&card.label, &card.headline, &card.tool_name, &card.place, &card.folder, &card.tmux_pane]
         .map(String::as_str)
         .join(" ");
-    let text = format!("{text} {}", card.host.as_deref().unwrap_or_default()).to_lowercase();
+    let [host, branch] = [&card.host, &card.branch].map(|name| name.as_deref().unwrap_or_default());
+    let text = format!("{text} {host} {} {branch}", card.project).to_lowercase();
     query.to_lowercase().split_whitespace().all(|word| text.contains(word))
 }
 
@@ -63,6 +65,7 @@ pub fn PaneList(target: Memo<Option<PaneId>>) -> impl IntoView {
     let filter = RwSignal::new(0);
     let host = hosts::chosen();
     let is_adding = RwSignal::new(false);
+    let shows_earlier = RwSignal::new(false);
     let shown = Memo::new(move |_| {
         let query = query.read();
         let keep = FILTERS[filter.get()].1;
@@ -120,6 +123,7 @@ pub fn PaneList(target: Memo<Option<PaneId>>) -> impl IntoView {
         <section class="list" aria-label="Panes">
             <header class="bar">
                 <div class="bar-title"><h1>"Panes"</h1><span class="meta clip">{count}</span></div>
+                <button class="icon-button" aria-label="Earlier sessions" on:click=move |_| shows_earlier.set(true)>{icon("clock")}</button>
                 <button class="icon-button" aria-label="New pane" on:click=move |_| is_adding.set(true)>{icon("plus")}</button>
                 <button class="icon-button" aria-label="Filter panes" aria-expanded=move || searching.get().to_string() on:click=toggle_search>
                     {move || icon(if searching.get() { "close" } else { "search" })}
@@ -128,6 +132,7 @@ pub fn PaneList(target: Memo<Option<PaneId>>) -> impl IntoView {
             <Show when=move || searching.get()><Search query filter /></Show>
             <div class="scroll">{troubles}{status}{groups}{move || reader_line(&live.reader.read())}</div>
             <Show when=move || is_adding.get()><NewPane on_close=Callback::new(move |()| is_adding.set(false)) /></Show>
+            <Show when=move || shows_earlier.get()><Earlier on_close=Callback::new(move |()| shows_earlier.set(false)) /></Show>
         </section>
     }
 }
@@ -188,7 +193,7 @@ fn link(id: PaneId, class: &'static str, draw: fn(&Card) -> AnyView, target: Mem
 
 fn reader_line(usage: &ReaderUsage) -> AnyView {
     let text = match &usage.model {
-        None => "Read from layout alone. No screen goes to a model.".to_owned(),
+        None => "Read from layout and agents' records. No screen goes to a model.".to_owned(),
         Some(model) => {
             let millis = usage.cost.map(|cost| (cost * 1000.0).round() as u64);
             let cost = millis.map(|millis| format!(" · ${}.{:03}", millis / 1000, millis % 1000)).unwrap_or_default();

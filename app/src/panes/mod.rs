@@ -5,6 +5,7 @@ mod bar;
 pub mod card;
 mod conversation;
 pub mod detail;
+mod earlier;
 pub mod history;
 mod list;
 mod menu;

@@ -50,7 +50,8 @@ pub fn NewPane(on_close: Callback<()>) -> impl IntoView {
         let navigate = navigate.clone();
         browser::store(LAUNCHER_KEY, &launcher.get());
         let branch = in_worktree.get().then(|| branch.get());
-        let creating = api::launch::create(host.get(), folder.get(), launcher.get(), Some(prompt.get()), branch, None);
+        let [cwd, launcher, prompt] = [folder, launcher, prompt].map(|field| Some(field.get()));
+        let creating = api::launch::create(host.get(), cwd, launcher, prompt, branch, None, None);
         status.attempt(async move {
             let pane = creating.await?.id;
             if on_close.try_run(()).is_some() {

@@ -96,7 +96,7 @@ pub fn reader(editor: Editor, setup: &Setup) -> AnyView {
     let Some(offer) = setup.reader.clone() else {
         return view! {
             <p>
-                "Cards come from layout alone. A model also gives headlines, questions in prose and a log. To have one offered here, start Perch with "
+                "Cards come from layout and agents' own records. For other programs, a model also gives headlines, questions in prose and a log. To have one offered here, start Perch with "
                 <code>"GEMINI_API_KEY"</code>" set, or add any model to "<code>{setup.config_file.clone()}</code>"."
             </p>
         }

@@ -11,7 +11,7 @@ pub fn back(href: &'static str, label: &'static str) -> AnyView {
 /// A tab is a radio button, so the browser moves between tabs with the arrow keys.
 pub fn tab<T: Copy + PartialEq + Send + Sync + 'static>(chosen: RwSignal<T>, value: T, name: AnyView) -> AnyView {
     view! {
-        <label><input class="hidden-label" type="radio" name="tab" checked=chosen.get_untracked() == value on:change=move |_| chosen.set(value) />{name}</label>
+        <label><input class="hidden-label" type="radio" name="tab" checked=chosen.get_untracked() == value prop:checked=move || chosen.get() == value on:change=move |_| chosen.set(value) />{name}</label>
     }
     .into_any()
 }

@@ -13,7 +13,7 @@ use std::sync::Arc;
 pub use chats::{CommandsApi, MemoryApi, MessagesApi, NewChat, SchedulesApi, SessionsApi, TranscriptsApi};
 pub use inbox::{AsksApi, NoticesApi, PaneInputApi, PushApi, SendText};
 pub use settings::{DevicesApi, ProvidersApi, SettingsApi};
-pub use work::{ChangesApi, LaunchApi, NewPane, PanesApi};
+pub use work::{ChangesApi, HistoryApi, LaunchApi, NewPane, PanesApi};
 
 type Result<T> = std::result::Result<T, perch_protocol::Problem>;
 
@@ -23,6 +23,7 @@ pub struct Api {
     pub changes: Arc<dyn ChangesApi>,
     pub commands: Arc<dyn CommandsApi>,
     pub devices: Arc<dyn DevicesApi>,
+    pub history: Arc<dyn HistoryApi>,
     pub launch: Arc<dyn LaunchApi>,
     pub memory: Arc<dyn MemoryApi>,
     pub messages: Arc<dyn MessagesApi>,

@@ -2,8 +2,8 @@
 
 use async_trait::async_trait;
 use perch_protocol::{
-    Against, Card, Changes, ConversationPage, Device, DiffPage, Folder, HostInfo, LaunchOptions, LineComment, PaneId,
-    PaneState, Receipt, ScreenView, SessionId, Workplace,
+    Against, Card, Changes, ConversationPage, Device, DiffPage, EarlierSession, Folder, HostInfo, LaunchOptions,
+    LineComment, PaneId, PaneState, Receipt, ScreenView, SessionId, Workplace,
 };
 
 use crate::Result;
@@ -48,6 +48,8 @@ pub struct NewPane {
     /// With this, the pane starts in a new worktree, on a new branch of this name.
     pub branch: Option<String>,
     pub name: Option<String>,
+    /// This is the id of an earlier session, which then decides the host, the folder and the launcher.
+    pub resume: Option<String>,
 }
 
 /// Where a `host` is `None`, the machine is Perch's own.
@@ -61,6 +63,15 @@ pub trait LaunchApi: Send + Sync {
 
     /// Returns once the pane has a card.
     async fn create(&self, device: &Device, new: NewPane) -> Result<PaneId>;
+}
+
+#[async_trait]
+pub trait HistoryApi: Send + Sync {
+    /// The newest come first.
+    async fn list(&self, host: Option<&str>, query: &str) -> Result<Vec<EarlierSession>>;
+
+    /// Gives the rows just before the one numbered `before`, or the latest.
+    async fn conversation(&self, id: &str, before: Option<u64>) -> Result<ConversationPage>;
 }
 
 #[async_trait]

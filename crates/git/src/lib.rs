@@ -3,6 +3,7 @@
 //! An agent can write a repository's config and hooks, so git is told to run none of the programs that they name.
 
 mod changes;
+mod checkout;
 mod disarm;
 mod filters;
 mod keep;
@@ -12,6 +13,7 @@ mod worktree;
 use perch_host::HostError;
 use perch_protocol::{Problem, ProblemCode};
 
+pub use checkout::Checkout;
 pub use repo::Repo;
 
 #[derive(Debug, thiserror::Error)]

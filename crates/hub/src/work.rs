@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use perch_api::MessagesApi;
-use perch_work::{AgentPanes, Launcher, McpRequests, PaneAttachments, PaneControl, Repositories, Reviews};
+use perch_work::{AgentPanes, Earlier, Launcher, McpRequests, PaneAttachments, PaneControl, Repositories, Reviews};
 
 use crate::Base;
 use crate::inbox::InboxParts;
@@ -36,6 +36,7 @@ impl WorkParts {
                 folders: store.folders.clone(),
                 chats: store.chats.clone(),
                 configs: configs.clone(),
+                earlier: Earlier::new(panes.clone()),
             },
             attachments: PaneAttachments::new(panes.clone(), input.clone()),
             mcp_requests: McpRequests {

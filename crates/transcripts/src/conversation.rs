@@ -6,6 +6,7 @@ use perch_host::Host;
 use perch_protocol::Event;
 
 use crate::Vendor;
+use crate::archive::key_of;
 use crate::files::{Files, ReadError};
 use crate::log::Log;
 use crate::tail::{Tail, WINDOW_BYTES};
@@ -37,6 +38,11 @@ impl Conversation {
     /// The numbers of events can only be compared within one session.
     pub fn is_same_session(&self, other: &Self) -> bool {
         self.file == other.file
+    }
+
+    /// This is the same as the key of its session in the archive.
+    pub fn key(&self) -> Option<&str> {
+        self.file.as_ref().map(|(_, path)| key_of(path))
     }
 
     pub fn latest(&self) -> Page {

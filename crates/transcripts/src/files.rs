@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use perch_host::{Host, HostError, Run};
-use perch_protocol::{Problem, ProblemCode};
+use perch_protocol::{Problem, ProblemCode, Timestamp};
 use perch_tasks::blocking;
 
 const DEADLINE: Duration = Duration::from_secs(30);
@@ -16,7 +16,13 @@ const SMALL_FILE_BYTES: u64 = 64 << 10;
 const SIZE: &str = r#"[ -f "$1" ] && wc -c <"$1""#;
 const RANGE: &str = r#"[ -f "$1" ] && tail -c "+$2" "$1" | head -c "$3""#;
 const END: &str = r#"[ -f "$1" ] && tail -c "$2" "$1""#;
-const NEWEST: &str = r#"find "$1" -type f -name "$2" -mtime -30 -exec ls -t {} + 2>/dev/null | head -n "$3""#;
+/// Prints the time, size and path of files, the newest first. `stat` takes other options on macOS.
+const LIST: &str = r#"
+if stat -c %Y / >/dev/null 2>&1; then option=-c format='%Y %s %n'; else option=-f format='%m %z %N'; fi
+find -H "$1" -mindepth "$2" -maxdepth "$2" -type f -name "$3" -exec stat "$option" "$format" {} + 2>/dev/null |
+  sort -rn | head -n "$4""#;
+/// No listing has more files than this.
+const MOST_LISTED: usize = 10_000;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReadError {
@@ -30,6 +36,20 @@ impl From<ReadError> for Problem {
     fn from(error: ReadError) -> Self {
         ProblemCode::Unavailable.because(error)
     }
+}
+
+/// The files that lie `depth` steps below `folder`, and whose names fit `pattern`.
+pub(crate) struct Search {
+    pub folder: String,
+    pub depth: u8,
+    pub pattern: &'static str,
+}
+
+#[derive(Clone)]
+pub(crate) struct Listed {
+    pub path: String,
+    pub size: u64,
+    pub changed_at: Timestamp,
 }
 
 #[derive(Clone)]
@@ -66,10 +86,22 @@ impl Files {
         Ok(String::from_utf8_lossy(&blocking(read).await.unwrap_or_default()).into_owned())
     }
 
-    /// Lists the files under `folder` that fit `pattern` and have changed within a month, the newest first.
-    pub async fn newest(&self, folder: &str, pattern: &str, count: usize) -> Result<Vec<String>, ReadError> {
-        let listing = self.script(NEWEST, [folder, pattern, &count.to_string()]).await?;
-        Ok(listing.lines().map(str::to_owned).collect())
+    /// The newest come first.
+    pub async fn list(&self, search: &Search) -> Result<Vec<Listed>, ReadError> {
+        self.list_some(search, MOST_LISTED).await
+    }
+
+    /// Gives the paths of the newest files.
+    pub async fn newest(&self, search: &Search, count: usize) -> Result<Vec<String>, ReadError> {
+        Ok(self.list_some(search, count).await?.into_iter().map(|file| file.path).collect())
+    }
+
+    async fn list_some(&self, search: &Search, count: usize) -> Result<Vec<Listed>, ReadError> {
+        let arguments = [search.folder.as_str(), &search.depth.to_string(), search.pattern, &count.to_string()];
+        // A large folder takes a while, and on another host a brief run would hold up the looks at panes.
+        let listing = self.0.run(Run::script(LIST, arguments, DEADLINE)).await?.text();
+        // A line break in a name must not lead to a file elsewhere.
+        Ok(listing.lines().filter_map(listed).filter(|file| file.path.starts_with(&search.folder)).collect())
     }
 
     pub async fn script<const N: usize>(
@@ -79,6 +111,13 @@ impl Files {
     ) -> Result<String, ReadError> {
         Ok(self.0.run(Run::script(script, arguments, DEADLINE).brief()).await?.text())
     }
+}
+
+fn listed(line: &str) -> Option<Listed> {
+    let (seconds, rest) = line.split_once(' ')?;
+    let (size, path) = rest.split_once(' ')?;
+    let changed_at = Timestamp(seconds.parse::<i64>().ok()?.saturating_mul(1000));
+    Some(Listed { path: path.to_owned(), size: size.parse().ok()?, changed_at })
 }
 
 /// Opening a named pipe would wait for ever, so anything but a plain file is refused.

@@ -6,54 +6,42 @@ use perch_host::Host;
 
 use crate::files::{Files, ReadError};
 use crate::process::Process;
-use crate::{Report, Vendor, claude, codex};
-
-/// What a look at the pane has shown.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Sighting {
-    pub cwd: String,
-    pub title: String,
-    /// This is the text on the screen, without a draft that has not been sent.
-    pub text: String,
-    /// Whether a dialog or the agent's work may have pushed the conversation off the screen.
-    pub is_busy: bool,
-}
+use crate::{Report, Sighting, Vendor, claude, matching};
 
 pub struct Follower {
     files: Files,
     /// This is the process group in the pane's foreground.
     group: u32,
     processes: Vec<Process>,
+    /// Whether the processes are known to include the agent itself. A wrapper may have yet to start it.
+    has_the_agent: bool,
     finder: Finder,
 }
 
 enum Finder {
-    Claude(claude::Finder),
-    Codex(codex::Finder),
+    ByProcess(claude::Finder),
+    ByWords(matching::Finder),
 }
 
 impl Follower {
     pub fn new(host: Arc<dyn Host>, vendor: Vendor, group: u32) -> Self {
         let finder = match vendor {
-            Vendor::Claude => Finder::Claude(claude::Finder::default()),
-            Vendor::Codex => Finder::Codex(codex::Finder::default()),
+            Vendor::Claude => Finder::ByProcess(claude::Finder::default()),
+            _ => Finder::ByWords(matching::Finder::new(vendor)),
         };
-        Self { files: Files(host), group, processes: Vec::new(), finder }
+        Self { files: Files(host), group, processes: Vec::new(), has_the_agent: false, finder }
     }
 
     /// Reads what is new. It gives `None` unless the session is certain, since another's would be worse than none.
     pub async fn read(&mut self, sighting: &Sighting) -> Result<Option<Report>, ReadError> {
-        if self.processes.is_empty() {
+        if !self.has_the_agent {
             self.processes = Process::all_in(&self.files, self.group).await?;
         }
         let report = match &mut self.finder {
-            Finder::Claude(finder) => finder.read(&self.files, &self.processes).await?,
-            Finder::Codex(finder) => finder.read(&self.files, &self.processes, sighting).await?,
+            Finder::ByProcess(finder) => finder.read(&self.files, &self.processes).await?,
+            Finder::ByWords(finder) => finder.read(&self.files, &self.processes, sighting).await?,
         };
-        if report.is_none() {
-            // A wrapper may have yet to start the agent itself.
-            self.processes.clear();
-        }
+        self.has_the_agent = report.is_some() || sighting.is_working;
         Ok(report)
     }
 }

@@ -3,50 +3,32 @@
 //! Those files are only ever read, and only the ones named here, so never a credential. A record is untrusted text, as
 //! a screen is. Each vendor's format lives in a module of its own, and is turned into the events of Perch's own chats.
 
+mod archive;
 mod claude;
 mod codex;
 mod conversation;
+mod fields;
 mod files;
 mod follower;
+mod gemini;
+mod lineage;
 mod log;
+mod matching;
+mod opening;
+mod pi;
 mod process;
 mod report;
 mod subject;
 mod tail;
+mod vendor;
+mod words;
 
+pub use archive::{Archive, PastSession};
 pub use conversation::{Conversation, Page};
 pub use files::ReadError;
-pub use follower::{Follower, Sighting};
+pub use follower::Follower;
 pub use log::PendingCall;
+pub use matching::Sighting;
 pub use report::{Activity, Report, Turn};
 pub use subject::Subject;
-
-/// The agents whose records can be read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Vendor {
-    Claude,
-    Codex,
-}
-
-impl Vendor {
-    /// `program` is the name of the agent's process.
-    pub fn of(program: &str) -> Option<Self> {
-        match program {
-            "claude" => Some(Self::Claude),
-            "codex" => Some(Self::Codex),
-            _ => None,
-        }
-    }
-
-    /// Whether its session is found by the text of a [`Sighting`], which is otherwise not needed.
-    pub fn is_matched_by_its_words(self) -> bool {
-        self == Self::Codex
-    }
-
-    fn parser(self) -> Box<dyn tail::Parser> {
-        match self {
-            Self::Claude => Box::new(claude::Records::default()),
-            Self::Codex => Box::new(codex::Records),
-        }
-    }
-}
+pub use vendor::Vendor;

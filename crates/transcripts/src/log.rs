@@ -16,6 +16,21 @@ const MOST_PENDING: usize = 64;
 const TEXT_CHARS: usize = 200_000;
 const OUTPUT_CHARS: usize = 16_000;
 const SUMMARY_CHARS: usize = 200;
+const FIRST_PROMPT_CHARS: usize = 1000;
+
+/// Reads one vendor's records. A record that it does not know changes nothing.
+pub(crate) trait Parser: Send + Sync {
+    fn take(&mut self, record: &Value, log: &mut Log);
+}
+
+/// What the start of a transcript says of its session. What it does not say is empty.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Origin {
+    pub id: String,
+    pub cwd: String,
+    /// Whether it is a subagent's, and so no pane's own.
+    pub is_child: bool,
+}
 
 /// A call of a tool that has no result yet, and is not known to have been allowed.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -52,6 +67,11 @@ pub(crate) struct Log {
     pub pending: Vec<PendingCall>,
     pub turn: Option<Turn>,
     pub details: Details,
+    /// This is the name that the user has given the session.
+    pub name: Option<String>,
+    /// This and the first prompt mean what they say only if reading began at the start of the file.
+    pub origin: Option<Origin>,
+    pub first_prompt: Option<String>,
     /// This is the time of the record that is being read, or else of the last that had one.
     pub at: Timestamp,
     next_seq: u64,
@@ -69,6 +89,9 @@ impl Log {
             pending: Vec::new(),
             turn: None,
             details: Details::default(),
+            name: None,
+            origin: None,
+            first_prompt: None,
             at: Timestamp::default(),
             next_seq: offset + 1,
             before,
@@ -89,6 +112,7 @@ impl Log {
     /// Adds a message of the user's. One that comes while a turn runs joins that turn.
     pub fn prompt(&mut self, text: &str) {
         self.work_goes_on();
+        self.first_prompt.get_or_insert_with(|| clip(text, FIRST_PROMPT_CHARS));
         self.push(EventBody::User(Entry { text: clip(text, TEXT_CHARS), ..Entry::default() }));
     }
 
@@ -111,6 +135,10 @@ impl Log {
     /// Adds something that neither the user nor the model has said, such as a slash command or a compaction.
     pub fn aside(&mut self, text: &str) {
         self.push(EventBody::Context { text: clip(text, OUTPUT_CHARS) });
+    }
+
+    pub fn compacted(&mut self) {
+        self.aside("The conversation was compacted.");
     }
 
     /// Changes that follow each other make one event.
@@ -173,9 +201,19 @@ impl Log {
         }
     }
 
+    pub fn is_in_a_turn(&self) -> bool {
+        self.turn.as_ref().is_some_and(|turn| turn.outcome.is_none())
+    }
+
+    /// This comes before a new turn, since one that was cut off by a crash has no record of its end.
+    pub fn forget_turn(&mut self) {
+        self.turn = None;
+        self.pending.clear();
+    }
+
     /// Begins a turn, unless one is under way.
     pub fn work_goes_on(&mut self) {
-        if self.turn.as_ref().is_none_or(|turn| turn.outcome.is_some()) {
+        if !self.is_in_a_turn() {
             self.turn = Some(Turn { started_at: self.at, outcome: None, number: self.next_seq });
         }
     }
@@ -195,8 +233,7 @@ impl Log {
         let is_abandoned = |event: &Arc<Event>| event.seq > position && matches!(event.body, EventBody::User(_));
         if let Some(first) = self.events.iter().position(is_abandoned) {
             self.events.truncate(first);
-            self.pending.clear();
-            self.turn = None;
+            self.forget_turn();
         }
     }
 

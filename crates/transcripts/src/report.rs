@@ -8,7 +8,7 @@ use crate::{Conversation, PendingCall};
 const TASK_CHARS: usize = 120;
 /// A shorter message, such as "yes" or "go on", answers something and names no task.
 const WORDS_OF_A_TASK: usize = 3;
-const LETTERS_OF_A_TASK: usize = 16;
+const LETTERS_OF_A_TASK: usize = 12;
 const LAST_MESSAGE_CHARS: usize = 1000;
 const QUESTION_CHARS: usize = 600;
 
@@ -59,6 +59,7 @@ impl Report {
         };
         let last_message = last_message.map(|text| clip(text.trim(), LAST_MESSAGE_CHARS));
         let mut report = Self {
+            name: log.name.clone(),
             task: task(log),
             details: Details { last_message, ..log.details.clone() },
             turn: log.turn.clone(),

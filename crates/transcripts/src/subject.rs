@@ -22,6 +22,15 @@ pub enum Subject {
 }
 
 impl Subject {
+    pub(crate) fn replacing(path: &str, old: &str, new: &str, everywhere: bool) -> Self {
+        let heading = if everywhere { "At every place:\n" } else { "" };
+        Self::Edit { paths: vec![path.to_owned()], diff: format!("{heading}{}", diff_of(old, new)) }
+    }
+
+    pub(crate) fn writing(path: &str, content: &str) -> Self {
+        Self::Edit { paths: vec![path.to_owned()], diff: format!("The whole file becomes:\n{}", diff_of("", content)) }
+    }
+
     /// Gives all of it.
     pub fn text(&self) -> String {
         match self {
@@ -35,9 +44,7 @@ impl Subject {
         let shown = letters(shown);
         match self {
             Self::Command(text) | Self::Plan(text) | Self::Other(text) => has_start_or_end(&shown, text),
-            Self::Edit { paths, .. } => {
-                paths.iter().any(|path| has_start_or_end(&shown, path.rsplit('/').next().unwrap_or(path)))
-            }
+            Self::Edit { paths, .. } => paths.iter().any(|path| has_start_or_end(&shown, file_name(path))),
         }
     }
 
@@ -52,6 +59,10 @@ impl Subject {
             }
         }
     }
+}
+
+pub(crate) fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
 }
 
 /// Gives a diff without headers, since nothing says where in its file the change is.

@@ -4,20 +4,15 @@ use perch_protocol::Timestamp;
 use perch_tasks::blocking;
 use serde_json::Value;
 
-use crate::Vendor;
 use crate::files::{Files, ReadError};
-use crate::log::Log;
+use crate::log::{Log, Parser};
+use crate::{Vendor, claude, codex, gemini, pi};
 
 /// This much of a file's end is read at first. Most of it is not conversation.
 pub(crate) const WINDOW_BYTES: u64 = 2 << 20;
 const CHUNK_BYTES: u64 = 1 << 20;
 /// A longer record, such as one that holds many pictures, is skipped.
 const LONGEST_LINE: usize = 16 << 20;
-
-/// Reads one vendor's records. A record that it does not know changes nothing.
-pub(crate) trait Parser: Send + Sync {
-    fn take(&mut self, record: &Value, log: &mut Log);
-}
 
 pub(crate) struct Tail {
     pub path: String,
@@ -80,7 +75,7 @@ pub(crate) struct Lines {
 impl Lines {
     /// If `offset` is within a line, the rest of that line is no JSON, and is skipped like any such line.
     pub fn new(vendor: Vendor, offset: u64, before: u64) -> Self {
-        Self { parser: vendor.parser(), log: Log::new(offset, before), offset, line: Vec::new(), line_start: offset }
+        Self { parser: parser_of(vendor), log: Log::new(offset, before), offset, line: Vec::new(), line_start: offset }
     }
 
     pub fn with(mut self, bytes: &[u8]) -> Self {
@@ -111,23 +106,13 @@ fn time_of(record: &Value) -> Option<Timestamp> {
     Some(Timestamp(time.as_millisecond()))
 }
 
-/// Gives a field's text, or nothing if it is missing or of another type.
-pub(crate) fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-/// Gives a field's items, or none if it is missing or of another type.
-pub(crate) fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
-/// Both vendors write content either as text or as a list of blocks, some of which have text.
-pub(crate) fn text_of_blocks(content: &Value) -> String {
-    if let Some(text) = content.as_str() {
-        return text.to_owned();
+fn parser_of(vendor: Vendor) -> Box<dyn Parser> {
+    match vendor {
+        Vendor::Claude => Box::new(claude::Records::default()),
+        Vendor::Codex => Box::new(codex::Records),
+        Vendor::Gemini => Box::new(gemini::Records::default()),
+        Vendor::Pi => Box::new(pi::Records::default()),
     }
-    let texts: Vec<&str> = items(content).iter().filter_map(|block| block["text"].as_str()).collect();
-    texts.join("\n")
 }
 
 #[cfg(test)]
@@ -140,6 +125,8 @@ mod tests {
         let sessions = [
             (Vendor::Claude, include_str!("../tests/recorded/claude.jsonl")),
             (Vendor::Codex, include_str!("../tests/recorded/codex.jsonl")),
+            (Vendor::Gemini, include_str!("../tests/recorded/gemini.jsonl")),
+            (Vendor::Pi, include_str!("../tests/recorded/pi.jsonl")),
         ];
         for (vendor, session) in sessions {
             let lines: Vec<&str> = session.split_inclusive('\n').collect();

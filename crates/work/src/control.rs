@@ -13,9 +13,10 @@ use perch_protocol::{
     Card, ConversationPage, Device, PaneId, PaneState, Problem, ProblemCode, ScreenView, Timestamp, Workplace,
 };
 use perch_screen::eval::Case;
-use perch_tasks::{isolated, to_the_end};
+use perch_tasks::to_the_end;
 
 use crate::Repositories;
+use crate::earlier::page_of;
 
 const NAME_CHARS: usize = 100;
 
@@ -64,14 +65,9 @@ impl PanesApi for PaneControl {
 
     async fn conversation(&self, pane: &PaneId, before: Option<u64>) -> Result<Option<ConversationPage>, Problem> {
         let card = self.panes.card(pane).await?;
-        let Some(report) = self.panes.feed(pane)?.reports.borrow().clone() else { return Ok(None) };
-        let page = match before {
-            Some(seq) => report.conversation.before(seq, self.panes.host(card.host.as_deref()).await?).await?,
-            None => report.conversation.latest(),
-        };
-        let more = page.has_earlier;
-        let rows = isolated(move || perch_render::rows::of_shared_events(&page.events)).await?;
-        Ok(Some(ConversationPage { rows, more }))
+        let Some(report) = self.panes.report(pane)? else { return Ok(None) };
+        let host = self.panes.host(card.host.as_deref()).await?;
+        Ok(Some(page_of(&report.conversation, before, host).await?))
     }
 
     async fn save_case(&self, pane: &PaneId, state: PaneState) -> Result<String, Problem> {

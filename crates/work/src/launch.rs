@@ -14,7 +14,9 @@ use perch_protocol::{Device, Folder, HostInfo, LaunchOptions, PaneId, Problem, P
 use perch_store::{ChatStore, FolderStore};
 use perch_tasks::to_the_end;
 
+use crate::Earlier;
 use crate::control::check_pane_name;
+use crate::earlier::Found;
 use crate::folders::list_folder;
 
 const TMUX_DEADLINE: Duration = Duration::from_secs(10);
@@ -29,11 +31,13 @@ pub struct Launcher {
     pub folders: FolderStore,
     pub chats: ChatStore,
     pub configs: Configs,
+    pub earlier: Earlier,
 }
 
 impl Launcher {
     async fn launch(&self, device: &Device, new: NewPane) -> Result<PaneId, Problem> {
-        let new = cleaned(new)?;
+        let mut new = cleaned(new)?;
+        let resume_arguments = self.aim_at_earlier_session(&mut new).await?;
         let config = self.configs.current();
         let host = self.panes.host(new.host.as_deref()).await?;
         let Launchers { path, all } = Launchers::find(&*host, &config.launchers).await?;
@@ -54,7 +58,7 @@ impl Launcher {
             cwd,
             path,
             withheld: config.secret_variables(),
-            command: launch.command,
+            command: launch.command.map(|command| command + &resume_arguments),
         };
         let pane = self.open_window(&new, &*host, &window).await?;
         let card = self.panes.card(&pane).await?;
@@ -67,6 +71,19 @@ impl Launcher {
             self.input.send_message(device, card, message, None, Timing::AtRest).await?;
         }
         Ok(pane)
+    }
+
+    /// Fills in where a session that is to be resumed ran. Gives what must follow its agent's command, if anything.
+    async fn aim_at_earlier_session(&self, new: &mut NewPane) -> Result<String, Problem> {
+        let Some(id) = &new.resume else { return Ok(String::new()) };
+        if new.branch.is_some() {
+            return Err(ProblemCode::BadRequest.because("A session is resumed in its own folder. Leave out `branch`."));
+        }
+        let Found { host, session } = self.earlier.find_to_resume(id).await?;
+        new.host = host;
+        new.launcher = session.vendor.program().to_owned();
+        new.cwd.clone_from(&session.cwd);
+        Ok(format!(" {}", session.resume_arguments()))
     }
 
     async fn open_window(&self, new: &NewPane, host: &dyn Host, window: &Window) -> Result<PaneId, Problem> {

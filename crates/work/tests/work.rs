@@ -11,7 +11,7 @@ use perch_panes::{Panes, Tmux};
 use perch_protocol::{Device, DeviceId, DeviceKind, ProblemCode, Timestamp};
 use perch_store::Store;
 use perch_testkit::{PrivateTmux, Repository, eventually};
-use perch_work::{AgentPanes, Launcher, PaneControl, Repositories};
+use perch_work::{AgentPanes, Earlier, Launcher, PaneControl, Repositories};
 
 struct Fixture {
     launcher: Launcher,
@@ -43,7 +43,15 @@ impl Fixture {
                 input: input.clone(),
                 asks: Asks::new(Vec::new()),
             },
-            launcher: Launcher { panes, input, audit, folders: store.folders, chats: store.chats, configs },
+            launcher: Launcher {
+                earlier: Earlier::new(panes.clone()),
+                panes,
+                input,
+                audit,
+                folders: store.folders,
+                chats: store.chats,
+                configs,
+            },
             device: Device {
                 id: DeviceId::default(),
                 name: "Phone".into(),

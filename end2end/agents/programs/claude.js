@@ -7,7 +7,7 @@ export const claude = {
   format: anthropic,
   ready: /for shortcuts|shift\+tab|mode on/,
   tooManyLines: 46,
-  isRecordRead: true,
+  clear: "/clear",
 
   env: (modelUrl) => ({
     ANTHROPIC_BASE_URL: modelUrl,

@@ -21,7 +21,7 @@ export const codex = {
   format: responses,
   ready: /gpt-\S+ \w+ ·/i,
   tooManyLines: 62,
-  isRecordRead: true,
+  clear: "/clear",
 
   env: () => ({ SCRIPTED_API_KEY: "dummy" }),
 

@@ -15,6 +15,7 @@ export const gemini = {
   format: google,
   ready: /Type your message/,
   tooManyLines: 46,
+  clear: "/clear",
 
   env: (modelUrl) => ({ GEMINI_API_KEY: "dummy", GOOGLE_GEMINI_BASE_URL: modelUrl }),
 
@@ -27,4 +28,7 @@ export const gemini = {
   aside: JSON.stringify({ next_speaker: "user", reasoning: "done" }),
 
   askToRun: (command) => ({ tool: "run_shell_command", input: { command, description: "Tidy the project" } }),
+  askToEdit: (file, before, after) => [
+    { tool: "replace", input: { file_path: file, old_string: before, new_string: after, instruction: "Mend it" } },
+  ],
 };

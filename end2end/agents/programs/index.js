@@ -1,6 +1,7 @@
 import { claude } from "./claude.js";
 import { codex } from "./codex.js";
 import { gemini } from "./gemini.js";
+import { pi } from "./pi.js";
 
 /** The agents that are installed, and that take the tests meant for all. */
-export const PROGRAMS = [claude, codex, gemini];
+export const PROGRAMS = [claude, codex, gemini, pi];

@@ -9,6 +9,7 @@ mod motion;
 mod occurrence;
 mod record;
 mod screen;
+mod spell;
 mod story;
 #[cfg(test)]
 mod tests;
@@ -19,7 +20,7 @@ use perch_protocol::{ActivityKind, AskId, AskKind, Details, Note, PaneState, Res
 use perch_screen::program::{Kind, Program};
 use perch_screen::reading::{self, Pace, Quotable, Reading};
 use perch_screen::shape::{self, Dialog, Shape, Sheet, Sight};
-use perch_screen::{Blocked, Screen, digest};
+use perch_screen::{Blocked, Screen, digest, redact};
 use perch_transcripts::Report;
 use serde::{Deserialize, Serialize};
 
@@ -32,6 +33,7 @@ use self::model::ModelView;
 use self::motion::Motion;
 use self::occurrence::{Occurrence, Occurrences};
 use self::record::RecordView;
+use self::spell::Spell;
 pub(crate) use self::story::Burst;
 use self::story::Story;
 use crate::reader::{Access, ReadError};
@@ -48,6 +50,7 @@ pub(crate) struct Saved {
     ask: Option<Occurrence>,
     muted: bool,
     unseen: Option<Rest>,
+    spell: Option<Spell>,
 }
 
 pub(crate) struct Tracker {
@@ -56,6 +59,8 @@ pub(crate) struct Tracker {
     shape: Shape,
     verdict: Verdict,
     since: Timestamp,
+    /// This is from before a restart, and is kept until it is known whether it still goes on.
+    restored: Option<Spell>,
     looked: bool,
     motion: Motion,
     occurrences: Occurrences,
@@ -99,6 +104,7 @@ impl Tracker {
             shape: Shape::default(),
             verdict: Verdict::default(),
             since: Timestamp::default(),
+            restored: saved.spell,
             looked: false,
             motion: Motion::default(),
             occurrences: Occurrences::new(salt, saved.ask),
@@ -120,6 +126,7 @@ impl Tracker {
     }
 
     pub fn observe(&mut self, look: Look, access: Access, now: Timestamp) {
+        let is_first = !self.looked;
         let shape = self.read_shape(&look, now);
         if self.looked && shape.meaning != self.shape.meaning {
             self.occurrences.forget_restored();
@@ -166,6 +173,15 @@ impl Tracker {
         self.shape = shape;
         self.access = access;
         self.conclude(now);
+        if let Some(restored) = self.restored.take().filter(|restored| restored.program == self.program_id()) {
+            self.request = self.request.take().or_else(|| restored.request.clone());
+            if (restored.state, restored.mark) == (self.verdict.state, spell::mark(&self.look, &self.shape)) {
+                self.since = restored.since;
+            } else if is_first {
+                // It takes a second look to see that a pane is still printing.
+                self.restored = Some(restored).filter(|restored| restored.state == PaneState::Running);
+            }
+        }
     }
 
     /// Takes what the agent's own record says now, or `None` if there is none to believe.
@@ -304,7 +320,19 @@ impl Tracker {
     }
 
     pub fn saved(&self) -> Saved {
-        Saved { ask: self.occurrences.to_save(), muted: self.muted, unseen: self.unseen }
+        let present = self.looked.then(|| Spell {
+            program: self.program_id(),
+            state: self.verdict.state,
+            since: self.since,
+            mark: spell::mark(&self.look, &self.shape),
+            request: self.request.as_deref().map(|request| redact(request, None)),
+        });
+        let spell = present.or_else(|| self.restored.clone());
+        Saved { ask: self.occurrences.to_save(), muted: self.muted, unseen: self.unseen, spell }
+    }
+
+    pub fn state(&self) -> PaneState {
+        self.verdict.state
     }
 
     pub fn look(&self) -> &Look {

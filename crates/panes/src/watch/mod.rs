@@ -2,6 +2,7 @@
 
 mod answer;
 mod board;
+mod checkouts;
 mod hearing;
 mod keys;
 mod lookout;
@@ -32,6 +33,7 @@ use perch_screen::Screen;
 use perch_screen::eval::Case;
 use perch_screen::program::{Kind, Program};
 use perch_store::{PaneStore, StoreError};
+use perch_transcripts::Report;
 use tokio::sync::{oneshot, watch};
 use tokio::time::Instant;
 
@@ -266,6 +268,11 @@ impl Panes {
             handle.signals.nudge.notify_one();
             feed
         })
+    }
+
+    /// Gives what the pane's agent has recorded of itself, if its session is certain.
+    pub fn report(&self, pane: &PaneId) -> Result<Option<Arc<Report>>, PaneError> {
+        self.with_handle(pane, |handle| handle.reports.borrow().clone())
     }
 
     /// Whether the pane is known to have closed. Its card may also be missing because its host has yet to answer.

@@ -4,13 +4,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::{BoxFuture, OptionFuture};
+use perch_git::Checkout;
 use perch_host::nonce;
-use perch_protocol::{AskKind, Delivery, PaneId, Timestamp, TmuxStatus};
+use perch_protocol::{AskKind, Card, Delivery, PaneId, Timestamp, TmuxStatus};
+use perch_screen::program::Kind;
 use perch_screen::reading::{self, Reading, Summary};
 use tokio::sync::{Notify, mpsc, oneshot, watch};
 use tokio::time::{Instant, sleep_until};
 use tokio_util::task::AbortOnDropHandle;
 
+use super::checkouts::InFolder;
 use super::own_draft::OwnDraft;
 use super::recorder::{Recorder, Reports};
 use super::schedule::{Audience, Schedule};
@@ -64,6 +67,8 @@ pub(super) struct Pane {
     tmux_pane: String,
     schedule: Schedule,
     recorder: Recorder,
+    /// There is none before the first look.
+    folder: Option<InFolder>,
     saved: Saved,
     look: watch::Sender<Snapshot>,
     notes: watch::Sender<()>,
@@ -80,6 +85,7 @@ impl Handle {
         let pane = Pane {
             schedule: Schedule::new(shared.started),
             recorder: Recorder::new(shared.tmux.host().clone()),
+            folder: None,
             shared,
             tracker: Tracker::new(nonce(), Saved::default(), &[]),
             signals: Arc::default(),
@@ -133,6 +139,9 @@ impl Pane {
                 Ok(()) = reports.changed() => {
                     let report = self.recorder.report_for(self.tracker.look());
                     self.tracker.take_report(report, Timestamp::now());
+                    self.publish().await;
+                }
+                Some(Ok(())) = OptionFuture::from(self.folder.as_mut().map(|folder| folder.checkout.changed())) => {
                     self.publish().await;
                 }
                 Some(()) = OptionFuture::from(look_at.map(sleep_until)) => self.look_with_others().await,
@@ -247,13 +256,27 @@ impl Pane {
         if *self.look.borrow().0 != look {
             self.look.send_replace(Snapshot(Arc::new(look.clone())));
         }
+        let before = self.tracker.state();
+        let has_printed = look.capture != self.tracker.look().capture;
         let now = Timestamp::now();
         let access = self.shared.reader.access(&look, now);
         let report = self.recorder.report_for(&look);
         self.tracker.take_report(report, now);
         self.tracker.observe(look, access, now);
         self.recorder.read_after(self.tracker.look(), self.tracker.shape());
+        // A shell's command may be too quick for any look to see it run.
+        let is_shell = self.tracker.shape().program.kind == Kind::Shell;
+        self.follow_folder(self.tracker.state() != before || is_shell && has_printed);
         self.publish().await;
+    }
+
+    fn follow_folder(&mut self, may_have_changed_branch: bool) {
+        let cwd = &self.tracker.look().info.cwd;
+        match &self.folder {
+            Some(folder) if folder.is(cwd) && may_have_changed_branch => folder.read_again(),
+            Some(folder) if folder.is(cwd) => {}
+            _ => self.folder = Some(self.shared.checkouts.enter(self.shared.tmux.host(), cwd)),
+        }
     }
 
     /// Earns the same looks as output does.
@@ -272,7 +295,9 @@ impl Pane {
     }
 
     async fn publish(&mut self) {
-        let mut card = self.tracker.card();
+        let Checkout { project, branch } =
+            self.folder.as_ref().map(|folder| folder.checkout.borrow().clone()).unwrap_or_default();
+        let mut card = Card { project, branch, ..self.tracker.card() };
         {
             // The card is published under this lock, so that the card of a pane that was just swept away cannot come
             // back.

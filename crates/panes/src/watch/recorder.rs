@@ -9,12 +9,16 @@ use perch_screen::shape::Shape;
 use perch_tasks::{AbortOnDropHandle, supervise};
 use perch_transcripts::{Follower, Report, Sighting, Vendor};
 use tokio::sync::watch;
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 
 use crate::tmux::Look;
 
 /// Looking for a session starts programs, so it is not done for every key that is typed at the desk.
 const BETWEEN_SEARCHES: Duration = Duration::from_millis(400);
+/// While an agent works and its session is not found, the pause doubles up to this.
+const LONGEST_BETWEEN_SEARCHES: Duration = Duration::from_secs(30);
+/// An agent may draw something before it writes that down, so the last look is followed by one more read.
+const BEFORE_LAST_READ: Duration = Duration::from_millis(500);
 const BETWEEN_READS: Duration = Duration::from_millis(30);
 
 /// The latest report on a pane's agent, if its session is certain.
@@ -80,25 +84,42 @@ impl Recorder {
 impl Reader {
     async fn run(mut self) {
         let mut follower = Follower::new(self.host.clone(), self.agent.vendor, self.agent.group);
+        let mut patience = BETWEEN_SEARCHES;
         loop {
             let sighting = self.sightings.borrow_and_update().clone();
-            let report = follower.read(&sighting).await.unwrap_or_else(|error| {
-                tracing::debug!("cannot read an agent's record: {error}");
-                None
-            });
-            let pause = if report.is_some() { BETWEEN_READS } else { BETWEEN_SEARCHES };
-            self.reports.send_if_modified(|known| {
-                let has_changed = known.as_deref() != report.as_ref();
-                if has_changed {
-                    *known = report.map(Arc::new);
-                }
-                has_changed
-            });
-            sleep(pause).await;
+            let is_found = self.read(&mut follower, &sighting).await;
+            if sighting.is_working && !is_found {
+                patience = LONGEST_BETWEEN_SEARCHES.min(patience * 2);
+                // A copy does the waiting, so that the looks which come meanwhile still count as new.
+                let _ = timeout(patience, self.sightings.clone().wait_for(|sighting| !sighting.is_working)).await;
+            } else {
+                patience = BETWEEN_SEARCHES;
+            }
+            if !sighting.is_working && timeout(BEFORE_LAST_READ, self.sightings.clone().changed()).await.is_err() {
+                self.read(&mut follower, &sighting).await;
+            }
             if self.sightings.changed().await.is_err() {
                 return;
             }
         }
+    }
+
+    /// Publishes the report if it is new, and then pauses. Returns whether there is one.
+    async fn read(&self, follower: &mut Follower, sighting: &Sighting) -> bool {
+        let report = follower.read(sighting).await.unwrap_or_else(|error| {
+            tracing::debug!("cannot read an agent's record: {error}");
+            None
+        });
+        let is_found = report.is_some();
+        self.reports.send_if_modified(|known| {
+            let has_changed = known.as_deref() != report.as_ref();
+            if has_changed {
+                *known = report.map(Arc::new);
+            }
+            has_changed
+        });
+        sleep(if is_found { BETWEEN_READS } else { BETWEEN_SEARCHES }).await;
+        is_found
     }
 }
 
@@ -114,6 +135,7 @@ fn sighting_of(agent: Agent, look: &Look, shape: &Shape) -> Sighting {
             text.truncate(start);
         }
     }
+    let is_working = shape.shows_work && shape.dialog.is_none();
     let is_busy = shape.dialog.is_some() || shape.shows_work || !shape.has_input;
-    Sighting { cwd: look.info.cwd.clone(), title: look.facts.title.clone(), text, is_busy }
+    Sighting { cwd: look.info.cwd.clone(), title: look.facts.title.clone(), text, is_busy, is_working }
 }

@@ -12,6 +12,7 @@ use tokio::sync::{Notify, watch};
 use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::checkouts::Checkouts;
 use super::hearing::{self, Hearing};
 use super::lookout::{self, Lookout};
 use super::pane::Handle;
@@ -37,6 +38,7 @@ pub(super) struct Shared {
     pub sweep_now: Notify,
     pub swept: Notify,
     pub lookout: Lookout,
+    pub checkouts: Checkouts,
     /// Terminals are heard only on this machine, if its kernel can do so and the user has not chosen `poll`.
     pub hearing: Option<Hearing>,
     pub started: Instant,
@@ -64,6 +66,7 @@ impl Server {
             sweep_now: Notify::new(),
             swept: Notify::new(),
             lookout: Lookout::default(),
+            checkouts: Checkouts::default(),
             hearing,
             started: Instant::now(),
             swept_at: Mutex::default(),

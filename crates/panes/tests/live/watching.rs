@@ -212,3 +212,20 @@ async fn an_open_ask_and_a_mute_survive_a_restart() {
     let card = watch.restart().await.card(&pane, |_| true).await;
     assert_eq!((card.ask, card.muted), (Some(ask), true));
 }
+
+#[tokio::test]
+async fn a_card_names_its_repository_in_every_worktree_and_follows_its_branch() {
+    let watch = Watch::new().await;
+    let pane = watch.tmux.session("work", "mkdir shop && cd shop && exec bash --norc --noprofile");
+    watch.card(&pane, |card| card.project == "shop" && card.branch.is_none()).await;
+    let commit = "git -c user.name=Dev -c user.email=dev@example.com commit --allow-empty -m Start";
+    let steps = [
+        (format!("git init -b trunk && {commit}"), Some("trunk")),
+        ("git worktree add -b fix/total ../fix && mkdir ../fix/src && cd ../fix/src".to_owned(), Some("fix/total")),
+        ("git switch --detach".to_owned(), None),
+    ];
+    for (command, branch) in steps {
+        watch.tmux.run(&["send-keys", "-t", &pane, &command, "Enter"]);
+        watch.card(&pane, |card| card.project == "shop" && card.branch.as_deref() == branch).await;
+    }
+}

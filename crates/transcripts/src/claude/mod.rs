@@ -6,7 +6,7 @@ mod tools;
 use serde::Deserialize;
 
 pub(crate) use self::records::Records;
-use crate::files::{Files, ReadError};
+use crate::files::{Files, ReadError, Search};
 use crate::process::Process;
 use crate::tail::Tail;
 use crate::{Activity, Conversation, PendingCall, Report, Vendor};
@@ -14,6 +14,15 @@ use crate::{Activity, Conversation, PendingCall, Report, Vendor};
 const CHILDREN_READ: usize = 16;
 /// Claude Code shortens the name of a folder that would be longer, and adds a hash to it.
 const LONGEST_SLUG: usize = 200;
+
+/// Prints a line for each status whose process runs: when that started, if the system says so, and then the status.
+const OPEN_SESSIONS: &str = r#"
+for file in "$1"/sessions/[1-9]*.json; do
+  pid=${file##*/}; pid=${pid%.json}
+  [ -f "$file" ] && kill -0 "$pid" || continue
+  printf '%s ' "$(sed 's/.*) //' "/proc/$pid/stat" | cut -d ' ' -f 20)"
+  head -c 65536 "$file" | tr -d '\n'; echo
+done 2>/dev/null"#;
 
 /// This is `sessions/PID.json`. A file with a key lies beside it, which is never opened.
 #[derive(Deserialize)]
@@ -71,10 +80,22 @@ impl Finder {
     }
 }
 
+/// Gives the ids of the sessions that a running Claude Code has open, in a pane or anywhere else.
+pub(crate) async fn open_sessions(files: &Files, root: &str) -> Result<Vec<String>, ReadError> {
+    let listing = files.script(OPEN_SESSIONS, [root]).await?;
+    let open = listing.lines().filter_map(|line| {
+        let (ticks, status) = line.split_once(' ')?;
+        let status: Status = serde_json::from_str(status).ok()?;
+        // The file outlives a process that was killed, whose id may since have been used again.
+        (ticks.is_empty() || status.proc_start.as_deref() == Some(ticks)).then_some(status.session_id)
+    });
+    Ok(open.collect())
+}
+
 /// Gives Claude Code's folder, and the status of the first of the processes that has one.
 async fn own_status(files: &Files, processes: &[Process]) -> Result<Option<(String, Status)>, ReadError> {
     for process in processes {
-        let root = process.folder("CLAUDE_CONFIG_DIR", ".claude");
+        let root = Vendor::Claude.root(process);
         let text = files.small_text(&format!("{root}/sessions/{}.json", process.own_pid())).await?;
         if let Ok(status) = serde_json::from_str::<Status>(&text)
             && belongs_to(&status, process)
@@ -112,7 +133,7 @@ async fn find_transcript(files: &Files, root: &str, status: &Status) -> Result<O
 async fn calls_of_children(files: &Files, transcript: &str) -> Result<Vec<PendingCall>, ReadError> {
     let folder = format!("{}/subagents", transcript.trim_end_matches(".jsonl"));
     let mut calls = Vec::new();
-    for path in files.newest(&folder, "agent-*.jsonl", CHILDREN_READ).await? {
+    for path in files.newest(&Search { folder, depth: 1, pattern: "agent-*.jsonl" }, CHILDREN_READ).await? {
         let mut child = Tail::new(Vendor::Claude, path);
         child.catch_up(files).await?;
         calls.extend(child.log().into_iter().flat_map(|log| log.pending.clone()));

@@ -1,24 +1,20 @@
 //! Reads the records of Claude Code's transcript.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 
-use perch_protocol::{Outcome, Subagent, Task, TaskStatus, excerpt};
+use perch_protocol::{Outcome, Subagent, Task};
 use serde_json::Value;
 
 use super::tools;
-use crate::log::Log;
-use crate::tail::{Parser, items, text, text_of_blocks};
+use crate::fields::{MOST_TASKS, failure, items, name, task, tasks, text, text_of_blocks};
+use crate::lineage::Lineage;
+use crate::log::{Log, Origin, Parser};
 
-/// A rewind can go back over this many records.
-const REMEMBERED_RECORDS: usize = 5000;
-const MOST_TASKS: usize = 200;
 const MOST_SUBAGENTS: usize = 64;
-const NAME_CHARS: usize = 200;
 
 #[derive(Default)]
 pub(crate) struct Records {
-    /// These are the ids of the latest records, each with its position in the log.
-    positions: VecDeque<(String, u64)>,
+    lineage: Lineage,
     tasks: BTreeMap<u64, Task>,
     /// Whether the first task was created within what has been read. Otherwise the list would have gaps.
     has_every_task: bool,
@@ -37,9 +33,9 @@ impl Parser for Records {
             "call-started" => log.call_started(text(&record["toolUseId"])),
             _ => {}
         }
-        if let Some(id) = record["uuid"].as_str() {
-            self.positions.push_back((excerpt(id, NAME_CHARS), position));
-            self.positions.drain(..self.positions.len().saturating_sub(REMEMBERED_RECORDS));
+        self.lineage.remember(&record["uuid"], position);
+        if let Some(cwd) = record["cwd"].as_str() {
+            log.origin.get_or_insert_with(|| Origin { cwd: cwd.to_owned(), ..Origin::default() });
         }
         log.details.subagents = self.subagents.values().cloned().collect();
     }
@@ -65,24 +61,9 @@ impl Records {
         } else if !is_human && said.starts_with("<task-notification>") {
             self.take_notification(&said, log);
         } else if is_human || record["origin"].is_null() && !said.starts_with('<') {
-            self.follow_rewind(record, log);
-            // A turn that was cut off by a crash has no record of its end.
-            log.turn = None;
-            log.pending.clear();
+            self.lineage.follow_rewind(record.get("parentUuid"), log);
+            log.forget_turn();
             log.prompt(&said);
-        }
-    }
-
-    /// A rewind leaves no record of its own. The next prompt then has an earlier record as its parent.
-    fn follow_rewind(&self, prompt: &Value, log: &mut Log) {
-        match prompt.get("parentUuid") {
-            Some(Value::Null) => log.rewind_to(0),
-            Some(Value::String(parent)) => {
-                if let Some((_, position)) = self.positions.iter().rev().find(|(id, _)| id == parent) {
-                    log.rewind_to(*position);
-                }
-            }
-            _ => {}
         }
     }
 
@@ -109,14 +90,14 @@ impl Records {
         let message = &record["message"];
         if record["isApiErrorMessage"] == true {
             log.work_goes_on();
-            return log.end_turn(Outcome::Failed { reason: excerpt(&text_of_blocks(&message["content"]), 2000) });
+            return log.end_turn(failure(&text_of_blocks(&message["content"])));
         }
         // Claude Code writes such a reply itself, as when a session is resumed. No model has said it.
         if message["model"] == "<synthetic>" {
             return;
         }
         log.work_goes_on();
-        log.details.model = message["model"].as_str().map(|model| excerpt(model, NAME_CHARS));
+        log.details.model = name(&message["model"]);
         for block in items(&message["content"]) {
             match text(&block["type"]) {
                 "text" => log.reply(text(&block["text"])),
@@ -137,13 +118,10 @@ impl Records {
         match text(&block["name"]) {
             // What these do shows in the list of tasks, once their results come.
             "TaskCreate" | "TaskUpdate" | "TaskList" | "TaskGet" => return,
-            "TodoWrite" => {
-                let task = |todo: &Value| task_of(text(&todo["content"]), &todo["status"]);
-                return log.set_tasks(items(&input["todos"]).iter().take(MOST_TASKS).map(task).collect());
-            }
+            "TodoWrite" => return log.set_tasks(tasks(&input["todos"], "content")),
             "Agent" | "Task" if self.subagents.len() < MOST_SUBAGENTS => {
-                let name = excerpt(input["subagent_type"].as_str().unwrap_or("agent"), NAME_CHARS);
-                let doing = excerpt(text(&input["description"]), NAME_CHARS);
+                let doing = name(&input["description"]).unwrap_or_default();
+                let name = name(&input["subagent_type"]).unwrap_or_else(|| "agent".to_owned());
                 self.subagents.insert(text(&block["id"]).to_owned(), Subagent { name, doing });
             }
             _ => {}
@@ -171,14 +149,14 @@ impl Records {
         {
             let number = text(&result["task"]["id"]).parse().ok()?;
             self.has_every_task |= number == 1;
-            self.tasks.insert(number, task_of(subject, &Value::Null));
+            self.tasks.insert(number, task(subject, &Value::Null));
             return Some(());
         }
         let number = text(&result["taskId"]).parse().ok()?;
         let status = result["statusChange"].get("to")?;
-        let task = self.tasks.remove(&number)?;
+        let changed = self.tasks.remove(&number)?;
         if status != "deleted" {
-            self.tasks.insert(number, task_of(&task.text, status));
+            self.tasks.insert(number, task(&changed.text, status));
         }
         Some(())
     }
@@ -187,18 +165,9 @@ impl Records {
 fn take_system(record: &Value, log: &mut Log) {
     match text(&record["subtype"]) {
         "turn_duration" => log.end_turn(Outcome::Done),
-        "compact_boundary" => log.aside("The conversation was compacted."),
+        "compact_boundary" => log.compacted(),
         _ => {}
     }
-}
-
-fn task_of(subject: &str, status: &Value) -> Task {
-    let status = match text(status) {
-        "completed" => TaskStatus::Done,
-        "in_progress" => TaskStatus::Doing,
-        _ => TaskStatus::Todo,
-    };
-    Task { text: excerpt(subject, NAME_CHARS), status }
 }
 
 /// Gives the text between `<tag>` and `</tag>`.

@@ -5,9 +5,8 @@ use std::path::Path;
 use serde_json::Value;
 
 use crate::Subject;
+use crate::fields::{items, text, text_of_blocks};
 use crate::log::{Call, CallResult, Log};
-use crate::subject::diff_of;
-use crate::tail::{items, text, text_of_blocks};
 
 pub(super) fn log_call(block: &Value, cwd: &str, log: &mut Log) {
     let tool = text(&block["name"]);
@@ -30,14 +29,16 @@ pub(super) fn log_call(block: &Value, cwd: &str, log: &mut Log) {
 }
 
 fn subject_of(tool: &str, input: &Value) -> Subject {
-    let edit = |diff: String| Subject::Edit { paths: vec![text(&input["file_path"]).to_owned()], diff };
+    let path = text(&input["file_path"]);
     match tool {
         "Bash" => Subject::Command(text(&input["command"]).to_owned()),
-        "Edit" if input["replace_all"] == true => {
-            edit(format!("At every place:\n{}", diff_of(text(&input["old_string"]), text(&input["new_string"]))))
-        }
-        "Edit" => edit(diff_of(text(&input["old_string"]), text(&input["new_string"]))),
-        "Write" => edit(format!("The whole file becomes:\n{}", diff_of("", text(&input["content"])))),
+        "Edit" => Subject::replacing(
+            path,
+            text(&input["old_string"]),
+            text(&input["new_string"]),
+            input["replace_all"] == true,
+        ),
+        "Write" => Subject::writing(path, text(&input["content"])),
         "ExitPlanMode" => Subject::Plan(text(&input["plan"]).to_owned()),
         _ => Subject::Other(format!("{input:#}")),
     }

@@ -1,16 +1,13 @@
 //! Reads the records of a session of Codex.
 
-use perch_protocol::{Outcome, Task, TaskStatus, excerpt};
+use perch_protocol::Outcome;
 use serde_json::Value;
 
 use crate::Subject;
-use crate::log::{Call, CallResult, Log};
-use crate::subject::diff_of;
-use crate::tail::{Parser, items, text, text_of_blocks};
+use crate::fields::{failure, items, name, tasks, text, text_of_blocks};
+use crate::log::{Call, CallResult, Log, Origin, Parser};
+use crate::subject::{diff_of, file_name};
 
-const MOST_TASKS: usize = 200;
-const NAME_CHARS: usize = 200;
-const REASON_CHARS: usize = 2000;
 /// Each of these starts a line of a patch, and is followed by a path.
 const FILE_MARKS: [&str; 4] = ["*** Update File: ", "*** Add File: ", "*** Delete File: ", "*** Move to: "];
 
@@ -20,17 +17,14 @@ impl Parser for Records {
     fn take(&mut self, record: &Value, log: &mut Log) {
         let payload = &record["payload"];
         match (text(&record["type"]), text(&payload["type"])) {
-            ("session_meta", _) if payload["history_base"].is_object() => {
-                log.aside("This session was rewound. What came before is in the one that it was rewound from.");
-            }
-            ("turn_context", _) => log.details.model = payload["model"].as_str().map(|name| excerpt(name, NAME_CHARS)),
+            ("session_meta", _) => take_start(payload, log),
+            ("turn_context", _) => log.details.model = name(&payload["model"]),
             ("event_msg", "task_started") => {
-                // A turn that was cut off by a crash has no record of its end.
-                log.turn = None;
-                log.pending.clear();
+                log.forget_turn();
                 log.work_goes_on();
             }
-            ("event_msg", "task_complete") => log.end_turn(outcome_of(&payload["error"])),
+            ("event_msg", "task_complete") if payload["error"].is_null() => log.end_turn(Outcome::Done),
+            ("event_msg", "task_complete") => log.end_turn(failure(text(&payload["error"]["message"]))),
             ("event_msg", "turn_aborted") => log.end_turn(Outcome::Stopped),
             ("event_msg", "token_count") => log.details.context_used = context_used(&payload["info"]),
             ("event_msg", "item_completed") => take_item(&payload["item"], log),
@@ -42,14 +36,12 @@ impl Parser for Records {
     }
 }
 
-fn outcome_of(error: &Value) -> Outcome {
-    if error.is_null() {
-        return Outcome::Done;
+fn take_start(start: &Value, log: &mut Log) {
+    let [id, cwd] = ["id", "cwd"].map(|field| text(&start[field]).to_owned());
+    log.origin.get_or_insert(Origin { id, cwd, is_child: !start["parent_thread_id"].is_null() });
+    if start["history_base"].is_object() {
+        log.aside("This session was rewound. What came before is in the one that it was rewound from.");
     }
-    // Codex passes on the provider's answer as it came, which is often JSON.
-    let message = error["message"].as_str().unwrap_or("The turn failed.");
-    let answer: Value = serde_json::from_str(message).unwrap_or_default();
-    Outcome::Failed { reason: excerpt(answer["error"]["message"].as_str().unwrap_or(message), REASON_CHARS) }
 }
 
 fn context_used(info: &Value) -> Option<u8> {
@@ -65,7 +57,7 @@ fn take_item(item: &Value, log: &mut Log) {
         "AgentMessage" => log.reply(&text_of_blocks(&item["content"])),
         "Reasoning" => log.thinking(&items(&item["summary_text"]).iter().map(text).collect::<Vec<_>>().join("\n\n")),
         "Plan" => log.plan(text(&item["text"])),
-        "ContextCompaction" => log.aside("The conversation was compacted."),
+        "ContextCompaction" => log.compacted(),
         "CommandExecution" => {
             let output = text(&item["aggregated_output"]).to_owned();
             log.call_ended(id, CallResult { output, failure: failure_of(item), diff: None });
@@ -104,7 +96,7 @@ fn take_call(call: &Value, log: &mut Log) {
     let tool = text(&call["name"]);
     let arguments = &serde_json::from_str(text(&call["arguments"])).unwrap_or_else(|_| call["input"].clone());
     match (tool, arguments["cmd"].as_str()) {
-        ("update_plan", _) => log.set_tasks(items(&arguments["plan"]).iter().take(MOST_TASKS).map(task_of).collect()),
+        ("update_plan", _) => log.set_tasks(tasks(&arguments["plan"], "step")),
         ("exec_command", Some(command)) => {
             let subject = Subject::Command(command.to_owned());
             log.call(Call { id, tool, title: "Run", summary: command, arguments, subject });
@@ -112,7 +104,7 @@ fn take_call(call: &Value, log: &mut Log) {
         ("apply_patch", _) => {
             let patch = text(arguments);
             let paths: Vec<String> = patch.lines().filter_map(path_in).map(str::to_owned).collect();
-            let names: Vec<&str> = paths.iter().filter_map(|path| path.rsplit('/').next()).collect();
+            let names: Vec<&str> = paths.iter().map(|path| file_name(path)).collect();
             let summary = &names.join(", ");
             let lines = patch.lines().filter(|line| !matches!(*line, "*** Begin Patch" | "*** End Patch"));
             let diff = lines.map(|line| format!("{line}\n")).collect();
@@ -136,13 +128,4 @@ fn take_output(output: &Value, log: &mut Log) {
     if log.is_pending(id) {
         log.call_ended(id, CallResult { output: text_of_blocks(&output["output"]), ..CallResult::default() });
     }
-}
-
-fn task_of(step: &Value) -> Task {
-    let status = match text(&step["status"]) {
-        "completed" => TaskStatus::Done,
-        "in_progress" => TaskStatus::Doing,
-        _ => TaskStatus::Todo,
-    };
-    Task { text: excerpt(text(&step["step"]), NAME_CHARS), status }
 }

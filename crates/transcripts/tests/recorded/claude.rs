@@ -21,8 +21,7 @@ impl Claude {
     fn start() -> Self {
         let home = tempfile::tempdir().unwrap();
         let process = StandIn::start(home.path());
-        let file = home.path().join(".claude/projects/-home-user-shop/first.jsonl");
-        let player = Player { lines: include_str!("claude.jsonl").lines(), file };
+        let player = Player::of(Vendor::Claude, home.path(), "first");
         Self { follower: process.follower(Vendor::Claude), home, process, player }
     }
 

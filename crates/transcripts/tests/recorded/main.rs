@@ -1,8 +1,9 @@
 //! Plays sessions that real agents have recorded, for a process that stands in for the agent.
 #![expect(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
 
+mod archive;
 mod claude;
-mod codex;
+mod matched;
 
 use std::fs::{self, OpenOptions};
 use std::io::{BufRead, BufReader, Write};
@@ -54,6 +55,21 @@ struct Player {
 }
 
 impl Player {
+    /// The session's file is where its agent would put it, and has `name` in its own.
+    fn of(vendor: Vendor, home: &Path, name: &str) -> Self {
+        let (session, file) = match vendor {
+            Vendor::Claude => (include_str!("claude.jsonl"), format!(".claude/projects/-home-user-shop/{name}")),
+            Vendor::Codex => (include_str!("codex.jsonl"), format!(".codex/sessions/2026/12/30/rollout-{name}")),
+            Vendor::Gemini => (include_str!("gemini.jsonl"), format!(".gemini/tmp/shop/chats/session-{name}")),
+            Vendor::Pi => (include_str!("pi.jsonl"), format!(".pi/agent/sessions/--home-user-shop--/{name}")),
+        };
+        let names_the_folder = home.join(".gemini/tmp/shop/.project_root");
+        if vendor == Vendor::Gemini && !names_the_folder.exists() {
+            append(&names_the_folder, PROJECT);
+        }
+        Self { lines: session.lines(), file: home.join(file + ".jsonl") }
+    }
+
     /// Writes the records up to the moment of that name, and gives the moment.
     fn play_to(&mut self, name: &str) -> Value {
         loop {
@@ -93,7 +109,7 @@ fn outcome(report: &Report) -> Option<Outcome> {
     report.turn.clone().unwrap().outcome
 }
 
-/// Both agents were asked to run this.
+/// Each agent that asks first was told to run this.
 fn long_command() -> String {
     let files: String = (0..59).map(|page| format!(" \\\n  build/page-{page}.js")).collect();
     format!("rm -r build{files}")

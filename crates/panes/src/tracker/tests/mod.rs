@@ -295,3 +295,17 @@ fn behind_a_relay_an_agent_and_the_shell_that_it_leaves_are_two_programs() {
     let ended = pane.sees(behind_ssh("Goodbye\ndev@build:~$ "));
     assert!(at_work.is_agent() && !ended.is_agent() && ended.program != at_work.program);
 }
+
+#[test]
+fn a_restart_keeps_a_cards_age_and_headline_unless_the_pane_has_worked_since() {
+    let mut pane = Pane::new();
+    pane.sees(agent("> Mend the cart's total\n\n● Mended."));
+    pane.after(10_000).sees(agent("● Mended."));
+    let before = pane.after(50_000).sees(agent("● Mended."));
+    assert_eq!(before.headline, "Mend the cart's total");
+
+    let restart = |look| Pane::restored(pane.tracker.saved(), "second").after(90_000).sees(look);
+    let same = restart(agent("● Mended."));
+    assert_eq!((same.since, same.headline), (before.since, before.headline));
+    assert_ne!(restart(agent("● Tested too.")).since, before.since);
+}

@@ -10,7 +10,7 @@ use crate::{PendingCall, Subject};
 const TELLING_LETTERS: usize = 12;
 
 /// Whether the latest things said are all there, back to the first that together are long enough to be telling.
-pub(super) fn last_are_on(screen: &str, log: &Log) -> bool {
+pub(crate) fn last_are_on(screen: &str, log: &Log) -> bool {
     // A dialog about a call may cover all else.
     if log.pending.iter().any(|call| letters(&call.subject.text()).len() >= TELLING_LETTERS && is_asked(screen, call)) {
         return true;
@@ -37,7 +37,7 @@ fn plain_ending(markdown: &str) -> String {
     stretches.find(|stretch| !stretch.is_empty()).map(|stretch| letters(&stretch.concat())).unwrap_or_default()
 }
 
-pub(super) fn any_are_on(screen: &str, log: &Log) -> bool {
+pub(crate) fn any_are_on(screen: &str, log: &Log) -> bool {
     let said = log.events.iter().rev().filter_map(|event| words_of(&event.body));
     let mut lines = said.flat_map(str::lines).filter(|line| letters(line).len() >= TELLING_LETTERS);
     lines.any(|line| has_start_or_end(screen, line))
@@ -52,7 +52,7 @@ fn is_asked(screen: &str, call: &PendingCall) -> bool {
     }
 }
 
-/// Calls are left out, since Codex folds them away.
+/// Calls are left out, since agents fold them away.
 fn words_of(body: &EventBody) -> Option<&str> {
     let words = match body {
         EventBody::User(entry) => &entry.text,

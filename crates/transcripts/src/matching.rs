@@ -1,0 +1,150 @@
+//! Finds the session of an agent that ties no process to its own. It is the one in the pane's folder whose last words
+//! are on the screen, and only if no other fits as well.
+
+use std::collections::HashMap;
+
+use perch_protocol::Timestamp;
+
+use crate::files::{Files, ReadError};
+use crate::log::{Log, Origin};
+use crate::opening::Opening;
+use crate::process::Process;
+use crate::subject::letters;
+use crate::tail::Tail;
+use crate::{Activity, Conversation, Report, Vendor, codex, gemini, words};
+
+const SESSIONS_LOOKED_AT: usize = 64;
+
+/// What a look at the pane has shown.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Sighting {
+    pub cwd: String,
+    pub title: String,
+    /// This is the text on the screen, without a draft that has not been sent.
+    pub text: String,
+    /// Whether a dialog or the agent's work may have pushed the conversation off the screen.
+    pub is_busy: bool,
+    /// Whether the agent shows that it is at work.
+    pub is_working: bool,
+}
+
+pub(crate) struct Finder {
+    vendor: Vendor,
+    matched: Option<Session>,
+    /// These sessions might be the pane's. They are kept, so that the next search reads only what is new.
+    candidates: Vec<Session>,
+    /// The key is the path of a file that was listed.
+    origins: HashMap<String, Origin>,
+}
+
+struct Session {
+    origin: Origin,
+    tail: Tail,
+}
+
+impl Finder {
+    pub fn new(vendor: Vendor) -> Self {
+        Self { vendor, matched: None, candidates: Vec::new(), origins: HashMap::new() }
+    }
+
+    pub async fn read(
+        &mut self,
+        files: &Files,
+        processes: &[Process],
+        sighting: &Sighting,
+    ) -> Result<Option<Report>, ReadError> {
+        let Some(process) = processes.first() else { return Ok(None) };
+        let root = self.vendor.root(process);
+        let screen = letters(&sighting.text);
+        if let Some(session) = &mut self.matched {
+            session.tail.catch_up(files).await?;
+        }
+        // No agent changes its session in the middle of a turn.
+        let is_settled = |log: &Log| sighting.is_busy && log.is_in_a_turn() || words::last_are_on(&screen, log);
+        if !self.matched.as_ref().is_some_and(|session| session.is(is_settled)) {
+            self.gather_candidates(files, &root, &sighting.cwd).await?;
+            self.choose(&screen, sighting, process.started_at());
+        }
+
+        let Some(Session { origin, tail }) = &self.matched else { return Ok(None) };
+        let Some(log) = tail.log() else { return Ok(None) };
+        let mut report = Report::of(log, Conversation::of(self.vendor, &tail.path, log));
+        report.activity = self.activity(log, &sighting.title);
+        if self.vendor == Vendor::Codex {
+            report.name = codex::name_of(files, &root, &origin.id).await?;
+        }
+        Ok(Some(report))
+    }
+
+    /// A turn that was cut off by a crash looks the same as one that runs, so then only the title or the screen can tell.
+    fn activity(&self, log: &Log, title: &str) -> Activity {
+        let by_title = match self.vendor {
+            Vendor::Codex if log.is_in_a_turn() => codex::activity_in(title),
+            Vendor::Gemini => gemini::activity_in(title),
+            _ => Activity::Unknown,
+        };
+        let has_ended = log.turn.is_some() && !log.is_in_a_turn();
+        if by_title == Activity::Unknown && has_ended { Activity::Resting } else { by_title }
+    }
+
+    async fn gather_candidates(&mut self, files: &Files, root: &str, cwd: &str) -> Result<(), ReadError> {
+        let paths = files.newest(&self.vendor.transcripts(root), SESSIONS_LOOKED_AT).await?;
+        self.origins.retain(|path, _| paths.contains(path));
+        self.candidates.retain(|session| paths.contains(&session.tail.path) && session.origin.cwd == cwd);
+        for path in paths {
+            if self.candidates.iter().chain(&self.matched).any(|session| session.tail.path == path) {
+                continue;
+            }
+            let origin = self.origin_of(files, &path).await?;
+            if origin.cwd == cwd && !origin.is_child {
+                self.candidates.push(Session { origin, tail: Tail::new(self.vendor, path) });
+            }
+        }
+        for session in &mut self.candidates {
+            session.tail.catch_up(files).await?;
+        }
+        Ok(())
+    }
+
+    async fn origin_of(&mut self, files: &Files, path: &str) -> Result<Origin, ReadError> {
+        if let Some(known) = self.origins.get(path) {
+            return Ok(known.clone());
+        }
+        let origin = Opening::read(files, self.vendor, path).await?.origin;
+        // The first line may be half written, and is then read again the next time.
+        if !origin.id.is_empty() {
+            self.origins.insert(path.to_owned(), origin.clone());
+        }
+        Ok(origin)
+    }
+
+    /// The last words of the matched session, if there is one, are not on the screen.
+    fn choose(&mut self, screen: &str, sighting: &Sighting, started_at: Timestamp) {
+        let fits = |index: &usize| self.candidates[*index].is(|log| words::last_are_on(screen, log));
+        let mut fitting: Vec<usize> = (0..self.candidates.len()).filter(fits).collect();
+        if fitting.len() > 1 {
+            fitting.retain(|index| self.candidates[*index].is(|log| log.at >= started_at));
+        }
+        if let [only] = fitting[..] {
+            self.matched = Some(self.candidates.swap_remove(only));
+            self.candidates.clear();
+        } else if !fitting.is_empty() || !self.may_keep_match(screen, sighting) {
+            self.candidates.extend(self.matched.take());
+        }
+    }
+
+    /// The user may have scrolled back, or have begun a new session, of which no words are to be seen yet.
+    fn may_keep_match(&self, screen: &str, sighting: &Sighting) -> bool {
+        let Some(log) = self.matched.as_ref().and_then(|session| session.tail.log()) else { return false };
+        // Only Gemini CLI makes a session's file before its first prompt.
+        let none_has_begun =
+            self.vendor == Vendor::Gemini && !self.candidates.iter().any(|other| other.is(|other| other.at > log.at));
+        sighting.is_busy || none_has_begun || words::any_are_on(screen, log)
+    }
+}
+
+impl Session {
+    fn is(&self, test: impl FnOnce(&Log) -> bool) -> bool {
+        self.tail.log().is_some_and(test)
+    }
+}
