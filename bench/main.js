@@ -15,6 +15,8 @@ const NAMES = [
   "password",
   "remote-dialog",
   "flood",
+  "conversation",
+  "earlier",
   "replay",
   "one-shot",
   "at-rest",

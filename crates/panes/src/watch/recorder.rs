@@ -17,8 +17,6 @@ use crate::tmux::Look;
 const BETWEEN_SEARCHES: Duration = Duration::from_millis(400);
 /// While an agent works and its session is not found, the pause doubles up to this.
 const LONGEST_BETWEEN_SEARCHES: Duration = Duration::from_secs(30);
-/// An agent may draw something before it writes that down, so the last look is followed by one more read.
-const BEFORE_LAST_READ: Duration = Duration::from_millis(500);
 const BETWEEN_READS: Duration = Duration::from_millis(30);
 
 /// The latest report on a pane's agent, if its session is certain.
@@ -94,9 +92,6 @@ impl Reader {
                 let _ = timeout(patience, self.sightings.clone().wait_for(|sighting| !sighting.is_working)).await;
             } else {
                 patience = BETWEEN_SEARCHES;
-            }
-            if !sighting.is_working && timeout(BEFORE_LAST_READ, self.sightings.clone().changed()).await.is_err() {
-                self.read(&mut follower, &sighting).await;
             }
             if self.sightings.changed().await.is_err() {
                 return;
