@@ -3,10 +3,11 @@ import { Perch } from "../support/perch.js";
 import { Home, sleep } from "../support/scratch.js";
 import { startSshd } from "../support/sshd.js";
 import { Tmux } from "../support/tmux.js";
-import { cpuOfEach, IDLE_SECONDS, memory } from "../support/usage.js";
+import { cpuOfEach, memory } from "../support/usage.js";
 
 const [HOSTS, PANES] = [10, 50];
-const [SETTLE, SECONDS] = size([12, IDLE_SECONDS], [3, 12]);
+/** That is three periods of the idle sweep, so that the figure does not depend on when it begins. */
+const [SETTLE, SECONDS] = size([12, 36], [3, 12]);
 
 export const work = `${HOSTS} SSH hosts of ${PANES} idle panes`;
 export const target = "all cards within 10 s; under 2% of a core when idle, both sides counted";

@@ -2,10 +2,11 @@ import { atMost, percent, size, times } from "../support/figures.js";
 import { attempt, SERVERS } from "../support/peers.js";
 import { Perch } from "../support/perch.js";
 import { sleep, until } from "../support/scratch.js";
-import { cpu, cpuOfCaptures, IDLE_SECONDS } from "../support/usage.js";
+import { cpu, cpuOfCaptures } from "../support/usage.js";
 
 const PANES = 50;
-const [SETTLE, SECONDS, BASELINE_SECONDS] = size([8, IDLE_SECONDS, 12], [1, 3, 3]);
+/** A minute holds one start of the pulse and one sweep, so that the figure does not depend on when it begins. */
+const [SETTLE, SECONDS, BASELINE_SECONDS] = size([8, 60, 12], [1, 3, 3]);
 
 export const work = "50 idle panes";
 export const target =

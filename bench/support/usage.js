@@ -5,8 +5,6 @@ import fs from "node:fs";
 import { sum } from "./figures.js";
 import { sleep } from "./scratch.js";
 
-/** Three periods of the idle sweep, so that a figure does not depend on when it starts. */
-export const IDLE_SECONDS = 3 * 12;
 const TICKS_PER_SECOND = 100;
 /** /proc counts in ticks, which are too coarse for 0.1% of a core. Each process also has a clock, in nanoseconds. */
 const CLOCKS = "my $t = 0; for (@ARGV) { my $c = clock_gettime(-8 * $_ - 6); $t += $c if $c > 0 } print $t";

@@ -33,6 +33,12 @@ impl Terminals {
         Ok(WatchId(inotify::add_watch(&self.0, tty, WatchFlags::MODIFY)?))
     }
 
+    /// Stops the reports of a terminal's output until it is watched again, and keeps its id.
+    pub fn mute(&self, tty: &str) {
+        // A watch must wait for something. This fails only if the terminal has closed.
+        let _ = inotify::add_watch(&self.0, tty, WatchFlags::MOVE_SELF);
+    }
+
     pub fn unwatch(&self, id: WatchId) {
         // The kernel has dropped the watch by itself if the terminal has closed.
         let _ = inotify::remove_watch(&self.0, id.0);

@@ -15,6 +15,10 @@ impl Terminals {
         match *self {}
     }
 
+    pub fn mute(&self, _: &str) {
+        match *self {}
+    }
+
     pub fn unwatch(&self, _: WatchId) {
         match *self {}
     }

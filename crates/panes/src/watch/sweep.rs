@@ -16,6 +16,9 @@ use crate::tmux::{Beat, Listed, Pulse};
 /// A sweep only catches what prints nothing, such as a new name. That matters only to somebody who looks at the cards,
 /// and they ask for a sweep sooner.
 const BETWEEN_SWEEPS: Duration = Duration::from_secs(12);
+/// Where terminals are heard, one that opens or closes brings a sweep at once. Otherwise the one that comes each minute,
+/// when the pulse is started again, is enough.
+const BETWEEN_SWEEPS_WHEN_HEARD: Duration = Duration::from_secs(70);
 const WITHOUT_TMUX: Duration = Duration::from_secs(1);
 /// Over SSH that pause doubles up to these, while there is no server and while the host is lost.
 const WITHOUT_REMOTE_TMUX: Duration = Duration::from_secs(8);
@@ -103,7 +106,11 @@ impl Sweeper {
             let _ = timeout(FIRST_CARDS, shared.board.subscribe().wait_for(has_all)).await;
         }
         shared.set_status(TmuxStatus::Watching);
-        if self.pulse.is_some() { BETWEEN_SWEEPS } else { WITHOUT_TMUX }
+        match self.pulse {
+            Some(_) if hears_all => BETWEEN_SWEEPS_WHEN_HEARD,
+            Some(_) => BETWEEN_SWEEPS,
+            None => WITHOUT_TMUX,
+        }
     }
 
     fn back_off(&mut self, longest: Duration) -> Duration {
