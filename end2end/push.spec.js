@@ -2,7 +2,7 @@
 // earlier wait been free, it would have gone before that push or been folded into it.
 
 import { expect, test } from "./support/phone.js";
-import { Tmux } from "./support/tmux.js";
+import { MENU, Tmux } from "./support/tmux.js";
 import { signedIn } from "./support/pairing.js";
 
 // Asking for `app` pairs the browser.
@@ -68,11 +68,13 @@ test("an untouched tab silences nothing, and a restart repeats nothing", async (
 });
 
 test("a muted pane is not pushed", async ({ app, perch, tmux, service }) => {
-  tmux.menu("deploy");
+  const pane = await tmux.shell("deploy");
   await app.openPane("deploy");
   await app.button("Pane actions").click();
   await app.button("Mute").click();
   await expect(app.button("Unmute")).toBeVisible();
+  // It asks only now, since an ask from before could rightly be pushed while the page loads.
+  pane.enter(`bash "${MENU}" digit`);
   await expect(app.button("Yes, always")).toBeVisible();
   await app.reload();
   await expectNoticeNext(perch, service);

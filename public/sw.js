@@ -5,9 +5,8 @@ const worker = /** @type {ServiceWorkerGlobalScope} */ (/** @type {unknown} */ (
 // The server fills these in. So every build is a new worker, with a cache of its own.
 const CACHE = "perch-BUILD";
 const ASSETS = "ASSET_PATHS".split(" ");
-/** The code of the other pages, and the large icons for installing, are kept on first use, or at once when installed. */
-const CAN_WAIT = /\/((split|chunk)_\w+\.wasm|icon-(512|maskable)\.png)$/;
-const ESSENTIAL = ASSETS.filter((path) => !CAN_WAIT.test(path));
+/** The code of the other pages is kept when it is first used, or at once in the installed app. */
+const ESSENTIAL = ASSETS.filter((path) => !path.endsWith(".wasm") || path.endsWith("/perch_bg.wasm"));
 /** The last page that the server rendered. Offline, it stands in for every page. */
 const PAGE = "/";
 /** `key.js` leaves the browser's key here. */

@@ -3,7 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { expect } from "@playwright/test";
 
-const MENU = path.join(import.meta.dirname, "../../crates/panes/tests/live/menu.sh");
+export const MENU = path.join(import.meta.dirname, "../../crates/panes/tests/live/menu.sh");
 
 /** These would aim a test at the developer's own panes, clipboard, model or agents' sessions. */
 const KEYS = ["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "OPENROUTER_API_KEY"];
