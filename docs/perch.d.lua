@@ -147,6 +147,10 @@ function perch.progress(text) end
 ---@param text string
 function perch.notify(text) end
 
+---Lists a failure in the inbox, with a link to this chat, and pushes it. Without a server it does nothing.
+---@param text string
+function perch.report_failure(text) end
+
 ---Has the footer's segments read again.
 function perch.refresh() end
 

@@ -1,4 +1,4 @@
-// What the chat needs from the page itself. `app/src/device.rs` calls these through `perchDevice`.
+// What the chat and the terminal need from the page itself. `app/src/device.rs` calls these through `perchDevice`.
 
 const root = document.documentElement;
 /** @type {string[]} */
@@ -135,3 +135,19 @@ document.addEventListener("click", async ({ target }) => {
     if (code) getSelection()?.selectAllChildren(code);
   }
 });
+
+/** The distance between two fingers on the terminal, when they last moved. */
+let spread = 0;
+
+// A pinch on the terminal zooms it and not the page. The app hears of it as it does of a pinch on a trackpad.
+for (const name of /** @type {const} */ (["touchstart", "touchmove"])) {
+  document.addEventListener(name, ({ touches, target, type }) => {
+    const [one, other] = touches;
+    const terminal = target instanceof Element && target.closest(".terminal-view");
+    if (!one || !other || !terminal) return;
+    const now = Math.hypot(one.clientX - other.clientX, one.clientY - other.clientY);
+    const deltaY = type === "touchstart" ? 0 : Math.round(100 - (100 * now) / spread);
+    if (deltaY !== 0 || type === "touchstart") spread = now;
+    terminal.dispatchEvent(new WheelEvent("wheel", { deltaY, ctrlKey: true, bubbles: true }));
+  });
+}

@@ -41,6 +41,20 @@ worker.addEventListener("activate", (event) => {
   event.waitUntil(takeOver());
 });
 
+// A browser may replace a subscription by itself, while the app is closed.
+worker.addEventListener("pushsubscriptionchange", (event) => {
+  const renew = async () => {
+    const { newSubscription, oldSubscription } = event;
+    const subscription = newSubscription ?? (await worker.registration.pushManager.subscribe(oldSubscription?.options));
+    await fetch("/api/v1/push/subscribe", {
+      method: "POST",
+      headers: { "content-type": "application/json", ...(await keyHeader()) },
+      body: JSON.stringify({ subscription }),
+    });
+  };
+  event.waitUntil(renew());
+});
+
 worker.addEventListener("message", (event) => {
   if (event.data === "keep-page") event.waitUntil(refreshPage());
   if (event.data === "keep-all") event.waitUntil(Promise.all(ASSETS.map((path) => asset(new Request(path)))));

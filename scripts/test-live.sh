@@ -1,18 +1,20 @@
 #!/usr/bin/env bash
 # Runs the `live` tests against a real llama.cpp with a small model. The first run installs both.
 # With arguments, runs that command instead, with the server's address in PERCH_LIVE_URL.
+# PERCH_LIVE_MODEL and PERCH_LIVE_CONTEXT choose another model of the same family, and another size of its context.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-readonly MODEL=HuggingFaceTB/SmolLM2-135M-Instruct
+readonly MODEL=${PERCH_LIVE_MODEL:-HuggingFaceTB/SmolLM2-135M-Instruct}
 readonly MODEL_FILES=(config.json model.safetensors special_tokens_map.json tokenizer.json tokenizer_config.json)
 # Small, so that a test can overflow it.
-readonly CONTEXT_TOKENS=2048
+readonly CONTEXT_TOKENS=${PERCH_LIVE_CONTEXT:-2048}
 readonly START_SECONDS=120
 tools=${PERCH_TOOLS:-$PWD/.tools}
 mkdir -p "$tools/live"
 live=$(cd "$tools/live" && pwd)
 bin=$live/env/bin
+weights=$live/${MODEL##*/}.gguf
 server=
 
 say() { echo "test-live: $*" >&2; }
@@ -54,7 +56,7 @@ install_programs() {
 
 # The model comes as safetensors, and llama.cpp reads GGUF. Ollama converts it without Python or PyTorch.
 install_model() {
-  [[ -f $live/model.gguf ]] && return
+  [[ -f $weights ]] && return
   local work=$live/import file host blob
   say "fetching $MODEL"
   rm -rf "$work"
@@ -70,14 +72,14 @@ install_model() {
   "${ollama[@]}" create small -f "$work/Modelfile" >"$work/create.log" 2>&1 || fail "could not convert the model. See $work/create.log."
   blob=$("${ollama[@]}" show --modelfile small | sed -n 's/^FROM //p')
   stop_server
-  mv "$blob" "$live/model.gguf"
+  mv "$blob" "$weights"
   rm -rf "$work"
 }
 
 install_programs
 install_model
 port=$(free_port)
-start_server "http://127.0.0.1:$port/health" "$bin/llama-server" --model "$live/model.gguf" --alias small \
+start_server "http://127.0.0.1:$port/health" "$bin/llama-server" --model "$weights" --alias small \
   --host 127.0.0.1 --port "$port" --ctx-size "$CONTEXT_TOKENS" --parallel 1 --temp 0 --jinja --chat-template chatml
 export PERCH_LIVE_URL=http://127.0.0.1:$port/v1
 (($#)) || set -- cargo test --workspace --test live -- --ignored

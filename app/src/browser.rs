@@ -61,6 +61,30 @@ pub fn date_and_time(at: Timestamp) -> String {
     date(at).to_locale_string("default", &JsValue::UNDEFINED).into()
 }
 
+/// Names a time to come, as `at 17:00`, or as `on 4 Jan at 17:00` if it is more than a day away.
+pub fn moment(at: Timestamp) -> String {
+    if at.since(now()).as_secs() < 20 * 3600 {
+        return format!("at {}", clock(at));
+    }
+    let day = String::from(date(at).to_date_string());
+    let words: Vec<&str> = day.split(' ').collect();
+    format!("on {} {} at {}", date(at).get_date(), words.get(1).unwrap_or(&""), clock(at))
+}
+
+fn matches(query: &str) -> bool {
+    window().match_media(query).ok().flatten().is_some_and(|list| list.matches())
+}
+
+/// Whether the page has its columns side by side. The stylesheet has the same width.
+pub fn is_wide() -> bool {
+    matches("(min-width: 1100px)")
+}
+
+/// Whether text is typed on the screen, where there is no Shift to hold with Return.
+pub fn has_touch() -> bool {
+    matches("(pointer: coarse)")
+}
+
 pub fn is_visible() -> bool {
     !document().hidden()
 }

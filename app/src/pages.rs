@@ -1,4 +1,5 @@
-//! The code of the palette, and of each page but the inbox, is a file of its own, which is fetched on first use.
+//! The code of each page but the inbox is a file of its own, which is fetched on first use. So is that of the palette,
+//! and of what a desktop shows beside the inbox.
 #![allow(unsafe_code, reason = "`wasm_split` declares each function as a foreign one")]
 
 use std::pin::Pin;
@@ -31,6 +32,11 @@ fn settings() -> Fetch {
     Ok(|| crate::settings::SettingsPage().into_any())
 }
 
+#[wasm_split(context, fallible)]
+fn inbox_context() -> Fetch {
+    Ok(|| crate::inbox::context::Context().into_any())
+}
+
 #[wasm_split(palette, fallible)]
 fn palette_sheet() -> Fetch {
     Ok(|| crate::palette::PaletteSheet().into_any())
@@ -39,7 +45,7 @@ fn palette_sheet() -> Fetch {
 fn fetch(section: Section) -> Fetching {
     Box::pin(async move {
         match section {
-            Section::Inbox => Ok((|| crate::inbox::InboxPage().into_any()) as _),
+            Section::Inbox => Ok((|| view! { <crate::inbox::InboxPage context /> }.into_any()) as _),
             Section::Panes => panes().await,
             Section::Chats => chats().await,
             Section::Settings => settings().await,
@@ -63,6 +69,10 @@ pub fn page(section: Section) -> AnyView {
         view! { <Shell section><section class="list" aria-label="Loading">{wait}</section></Shell> }.into_any()
     };
     once_fetched(Box::new(move || fetch(section)), Box::new(frame))
+}
+
+fn context() -> AnyView {
+    once_fetched(Box::new(|| Box::pin(inbox_context())), Box::new(|wait| wait))
 }
 
 pub fn palette() -> AnyView {

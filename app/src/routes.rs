@@ -25,6 +25,10 @@ pub fn pane_href(pane: &PaneId) -> String {
     format!("/panes/{pane}")
 }
 
+pub fn terminal_href(pane: &PaneId) -> String {
+    format!("/panes/{pane}?tab=terminal")
+}
+
 pub fn chat_href(chat: &SessionId) -> String {
     format!("/chats/{chat}")
 }

@@ -12,10 +12,20 @@ pub async fn list() -> Result<Vec<Ask>, ApiError> {
 }
 
 #[server(name = AnswerAsk, prefix = "/api/v1", endpoint = "asks/answer", input = Json)]
-pub async fn answer(ask: AskId, options: Option<Vec<usize>>, text: Option<String>) -> Result<Receipt, ApiError> {
+pub async fn answer(
+    ask: AskId,
+    options: Option<Vec<usize>>,
+    text: Option<String>,
+    reason: Option<String>,
+) -> Result<Receipt, ApiError> {
     let caller = super::caller()?;
-    let answer = perch_protocol::Answer::from_parts(options, text)?;
+    let answer = perch_protocol::Answer::from_parts(options, text, reason)?;
     Ok(caller.api.asks.answer(&caller.device, ask, answer).await?)
+}
+
+#[server(name = ReadPlan, prefix = "/api/v1", endpoint = "asks/plan", input = Json)]
+pub async fn plan(ask: AskId) -> Result<String, ApiError> {
+    Ok(super::api()?.asks.plan(&ask).await?)
 }
 
 #[server(prefix = "/api/v1", endpoint = "notices/dismiss", input = Json)]

@@ -2,7 +2,7 @@
 
 use leptos::prelude::*;
 use leptos::server_fn::codec::Json;
-use perch_protocol::{ConversationPage, EarlierSession};
+use perch_protocol::{ConversationPage, EarlierSession, InterruptedAgent};
 
 use super::ApiError;
 
@@ -14,4 +14,14 @@ pub async fn list(host: Option<String>, query: Option<String>) -> Result<Vec<Ear
 #[server(name = ReadHistory, prefix = "/api/v1", endpoint = "history/conversation", input = Json)]
 pub async fn conversation(id: String, before: Option<u64>) -> Result<ConversationPage, ApiError> {
     Ok(super::api()?.history.conversation(&id, before).await?)
+}
+
+#[server(name = ListInterrupted, prefix = "/api/v1", endpoint = "history/interrupted", input = Json)]
+pub async fn interrupted() -> Result<Vec<InterruptedAgent>, ApiError> {
+    Ok(super::api()?.history.interrupted())
+}
+
+#[server(name = DismissInterrupted, prefix = "/api/v1", endpoint = "history/dismiss", input = Json)]
+pub async fn dismiss(id: String) -> Result<(), ApiError> {
+    Ok(super::api()?.history.dismiss(&id).await?)
 }

@@ -12,6 +12,7 @@ pub mod launch;
 pub mod panes;
 pub mod sessions;
 pub mod settings;
+pub mod usage;
 
 use std::ops::Deref;
 

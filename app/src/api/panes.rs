@@ -4,7 +4,7 @@
 
 use leptos::prelude::*;
 use leptos::server_fn::codec::Json;
-use perch_protocol::{AskId, Card, ConversationPage, PaneId, PaneState, Receipt, ScreenView, Typed};
+use perch_protocol::{AskId, Card, ConversationPage, ModeKind, PaneId, PaneState, Receipt, ScreenView, Typed};
 
 use super::ApiError;
 
@@ -40,6 +40,28 @@ pub async fn keys(pane: PaneId, keys: Vec<String>, ask: Option<AskId>) -> Result
     Ok(caller.api.pane_input.press_keys(&caller.device, &pane, &keys, ask).await?)
 }
 
+#[server(prefix = "/api/v1", endpoint = "panes/continue", input = Json)]
+pub async fn continue_after_limit(pane: PaneId) -> Result<Receipt, ApiError> {
+    let caller = super::caller()?;
+    Ok(caller.api.pane_input.continue_after_limit(&caller.device, &pane).await?)
+}
+
+#[server(name = ListModes, prefix = "/api/v1", endpoint = "panes/modes", input = Json)]
+pub async fn modes(pane: PaneId) -> Result<Vec<ModeKind>, ApiError> {
+    Ok(super::api()?.panes.modes(&pane).await?)
+}
+
+#[server(prefix = "/api/v1", endpoint = "panes/switch_mode", input = Json)]
+pub async fn switch_mode(pane: PaneId, mode: ModeKind) -> Result<Receipt, ApiError> {
+    let caller = super::caller()?;
+    Ok(caller.api.pane_input.switch_mode(&caller.device, &pane, mode).await?)
+}
+
+#[server(name = CompleteForPane, prefix = "/api/v1", endpoint = "panes/complete", input = Json)]
+pub async fn complete(pane: PaneId, word: String) -> Result<Vec<String>, ApiError> {
+    Ok(super::api()?.panes.complete(&pane, &word).await?)
+}
+
 #[server(prefix = "/api/v1", endpoint = "panes/mute", input = Json)]
 pub async fn mute(pane: PaneId, muted: bool) -> Result<(), ApiError> {
     Ok(super::api()?.panes.mute(&pane, muted).await?)
@@ -48,6 +70,11 @@ pub async fn mute(pane: PaneId, muted: bool) -> Result<(), ApiError> {
 #[server(prefix = "/api/v1", endpoint = "panes/seen", input = Json)]
 pub async fn seen(pane: PaneId, #[server(default)] opened: bool) -> Result<(), ApiError> {
     Ok(super::api()?.panes.mark_seen(&pane, opened).await?)
+}
+
+#[server(name = DismissPane, prefix = "/api/v1", endpoint = "panes/dismiss", input = Json)]
+pub async fn dismiss(pane: PaneId) -> Result<(), ApiError> {
+    Ok(super::api()?.panes.dismiss(&pane).await?)
 }
 
 #[server(prefix = "/api/v1", endpoint = "panes/scrollback", input = Json)]

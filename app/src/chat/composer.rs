@@ -63,8 +63,10 @@ pub fn Composer() -> impl IntoView {
             {move || chat.outbox.messages.get().into_iter().map(|message| refused(chat, message)).collect_view()}
             <div class="attached">{move || chat.images.get().into_iter().map(|image| thumbnail(chat, image)).collect_view()}</div>
             <div class="entry">
-                <AttachButton on_files=Callback::new(move |files| _ = take(files)) />
-                <Field draft=chat.draft label="Message" placeholder="Message or /command" node active on_key=Callback::new(key_down) on_enter=Callback::new(move |()| send()) />
+                <div class="message-field">
+                    <AttachButton on_files=Callback::new(move |files| _ = take(files)) />
+                    <Field draft=chat.draft label="Message" placeholder="Message Perch, or /command" node active on_key=Callback::new(key_down) on_enter=Callback::new(move |()| send()) breaks_lines=true />
+                </div>
                 <Show when=move || chat.is_busy.get() && can_send()>
                     <button class="icon-button is-stop" aria-label="Steer the turn with this" title="Send now, to steer the turn" on:click=move |_| chat.submit(true)>{icon("arrive")}</button>
                 </Show>

@@ -2,6 +2,7 @@ use leptos::prelude::*;
 use perch_protocol::{ChatSetup, ChatStatus, dollars, short_count};
 
 use super::state::Chat;
+use crate::ui::icon;
 
 #[component]
 pub fn Footer() -> impl IntoView {
@@ -27,6 +28,7 @@ pub fn Footer() -> impl IntoView {
     };
     view! {
         <footer class="footer">
+            {move || status.read().as_ref().map(|status| mode_chip(chat, status))}
             <button title="Choose the model" on:click=move |_| chat.run("/model")><b>{move || model().unwrap_or_else(|| "No model".to_owned())}</b></button>
             {move || status.get().map(|status| figures(chat, status))}
             {segments}
@@ -35,23 +37,30 @@ pub fn Footer() -> impl IntoView {
     }
 }
 
+fn mode_chip(chat: Chat, status: &ChatStatus) -> AnyView {
+    let mode = status.mode.word();
+    view! {
+        <button class=format!("mode is-{mode}") title="Choose what the agent may do unasked" on:click=move |_| chat.run("/mode")>{mode}{icon("next")}</button>
+    }
+    .into_any()
+}
+
 fn figures(chat: Chat, status: ChatStatus) -> AnyView {
     let used = status.totals.context_tokens;
     let tokens = status.totals.usage.total();
-    let context = match status.context_window {
-        Some(window) => view! {
-            <span><progress class="meter" max=window value=used aria-hidden="true"></progress>{format!("{}/{}", short_count(used), short_count(window))}<span class="desktop-only">"ctx"</span></span>
+    let context = match status.context_window.and_then(|window| used.saturating_mul(100).checked_div(window)) {
+        Some(percent) => view! {
+            <span title=format!("{} tokens", short_count(used))><progress class="meter" max="100" value=percent aria-hidden="true"></progress>{format!("{percent}% context")}</span>
         }
         .into_any(),
-        None => (used > 0).then(|| view! { <span>{format!("{} ctx", short_count(used))}</span> }).into_any(),
+        None => (used > 0).then(|| view! { <span>{format!("{} context", short_count(used))}</span> }).into_any(),
     };
     view! {
         {status.reasoning.map(|level| view! { <button title="Choose the reasoning level" on:click=move |_| chat.run("/reasoning")>{level.word()}</button> })}
-        <button class=format!("mode-{}", status.mode) title="Choose what the agent may do unasked" on:click=move |_| chat.run("/mode")>{status.mode.word()}</button>
         {context}
-        {(tokens > 0).then(|| view! { <span>{format!("{} tok", short_count(tokens))}</span> })}
+        {(tokens > 0).then(|| view! { <span class="desktop-only">{format!("{} tokens", short_count(tokens))}</span> })}
         {status.totals.cost.map(|cost| view! { <span>{dollars(cost)}</span> })}
-        <span class="mono">{status.short_id}</span>
+        <span class="mono desktop-only" title="The id of this chat">{status.short_id}</span>
     }
     .into_any()
 }

@@ -1,9 +1,10 @@
 use leptos::prelude::*;
-use perch_protocol::{Switch, short_count};
+use perch_protocol::short_count;
 
 use super::state::{Chat, Sheet};
+use crate::panes::card::worded;
 use crate::routes::chat_href;
-use crate::ui::{back, icon};
+use crate::ui::{back, icon, perch_tile};
 
 #[component]
 pub fn Header() -> impl IntoView {
@@ -28,23 +29,23 @@ pub fn Header() -> impl IntoView {
             None => view! { <span class="meta clip">{format!("{} · {}", summary.agent, summary.cwd)}</span> }.into_any(),
         })
     };
-    let badge = move |switch: Switch, word: &'static str| {
-        let is_on = move || chat.preferences.is_on(switch);
-        view! {
-            <button class="badge" title=format!("/show {}", switch.words().1) aria-pressed=move || is_on().to_string() on:click=move |_| chat.preferences.set(switch, !untrack(is_on))>
-                {word}<span aria-hidden="true">{move || if is_on() { "✓" } else { "✗" }}</span>
-            </button>
+    let state = move || match chat.is_busy.get() {
+        _ if chat.id.read().as_ref().is_some_and(|id| chat.live.is_asked_by(id)) => {
+            Some(worded("is-needs", "needs", "Needs you".into_any()))
         }
+        true if transcript.thinking.read().is_empty() => Some(worded("", "running", "Working".into_any())),
+        true => Some(worded(
+            "",
+            "think",
+            format!("Thinking · {} tokens", short_count(transcript.thinking_tokens.get())).into_any(),
+        )),
+        false => None,
     };
     view! {
         <header class="bar">
             {back("/chats", "Back to chats")}
-            <div class="bar-title"><h2 class="clip">{title}</h2>{about}</div>
-            <Show when=move || !transcript.thinking.read().is_empty()>
-                <span class="badge is-thinking">{icon("think")}<span class="desktop-only">"thinking"</span>{move || short_count(transcript.thinking_tokens.get())}</span>
-            </Show>
-            {badge(Switch::ShowMemory, "mem")}
-            {badge(Switch::ShowTools, "tools")}
+            {perch_tile("tile")}
+            <div class="two-lines"><h2 class="clip">{title}</h2><span class="meta heading-facts">{about}{state}</span></div>
             <button class="icon-button" aria-label="Commands and switches" on:click=move |_| chat.sheet.set(Some(Sheet::Menu))>{icon("more")}</button>
         </header>
     }

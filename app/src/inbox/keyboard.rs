@@ -20,17 +20,19 @@ pub(super) fn listen(ids: Memo<Vec<AskId>>, current: Memo<Option<AskId>>, chosen
         let is_typing =
             target.is_some_and(|target| target.matches("textarea, input:not([type=checkbox])").unwrap_or(false));
         // A held digit must not answer one ask after another.
-        if is_typing || event.repeat() || event.ctrl_key() || event.meta_key() || event.alt_key() {
+        let is_behind_a_sheet = document().query_selector("dialog[open]").is_ok_and(|open| open.is_some());
+        if is_typing || is_behind_a_sheet || event.repeat() || event.ctrl_key() || event.meta_key() || event.alt_key() {
             return;
         }
         match event.key().parse().unwrap_or('\0') {
             'j' => step(1),
             'k' => step(-1),
             'o' => _ = in_current(".ask-source").map(|link| link.click()),
-            'r' => _ = in_current("textarea, [type=password]").map(|field| field.focus()),
-            digit @ '1'..='9' => {
-                _ = in_current(&format!("[name=option][value='{}']", digit as u8 - b'1')).map(|option| option.click())
+            'r' => {
+                _ = in_current("textarea, [type=password], [data-reply]:not([hidden])")
+                    .map(|field| (field.focus(), field.click()))
             }
+            digit @ '1'..='9' => _ = in_current(&format!("[data-key='{digit}']")).map(|option| option.click()),
             _ => return,
         }
         event.prevent_default();

@@ -4,7 +4,7 @@ use perch_protocol::Notice;
 
 use crate::api;
 use crate::state::use_live;
-use crate::ui::{age, icon};
+use crate::ui::{age, icon, section_title};
 
 /// Up to this many notices are quick to dismiss one by one, so they get no button that dismisses them all.
 const FEW: usize = 5;
@@ -12,8 +12,10 @@ const FEW: usize = 5;
 #[component]
 pub fn Notices() -> impl IntoView {
     let live = use_live();
-    let notices = Memo::new(move |_| live.inbox.read().notices.clone());
-    let row = move |Notice { id, at, text }| {
+    let notices = Memo::new(move |_| {
+        live.inbox.read().notices.iter().filter(|notice| !notice.is_failure).cloned().collect::<Vec<_>>()
+    });
+    let row = move |Notice { id, at, text, .. }| {
         let dismiss = move |_| spawn_local(async move { _ = api::asks::dismiss_notice(id, false).await });
         view! {
             <li class="row is-tall">
@@ -26,7 +28,7 @@ pub fn Notices() -> impl IntoView {
     };
     view! {
         <Show when=move || !notices.read().is_empty()>
-            <h2 class="section-title">"Notices "<span class="meta">{move || notices.read().len()}</span></h2>
+            {section_title("", "Notices", Signal::derive(move || notices.read().len()))}
             <ul class="card rows"><For each=move || notices.get() key=|notice| notice.id children=row /></ul>
             <Show when=move || { notices.read().len() > FEW }><DismissAll notices /></Show>
         </Show>
@@ -56,19 +58,5 @@ fn DismissAll(notices: Memo<Vec<Notice>>) -> impl IntoView {
                 <button class="button is-quiet" on:click=begin>"Dismiss all"</button>
             </Show>
         </div>
-    }
-}
-
-#[component]
-pub fn SetupLink() -> impl IntoView {
-    let inbox = use_live().inbox;
-    view! {
-        <Show when=move || inbox.read().suggest_setup>
-            <a class="card row is-tall setup-link" href="/settings/setup">
-                {icon("phone")}
-                <span class="grow"><b>"Get Perch onto your phone"</b><span class="meta">"A checklist of about ten minutes"</span></span>
-                {icon("next")}
-            </a>
-        </Show>
     }
 }

@@ -1,174 +1,146 @@
-//! A pane's card, and the parts of it that other views show too.
-
-use std::time::Duration;
+//! How a pane is named, and how its state is shown, wherever it appears.
 
 use leptos::prelude::*;
-use perch_protocol::{
-    Card, Details, ModeKind, PaneState, ReadBy, Task, TaskStatus, WaitingOn, WorkOutcome, format_duration, plural,
-};
+use perch_protocol::{Card, ModeKind, PaneId, PaneState, TaskStatus, Timestamp, WorkOutcome, plural};
 
-use crate::ui::{age, icon, tile};
+use crate::routes::pane_href;
+use crate::state::use_live;
+use crate::ui::{age, icon, moment, tile, two_lines};
 
-/// A card with more tasks shows only those around the current one.
-const TASKS_ON_A_CARD: usize = 5;
-
-/// Returns whether one line says enough about this card.
-pub fn is_compact(card: &Card) -> bool {
-    card.muted || card.state == PaneState::Idle && card.failure().is_none() && card.outcome != Some(WorkOutcome::Failed)
+/// Where a row stands, which decides how much it has to say of its place.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Place {
+    Anywhere,
+    UnderItsProject,
 }
 
-pub fn full(card: &Card) -> AnyView {
-    let ask = card.ask.as_ref().map(|ask| {
-        view! { <div class="pane-ask"><span class="clip grow">{ask.prompt.clone()}</span>{(!card.lost).then(|| ("Answer", icon("next")))}</div> }
-    });
-    let at_work = card.ask.is_none();
+pub fn row(id: PaneId, place: Place, is_current: Signal<bool>) -> AnyView {
+    let address = pane_href(&id);
+    let card = use_live().card(move || Some(id.clone()));
+    let is = move |test: fn(&Card) -> bool| move || card.read().as_deref().is_some_and(test);
+    let inside = move || {
+        let card = card.get()?;
+        let mut facts = place_of(&card, place);
+        if place == Place::UnderItsProject {
+            facts.extend(remark(&card));
+        }
+        Some((two_lines(mark(&card), &card.task, joined(facts)), stops_asking(&card), status(&card)))
+    };
     view! {
-        <div class="pane-head">
-            {mark(card)}<b class="clip">{card.label.clone()}</b>{host(card)}{mode(&card.details)}<span class="grow"></span>{state(card)}
-        </div>
-        <h3 class="pane-headline">{card.headline.clone()}</h3>
-        {at_work.then(|| (subline(card), chips(&card.details), tasks(&card.details.tasks, TASKS_ON_A_CARD)))}
-        {card.reader_note.as_ref().and_then(|note| note.read_at).map(|at| view! { <p class="pane-stale meta">{icon("clock")}"Last read: "{age(at)}</p> })}
-        {ask}
+        <li>
+            <a
+                class="row pane-row"
+                class:is-needs=is(|card| card.needs_user() && !card.asks_in_prose() && !card.muted)
+                class:is-lost=is(|card| card.lost)
+                href=address
+                aria-current=move || is_current.get().then_some("true")
+                data-label=move || card.read().as_ref().map(|card| card.label.clone())
+            >
+                {inside}
+            </a>
+        </li>
     }
     .into_any()
 }
 
-pub fn compact(card: &Card) -> AnyView {
-    let sign = match card.state {
-        _ if card.lost => {
-            Some(view! { <span class="state" role="img" aria-label="Out of reach">{icon("refused")}</span> })
-        }
-        _ if card.muted => Some(view! { <span class="state" role="img" aria-label="Muted">{icon("muted")}</span> }),
-        PaneState::Idle => None,
-        PaneState::Running => {
-            Some(view! { <span class="state" role="img" aria-label="Running">{icon("running")}</span> })
-        }
-        PaneState::Waiting => {
-            Some(view! { <span class="state" role="img" aria-label="Waiting">{icon("clock")}</span> })
-        }
-    };
+pub fn name(card: &Card) -> AnyView {
+    two_lines(mark(card), &card.task, joined(place_of(card, Place::Anywhere)))
+}
+
+/// Names the pane at the top of a page.
+pub fn heading(card: &Card) -> AnyView {
+    let (class, sign, words) = standing(card);
     view! {
         {mark(card)}
-        <span class="row-text"><b class="clip">{card.label.clone()}</b>{host(card)}<span class="meta clip">{card.headline.clone()}</span></span>
-        {sign}
-        <span class="meta">{age(card.since)}</span>
+        <div class="two-lines">
+            <h2 class="clip">{card.task.clone()}</h2>
+            <span class="meta heading-facts"><span class="clip">{joined(place_of(card, Place::Anywhere))}</span>{worded(class, sign, words.into_any())}</span>
+        </div>
     }
     .into_any()
 }
 
-pub fn mark(card: &Card) -> AnyView {
-    tile("tile is-small", &card.tool_mark, &card.tool_name)
+fn mark(card: &Card) -> AnyView {
+    tile("tile", &card.tool_mark, &card.tool_name)
 }
 
-pub fn state(card: &Card) -> AnyView {
-    let plain =
-        |class: &'static str, name, text: String| view! { <span class=class>{icon(name)}{text}</span> }.into_any();
-    match (card.state, card.waiting_on, card.failure()) {
-        _ if card.lost => lost(),
-        (_, Some(WaitingOn::User), _) => needs_you(card.since),
-        (PaneState::Waiting, ..) => {
-            view! { <span class="state">{icon("clock")}"Waiting "{age(card.since)}</span> }.into_any()
-        }
-        (PaneState::Running, ..) => plain("state", "running", "Running".into()),
-        (_, _, Some(status)) => plain("state is-failed", "failed", format!("Exit {status}")),
-        _ if card.outcome == Some(WorkOutcome::Failed) => plain("state is-failed", "failed", "Failed".into()),
-        _ if card.dead => plain("state", "stop", "Ended".into()),
-        _ => plain("state", outcome_sign(card).0, "Idle".into()),
+fn joined(facts: Vec<AnyView>) -> AnyView {
+    facts.into_iter().map(|fact| view! { <span class="fact">{fact}</span> }).collect_view().into_any()
+}
+
+fn place_of(card: &Card, place: Place) -> Vec<AnyView> {
+    let project = (place == Place::Anywhere).then_some(&card.project);
+    // A name that somebody gave its window tells two panes with the same task apart.
+    let said = [Some(&card.tool), Some(&card.tool_name), Some(&card.project), card.branch.as_ref()];
+    let label = Some(&card.label).filter(|label| !card.task.starts_with(*label) && !said.contains(&Some(*label)));
+    let words = [label, project, card.branch.as_ref()].into_iter().flatten().filter(|word| !word.is_empty());
+    let host = card.host.clone().map(|host| view! { <span class="host">{icon("host")}{host}</span> }.into_any());
+    host.into_iter().chain(words.map(|word| word.clone().into_any())).collect()
+}
+
+/// Gives the one thing that is most worth knowing beside its name.
+fn remark(card: &Card) -> Option<AnyView> {
+    if let Some(lifts_at) = card.limit_lifts_at {
+        return Some(("Resets ", moment(lifts_at)).into_any());
     }
-}
-
-/// Gives the icon and the words for how a pane's work has ended. Only evidence of success earns a tick.
-pub fn outcome_sign(card: &Card) -> (&'static str, &'static str) {
-    match card.outcome {
-        Some(WorkOutcome::Done) => ("done", "Done: "),
-        Some(WorkOutcome::Failed) => ("failed", "Failed: "),
-        Some(WorkOutcome::Stopped) => ("stop", "Stopped: "),
-        None => ("todo", "At rest: "),
-    }
-}
-
-pub fn host(card: &Card) -> Option<AnyView> {
-    Some(view! { <span class="host">{icon("host")}{card.host.clone()?}</span> }.into_any())
-}
-
-pub fn lost() -> AnyView {
-    view! { <span class="state">{icon("refused")}"Out of reach"</span> }.into_any()
-}
-
-pub fn needs_you(since: perch_protocol::Timestamp) -> AnyView {
-    view! { <span class="state is-needs">{icon("needs")}<span class="hidden-label">"Needs you: "</span>{age(since)}</span> }.into_any()
-}
-
-pub fn mode(details: &Details) -> Option<AnyView> {
-    let (class, name, text) = match details.mode.as_ref()?.kind {
-        ModeKind::Normal => return None,
-        ModeKind::Plan => ("mode is-plan", "plan", "Plan"),
-        ModeKind::AcceptEdits => ("mode is-edits", "edit", "Accept edits"),
-        ModeKind::Bypass => ("mode is-bypass", "warn", "Bypass"),
+    let tasks = &card.details.tasks;
+    let done = tasks.iter().filter(|task| task.status == TaskStatus::Done).count();
+    let words = match &card.ask {
+        _ if card.asks_in_prose() => "Asked a question".to_owned(),
+        Some(ask) => ask.prompt.clone(),
+        None if card.has_failed() => card.details.last_message.as_ref()?.lines().next_back()?.to_owned(),
+        None if card.serves => "Server".to_owned(),
+        None if done < tasks.len() => format!("{done} of {}", plural(tasks.len(), "task")),
+        None if card.headline.starts_with(&card.task) => card.details.verb.clone()?,
+        None => card.headline.clone(),
     };
-    Some(view! { <span class=class>{icon(name)}{text}</span> }.into_any())
+    Some(words.into_any())
 }
 
-/// Shows the verb, the elapsed time and the tokens. For a shell, it shows the command and how long it ran.
-pub fn subline(card: &Card) -> Option<AnyView> {
-    let details = &card.details;
-    let command = card.command.as_ref();
-    let named_command = command.filter(|command| card.read_by != ReadBy::Shape && !command.text.is_empty());
-    let lead = details.verb.clone().or_else(|| named_command.map(|command| command.text.clone()));
-    let rest = [
-        details.elapsed.clone(),
-        details.tokens.as_ref().map(|tokens| format!("{tokens} tokens")),
-        command
-            .and_then(|command| command.ran_secs)
-            .map(|secs| format!("ran {}", format_duration(Duration::from_secs(secs)))),
-        command.and_then(|command| command.exit_status).filter(|status| *status == 0).map(|_| "exit 0".to_owned()),
-    ];
-    let rest = rest.into_iter().flatten().collect::<Vec<_>>().join(" · ");
-    let rest = if lead.is_some() && !rest.is_empty() { format!(" · {rest}") } else { rest };
-    (lead.is_some() || !rest.is_empty())
-        .then(|| view! { <p class="pane-subline clip"><b>{lead}</b>{rest}</p> }.into_any())
+fn stops_asking(card: &Card) -> Option<AnyView> {
+    card.details.mode.as_ref().filter(|mode| mode.kind == ModeKind::Bypass)?;
+    Some(view! { <span class="mode is-bypass" role="img" aria-label="Asks for no permission" title="Asks for no permission">{icon("warn")}</span> }.into_any())
 }
 
-pub fn chips(details: &Details) -> Option<AnyView> {
-    let chip = |text: String| view! { <li>{text}</li> }.into_any();
-    let context = details.context_used.map(|used| {
-        view! { <li><progress class="meter" max="100" value=used aria-hidden="true"></progress>{format!("{used}% ctx")}</li> }.into_any()
-    });
-    let agents = (!details.subagents.is_empty()).then(|| plural(details.subagents.len(), "agent"));
-    let chips: Vec<AnyView> =
-        [details.model.clone().map(chip), context, details.cost.clone().map(chip), agents.map(chip)]
-            .into_iter()
-            .flatten()
-            .collect();
-    (!chips.is_empty()).then(|| view! { <ul class="chips">{chips}</ul> }.into_any())
+/// Gives the class, the sign and the words of its state. Only evidence of success earns a tick.
+fn standing(card: &Card) -> (&'static str, &'static str, String) {
+    let (class, sign, words) = match (card.state, card.outcome) {
+        _ if card.lost => ("", "refused", "Out of reach"),
+        _ if card.asks_in_prose() => ("", "question", "Asked"),
+        _ if card.needs_user() => ("is-needs", "needs", "Needs you"),
+        (PaneState::Waiting, _) => ("", "clock", "Waiting"),
+        (PaneState::Running, _) if card.serves => ("", "live", "Serving"),
+        (PaneState::Running, _) => ("", "running", "Working"),
+        _ if card.limit_lifts_at.is_some() => ("is-failed", "failed", "Limit"),
+        (_, Some(WorkOutcome::Failed)) => ("is-failed", "failed", "Failed"),
+        (_, Some(WorkOutcome::Done)) => ("", "done", "Finished"),
+        (_, Some(WorkOutcome::Stopped)) => ("", "stop", "Stopped"),
+        (_, None) if card.dead => ("", "stop", "Ended"),
+        (_, None) => ("", "todo", "At rest"),
+    };
+    let exit = card.failure().filter(|_| words == "Failed");
+    (class, sign, exit.map_or_else(|| words.to_owned(), |status| format!("Exit {status}")))
 }
 
-pub fn tasks(tasks: &[Task], at_most: usize) -> Option<AnyView> {
-    let is_done = |task: &Task| task.status == TaskStatus::Done;
-    let next = tasks.iter().position(|task| !is_done(task)).unwrap_or(tasks.len());
-    let skipped = next.saturating_sub(2).min(tasks.len().saturating_sub(at_most));
-    let steps = tasks.iter().skip(skipped).take(at_most).map(|task| {
-        let (name, spoken) = match task.status {
-            TaskStatus::Done => ("done", "Done: "),
-            TaskStatus::Doing => ("running", "Now: "),
-            TaskStatus::Todo => ("todo", "To do: "),
-        };
-        view! {
-            <li class:is-done=is_done(task) aria-current=(task.status == TaskStatus::Doing).then_some("step")>
-                {icon(name)}<span class="hidden-label">{spoken}</span>{task.text.clone()}
-            </li>
-        }
-    });
-    let segments = tasks.iter().map(|task| view! { <i class:is-done=is_done(task)></i> });
-    let progress = format!("{} of {}", tasks.iter().filter(|task| is_done(task)).count(), plural(tasks.len(), "task"));
-    (!tasks.is_empty()).then(|| {
-        view! {
-            <div class="tasks">
-                <div class="tasks-head">{progress}<span class="segments" aria-hidden="true">{segments.collect_view()}</span></div>
-                <ol class="steps">{steps.collect_view()}</ol>
-            </div>
-        }
-        .into_any()
-    })
+/// Shows its state as a sign with its age. A failure is also spelled out.
+pub fn status(card: &Card) -> AnyView {
+    let (class, sign, words) = standing(card);
+    match class {
+        _ if card.lost => worded(class, sign, words.into_any()),
+        _ if card.muted => timed("", "muted", format!("Muted, {words}"), card.since),
+        "is-failed" => worded(class, sign, (words, " · ", age(card.since)).into_any()),
+        _ => timed(class, sign, words, card.since),
+    }
+}
+
+pub fn needs_you(since: Timestamp) -> AnyView {
+    timed("is-needs", "needs", "Needs you".to_owned(), since)
+}
+
+fn timed(class: &'static str, sign: &'static str, spoken: String, since: Timestamp) -> AnyView {
+    worded(class, sign, view! { <span class="hidden-label">{spoken}": "</span>{age(since)} }.into_any())
+}
+
+pub fn worded(class: &'static str, sign: &'static str, words: AnyView) -> AnyView {
+    view! { <span class=format!("state {class}")>{icon(sign)}<span>{words}</span></span> }.into_any()
 }

@@ -1,18 +1,23 @@
 //! The Conversation tab: what an agent in a pane has said and done, from its own record.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use leptos::prelude::*;
 use leptos::task::spawn_local;
-use perch_protocol::{Card, PaneState};
+use perch_protocol::{Card, Key, PaneState};
 
+use super::keys::Keyboard;
+use super::work;
 use crate::api;
 use crate::rows::{self, RowContext};
 use crate::state::{ShownConversation, use_live};
 use crate::ui::{Empty, StickToEnd, icon, loading, problem};
 
+const BETWEEN_STOPS: Duration = Duration::from_millis(1200);
+
 #[component]
-pub fn ConversationTab(card: Signal<Arc<Card>>) -> impl IntoView {
+pub fn ConversationTab(card: Signal<Arc<Card>>, keyboard: Keyboard) -> impl IntoView {
     let live = use_live();
     let state = live.conversation;
     let pane = card.read_untracked().id.clone();
@@ -34,28 +39,37 @@ pub fn ConversationTab(card: Signal<Arc<Card>>) -> impl IntoView {
         });
     };
     let is_running = Memo::new(move |_| card.read().state == PaneState::Running);
+    let subagents = Memo::new(move |_| card.read().details.subagents.clone());
+    let doing = move || {
+        let details = &card.read().details;
+        let verb = details.verb.as_deref().unwrap_or("Working");
+        details.elapsed.as_ref().map_or_else(|| verb.to_owned(), |elapsed| format!("{verb} · {elapsed}"))
+    };
+    // An agent takes a second Escape as the wish to rewind.
+    let has_stopped = RwSignal::new(false);
+    let stop = move |_| {
+        has_stopped.set(true);
+        set_timeout(move || _ = has_stopped.try_set(false), BETWEEN_STOPS);
+        keyboard.press(&[Key::Escape]);
+    };
     let follow = Callback::new(move |()| {
         state.rows.track();
-        is_running.track();
+        card.track();
     });
     let status = move || {
         match state.shown.get() {
-        ShownConversation::Loading if live.is_offline() => problem("Perch cannot be reached."),
-        ShownConversation::Loading => loading("the conversation"),
-        ShownConversation::Missing => view! {
-            <Empty title="No conversation found">
-                <p>"Perch cannot tell for certain which of this agent's sessions runs here, so it reads the screen. It looks again as the agent works."</p>
-            </Empty>
+            ShownConversation::Loading if live.is_offline() => problem("Perch cannot be reached."),
+            // A pane that has lost its conversation gets its History tab in a moment.
+            ShownConversation::Loading | ShownConversation::Missing => loading("the conversation"),
+            ShownConversation::Present { more: true } => {
+                view! { <button class="button is-quiet earlier" on:click=show_earlier>"Show earlier"</button> }
+                    .into_any()
+            }
+            ShownConversation::Present { .. } if state.rows.read().is_empty() => {
+                view! { <Empty title="Nothing has been said yet" /> }.into_any()
+            }
+            ShownConversation::Present { .. } => ().into_any(),
         }
-        .into_any(),
-        ShownConversation::Present { more: true } => {
-            view! { <button class="button is-quiet earlier" on:click=show_earlier>"Show earlier"</button> }.into_any()
-        }
-        ShownConversation::Present { .. } if state.rows.read().is_empty() => {
-            view! { <Empty title="Nothing has been said yet" /> }.into_any()
-        }
-        ShownConversation::Present { .. } => ().into_any(),
-    }
     };
     view! {
         <StickToEnd class="scroll pane-conversation" label="Conversation" follow>
@@ -63,7 +77,13 @@ pub fn ConversationTab(card: Signal<Arc<Card>>) -> impl IntoView {
                 {status}
                 {move || failure.get().map(problem)}
                 <For each=move || state.rows.get() key=|(key, _)| *key children=move |(_, row)| rows::if_shown(context, row) />
-                <Show when=move || is_running.get()><p class="state" role="status">{icon("running")}"Working"</p></Show>
+                {move || work::subagents(&subagents.read())}
+                <Show when=move || is_running.get()>
+                    <div class="ask-line">
+                        <p class="state grow">{icon("running")}<span class="clip">{doing}</span></p>
+                        <button class="button" disabled=move || keyboard.is_off() || has_stopped.get() on:click=stop>{icon("stop")}"Stop"</button>
+                    </div>
+                </Show>
             </div>
         </StickToEnd>
     }

@@ -4,17 +4,30 @@ use std::sync::Arc;
 
 use leptos::prelude::*;
 use leptos_router::hooks::use_navigate;
-use perch_protocol::{ConversationPage, EarlierSession, Row};
+use perch_protocol::{ConversationPage, EarlierSession, Row, Timestamp};
 
 use crate::api;
 use crate::hosts::OWN_HOST;
 use crate::routes::pane_href;
 use crate::rows::{self, RowContext};
 use crate::state::use_live;
-use crate::ui::{Dialog, Empty, Fetched, Status, StickToEnd, age, icon, select_input, tile};
+use crate::ui::{Dialog, Empty, Fetched, Status, StickToEnd, ago, icon, select_input, tile, two_lines};
 
 #[component]
 pub fn Earlier(on_close: Callback<()>) -> impl IntoView {
+    let live = use_live();
+    let navigate = use_navigate();
+    let status = Status::default();
+    let resume = Callback::new(move |id: String| {
+        let navigate = navigate.clone();
+        status.attempt(async move {
+            let pane = api::launch::create(None, None, None, None, None, None, Some(id)).await?.id;
+            if on_close.try_run(()).is_some() {
+                navigate(&pane_href(&pane), Default::default());
+            }
+            Ok(String::new())
+        });
+    });
     let host_name = RwSignal::new(OWN_HOST.to_owned());
     let query = RwSignal::new(String::new());
     let opened = RwSignal::new(None::<EarlierSession>);
@@ -27,18 +40,24 @@ pub fn Earlier(on_close: Callback<()>) -> impl IntoView {
         sessions.clear();
     });
 
-    let names: Vec<String> = use_live().hosts.read_untracked().iter().map(|host| host.name.clone()).collect();
+    let names: Vec<String> = live.hosts.read_untracked().iter().map(|host| host.name.clone()).collect();
     let hosts =
         (!names.is_empty()).then(|| select_input("Host", [vec![OWN_HOST.to_owned()], names].concat(), host_name));
     let list = sessions.view("the sessions", move |sessions| match sessions.is_empty() {
         true if query.read().trim().is_empty() => view! {
-            <Empty title="No earlier sessions"><p>"Those of Claude Code, Codex, Gemini CLI and pi are listed here."</p></Empty>
+            <Empty title="No earlier sessions"><p>"Those of Claude Code, Codex, Gemini CLI, opencode and pi are listed here."</p></Empty>
         }
         .into_any(),
         true => view! { <Empty title="No session matches" /> }.into_any(),
         false => {
-            let rows = sessions.iter().map(|session| session_row(session, opened));
-            view! { <ul class="card rows" aria-label="Sessions">{rows.collect_view()}</ul> }.into_any()
+            let now = live.now.get_untracked();
+            let group = |sessions: &[EarlierSession]| {
+                let title = period_of(sessions[0].at, now);
+                let rows = sessions.iter().map(|session| session_row(session, opened, resume, status)).collect_view();
+                view! { <h3 class="section-title">{title}</h3><ul class="card rows" aria-label=title>{rows}</ul> }
+            };
+            let groups = sessions.chunk_by(|one, next| period_of(one.at, now) == period_of(next.at, now)).map(group);
+            view! { <div role="group" aria-label="Sessions">{groups.collect_view()}</div> }.into_any()
         }
     });
     let on_back = Callback::new(move |()| opened.set(None));
@@ -48,32 +67,54 @@ pub fn Earlier(on_close: Callback<()>) -> impl IntoView {
                 {hosts}
                 <search><label class="field">
                     {icon("search")}
-                    <input type="search" aria-label="Search sessions" placeholder="First prompt, folder or agent" bind:value=query />
+                    <input type="search" aria-label="Search sessions" placeholder="Search titles and messages" bind:value=query />
                 </label></search>
+                {move || opened.read().is_none().then(|| status.view())}
                 {list}
             </div>
-            {move || opened.get().map(|session| view! { <Session session on_back on_close /> })}
+            {move || opened.get().map(|session| view! { <Session session on_back resume status /> })}
         </Dialog>
     }
 }
 
-fn session_row(session: &EarlierSession, opened: RwSignal<Option<EarlierSession>>) -> AnyView {
-    let own = session.clone();
+fn period_of(at: Timestamp, now: Timestamp) -> &'static str {
+    match now.since(at).as_secs() / 86_400 {
+        0 => "Past day",
+        1..7 => "Past week",
+        7..30 => "Past month",
+        _ => "Older",
+    }
+}
+
+fn session_row(
+    session: &EarlierSession,
+    opened: RwSignal<Option<EarlierSession>>,
+    resume: Callback<String>,
+    status: Status,
+) -> AnyView {
+    let live = use_live();
+    let (own, id) = (session.clone(), session.id.clone());
+    let about = (session.folder.clone(), " · ", ago(session.at)).into_any();
+    let action = match session.live {
+        true => view! { <span class="meta">"Open"</span> }.into_any(),
+        false => view! {
+            <button class="button" aria-label=format!("Resume {}", session.title) disabled=move || status.is_working() || live.is_offline() on:click=move |_| resume.run(id.clone())>"Resume"</button>
+        }
+        .into_any(),
+    };
     view! {
-        <li><button class="row" on:click=move |_| opened.set(Some(own.clone()))>
-            {tile("tile", &session.tool_mark, &session.tool_name)}
-            <span class="earlier-text"><b class="clip">{session.title.clone()}</b><span class="meta clip">{session.folder.clone()}</span></span>
-            <span class="meta">{if session.live { "Open".into_any() } else { age(session.at).into_any() }}</span>
-        </button></li>
+        <li class="earlier-row">
+            <button class="row" on:click=move |_| opened.set(Some(own.clone()))>{two_lines(tile("tile", &session.tool_mark, &session.tool_name), &session.title, about)}</button>
+            {action}
+            {session.excerpt.clone().map(|excerpt| view! { <p class="meta excerpt">{excerpt}</p> })}
+        </li>
     }
     .into_any()
 }
 
 #[component]
-fn Session(session: EarlierSession, on_back: Callback<()>, on_close: Callback<()>) -> impl IntoView {
+fn Session(session: EarlierSession, on_back: Callback<()>, resume: Callback<String>, status: Status) -> impl IntoView {
     let live = use_live();
-    let navigate = use_navigate();
-    let status = Status::default();
     let id = StoredValue::new(session.id);
     let latest = Fetched::new(move || api::history::conversation(id.get_value(), None));
     // These are the pages before the latest, the earliest first.
@@ -89,17 +130,6 @@ fn Session(session: EarlierSession, on_back: Callback<()>, on_close: Callback<()
             let page = fetching.await?;
             crate::device::keep_place();
             earlier.try_update(|pages| pages.insert(0, page));
-            Ok(String::new())
-        });
-    };
-    let resume = move |_| {
-        let navigate = navigate.clone();
-        let creating = api::launch::create(None, None, None, None, None, None, Some(id.get_value()));
-        status.attempt(async move {
-            let pane = creating.await?.id;
-            if on_close.try_run(()).is_some() {
-                navigate(&pane_href(&pane), Default::default());
-            }
             Ok(String::new())
         });
     };
@@ -122,7 +152,7 @@ fn Session(session: EarlierSession, on_back: Callback<()>, on_close: Callback<()
         {session.live.then(|| view! { <p class="meta">"An agent has this session open, so it cannot be resumed."</p> })}
         <div class="actions">
             <button class="button" on:click=move |_| on_back.run(())>"All sessions"</button>
-            <button class="button is-primary" disabled=move || session.live || cannot_act() on:click=resume>"Resume"</button>
+            <button class="button is-primary" disabled=move || session.live || cannot_act() on:click=move |_| resume.run(id.get_value())>"Resume"</button>
         </div>
     }
 }

@@ -1,13 +1,50 @@
-//! A pane's activity log and its timeline of finished turns.
+//! The History tab of a pane without a conversation: what it is at, its activity log and its finished turns.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use leptos::prelude::*;
-use perch_protocol::{ActivityKind, Note, NoteBody, Timestamp, format_duration, plural};
+use perch_protocol::{
+    ActivityKind, Card, Note, NoteBody, RecordStatus, Timestamp, WorkOutcome, format_duration, plural,
+};
 
+use super::work;
 use crate::browser::clock;
 use crate::state::use_live;
 use crate::ui::{StickToEnd, icon, loading};
+
+#[component]
+pub fn HistoryTab(card: Signal<Arc<Card>>) -> impl IntoView {
+    let notes = use_live().notes;
+    let is_agent = Memo::new(move |_| card.read().is_agent());
+    view! {
+        {move || present(&card.read())}
+        <h3 class="section-title">"Activity"</h3>
+        <Activity />
+        <Show when=move || is_agent.get()>
+            <h3 class="section-title">"Turns"</h3>
+            {move || notes.read().as_deref().map_or_else(|| loading("the turns"), timeline)}
+        </Show>
+    }
+}
+
+fn present(card: &Card) -> AnyView {
+    let not_found = (card.record == Some(RecordStatus::NotFound)).then_some(
+        "Perch has found no conversation that is this agent's for certain, so it reads the screen. It looks again as the agent works.",
+    );
+    let remarks = [not_found, card.reader_note.as_ref().map(|note| note.reason.as_str())];
+    let remarks = remarks.into_iter().flatten().map(|remark| view! { <p class="meta">{remark.to_owned()}</p> });
+    view! {
+        <div class="present">
+            <h3>{card.headline.clone()}</h3>
+            {remarks.collect_view()}
+            {card.details.last_message.clone().map(|message| view! { <p class="last-message">{message}</p> })}
+            {work::tasks(&card.details.tasks)}
+            {work::subagents(&card.details.subagents)}
+        </div>
+    }
+    .into_any()
+}
 
 #[component]
 pub fn Activity() -> impl IntoView {
@@ -47,21 +84,21 @@ fn activity(notes: &[Note]) -> AnyView {
     view! { {folds}<ol class="feed">{latest}</ol> }.into_any()
 }
 
-#[component]
-pub fn Timeline() -> impl IntoView {
-    let notes = use_live().notes;
-    move || notes.read().as_deref().map_or_else(|| loading("the timeline"), timeline)
-}
-
 fn timeline(notes: &[Note]) -> AnyView {
     let turns = notes.iter().rev().filter_map(|note| {
-        let NoteBody::Turn { text, verb, secs, tokens } = &note.body else { return None };
+        let NoteBody::Turn { text, verb, secs, tokens, outcome } = &note.body else { return None };
         let facts = [
             verb.clone(),
             Some(format_duration(Duration::from_secs(*secs))),
             tokens.as_ref().map(|tokens| format!("{tokens} tokens")),
         ];
-        Some(entry("done", text, Some(facts.into_iter().flatten().collect::<Vec<_>>().join(" · ")), note.at))
+        let sign = match outcome {
+            Some(WorkOutcome::Done) => "done",
+            Some(WorkOutcome::Failed) => "failed",
+            Some(WorkOutcome::Stopped) => "stop",
+            None => "todo",
+        };
+        Some(entry(sign, text, Some(facts.into_iter().flatten().collect::<Vec<_>>().join(" · ")), note.at))
     });
     match turns.collect::<Vec<_>>() {
         turns if turns.is_empty() => view! { <p class="meta">"No agent has finished a turn here yet."</p> }.into_any(),
@@ -78,7 +115,7 @@ fn entry(icon_name: &'static str, text: &str, facts: Option<String>, at: Timesta
 
 fn icon_name(kind: ActivityKind) -> &'static str {
     match kind {
-        ActivityKind::Step => "done",
+        ActivityKind::Step => "arrive",
         ActivityKind::Message => "chat",
         ActivityKind::Asked => "bell",
         ActivityKind::Command => "shell",

@@ -1,45 +1,49 @@
+//! The list of panes by project, between the usage and the way to earlier sessions.
+
+use std::collections::BTreeMap;
+
 use leptos::html::Input;
 use leptos::prelude::*;
-use perch_protocol::{Card, PaneId, PaneState, ReaderUsage, TmuxStatus, plural, short_count};
+use perch_protocol::{Card, PaneId, PaneState, TmuxStatus};
 
-use super::card;
+use super::card::{self, Place};
 use super::earlier::Earlier;
 use super::new::NewPane;
+use super::usage::UsageStrip;
 use crate::hosts;
-use crate::routes::pane_href;
 use crate::state::use_live;
 use crate::ui::{Empty, icon, loading, problem};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Group {
+/// A phone has room for this many rows, and so folds none of them away.
+const FEW: usize = 8;
+
+/// Within a project, panes are in this order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Rank {
     NeedsYou,
-    Waiting,
-    Running,
-    Idle,
-    Muted,
+    Failed,
+    Question,
+    Working,
+    Server,
+    AtRest,
 }
 
-impl Group {
-    const ALL: [(Self, &str); 5] = [
-        (Self::NeedsYou, "Needs you"),
-        (Self::Waiting, "Waiting on something else"),
-        (Self::Running, "Running"),
-        (Self::Idle, "Idle"),
-        (Self::Muted, "Muted"),
-    ];
-
+impl Rank {
     fn of(card: &Card) -> Self {
         match card.state {
-            _ if card.muted => Self::Muted,
+            _ if card.muted => Self::AtRest,
+            _ if card.asks_in_prose() => Self::Question,
             _ if card.needs_user() => Self::NeedsYou,
-            PaneState::Waiting => Self::Waiting,
-            PaneState::Running => Self::Running,
-            PaneState::Idle => Self::Idle,
+            _ if card.has_failed() => Self::Failed,
+            PaneState::Idle => Self::AtRest,
+            _ if card.serves => Self::Server,
+            _ => Self::Working,
         }
     }
 }
 
 type Filter = (&'static str, fn(&Card) -> bool);
+type Projects = BTreeMap<String, Vec<(Rank, PaneId)>>;
 
 const FILTERS: [Filter; 4] = [
     ("All", |_| true),
@@ -49,7 +53,7 @@ const FILTERS: [Filter; 4] = [
 ];
 
 fn matches(card: &Card, query: &str) -> bool {
-    let text = [&card.label, &card.headline, &card.tool_name, &card.place, &card.folder, &card.tmux_pane]
+    let text = [&card.task, &card.label, &card.headline, &card.tool_name, &card.place, &card.folder, &card.tmux_pane]
         .map(String::as_str)
         .join(" ");
     let [host, branch] = [&card.host, &card.branch].map(|name| name.as_deref().unwrap_or_default());
@@ -58,7 +62,7 @@ fn matches(card: &Card, query: &str) -> bool {
 }
 
 #[component]
-pub fn PaneList(target: Memo<Option<PaneId>>) -> impl IntoView {
+pub fn PaneList(opened: Memo<Option<PaneId>>) -> impl IntoView {
     let live = use_live();
     let searching = RwSignal::new(false);
     let query = RwSignal::new(String::new());
@@ -66,75 +70,71 @@ pub fn PaneList(target: Memo<Option<PaneId>>) -> impl IntoView {
     let host = hosts::chosen();
     let is_adding = RwSignal::new(false);
     let shows_earlier = RwSignal::new(false);
-    let shown = Memo::new(move |_| {
+    let projects = Memo::new(move |_| {
         let query = query.read();
         let keep = FILTERS[filter.get()].1;
-        let cards = live.cards.read();
-        let kept = cards.iter().filter(|card| {
-            keep(card) && matches(card, &query) && host.read().as_ref().is_none_or(|host| hosts::is_on(card, host))
-        });
-        kept.map(|card| (Group::of(card), card::is_compact(card), card.id.clone())).collect::<Vec<_>>()
+        let is_on_host = |card: &Card| host.read().as_ref().is_none_or(|host| hosts::is_on(card, host));
+        let mut projects = Projects::new();
+        for card in live.cards.read().iter().filter(|card| keep(card) && matches(card, &query) && is_on_host(card)) {
+            let rows = projects.entry(card.project.clone()).or_default();
+            let rank = Rank::of(card);
+            rows.insert(rows.partition_point(|(other, _)| *other <= rank), (rank, card.id.clone()));
+        }
+        projects
     });
+    let may_fold = Memo::new(move |_| !searching.get() && projects.read().values().map(Vec::len).sum::<usize>() > FEW);
     let toggle_search = move |_| {
         searching.update(|searching| *searching = !*searching);
         query.write().clear();
         filter.set(0);
     };
-    let groups = Group::ALL.map(|(group, title)| {
-        let ids = move |compact| {
-            Memo::new(move |_| {
-                shown
-                    .read()
-                    .iter()
-                    .filter(|(of, is_compact, _)| (*of, *is_compact) == (group, compact))
-                    .map(|(.., id)| id.clone())
-                    .collect::<Vec<_>>()
-            })
-        };
-        view! { <CardGroup title urgent=group == Group::NeedsYou full=ids(false) compact=ids(true) target /> }
-    });
-    let status = move || {
-        match live.tmux.get() {
+    let status = move || match live.tmux.get() {
         TmuxStatus::Starting => loading("the panes"),
         TmuxStatus::Watching => {
-            (shown.read().is_empty()).then(|| view! { <Empty title="No pane matches" /> }).into_any()
+            projects.read().is_empty().then(|| view! { <Empty title="No pane matches" /> }).into_any()
         }
         TmuxStatus::Failed { reason } => problem(format!("{reason} Perch keeps trying.")),
         TmuxStatus::NotRunning { .. } if !live.cards.read().is_empty() => ().into_any(),
-        TmuxStatus::NotRunning { start_with } => view! {
-            <Empty title="tmux is not running">
-                <p>"Start it on this machine, and run an agent or anything else in it. Its panes will appear here."</p>
-                <pre class="code command">{start_with}</pre>
-                <button class="button is-primary" on:click=move |_| is_adding.set(true)>"Or start one from here"</button>
-            </Empty>
-        }
-        .into_any(),
-    }
+        TmuxStatus::NotRunning { start_with } => without_tmux(start_with, is_adding),
     };
-    let count = move || match (host.get(), live.hosts.read().len()) {
-        (Some(host), _) => {
-            format!("{} on {}", shown.read().len(), if host.is_empty() { "this machine" } else { &host })
-        }
-        (None, 0) => plural(live.cards.read().len(), "pane"),
-        (None, others) => format!("{} on {} hosts", live.cards.read().len(), others + 1),
-    };
+    let narrowed =
+        move || host.get().map(|host| format!("on {}", if host.is_empty() { "this machine" } else { &host }));
     let troubles = move || live.hosts.read().iter().map(hosts::trouble).collect_view();
     view! {
         <section class="list" aria-label="Panes">
             <header class="bar">
-                <div class="bar-title"><h1>"Panes"</h1><span class="meta clip">{count}</span></div>
-                <button class="icon-button" aria-label="Earlier sessions" on:click=move |_| shows_earlier.set(true)>{icon("clock")}</button>
-                <button class="icon-button" aria-label="New pane" on:click=move |_| is_adding.set(true)>{icon("plus")}</button>
+                <div class="bar-title"><h1>"Panes"</h1><span class="meta clip">{narrowed}</span></div>
                 <button class="icon-button" aria-label="Filter panes" aria-expanded=move || searching.get().to_string() on:click=toggle_search>
                     {move || icon(if searching.get() { "close" } else { "search" })}
                 </button>
+                <button class="icon-button" aria-label="New pane" on:click=move |_| is_adding.set(true)>{icon("plus")}</button>
             </header>
+            <UsageStrip />
             <Show when=move || searching.get()><Search query filter /></Show>
-            <div class="scroll">{troubles}{status}{groups}{move || reader_line(&live.reader.read())}</div>
+            <div class="scroll">
+                {troubles}{status}
+                <For each=move || { projects.read().keys().cloned().collect::<Vec<_>>() } key=String::clone let:name>
+                    <Project name projects may_fold opened />
+                </For>
+                <button class="card row earlier-link" aria-label="Earlier sessions" on:click=move |_| shows_earlier.set(true)>
+                    {icon("clock")}<span class="grow">"Earlier"</span>{icon("next")}
+                </button>
+            </div>
             <Show when=move || is_adding.get()><NewPane on_close=Callback::new(move |()| is_adding.set(false)) /></Show>
             <Show when=move || shows_earlier.get()><Earlier on_close=Callback::new(move |()| shows_earlier.set(false)) /></Show>
         </section>
     }
+}
+
+fn without_tmux(start_with: String, is_adding: RwSignal<bool>) -> AnyView {
+    view! {
+        <Empty title="tmux is not running">
+            <p>"Start it on this machine, and run an agent or anything else in it. Its panes will appear here."</p>
+            <pre class="code command">{start_with}</pre>
+            <button class="button is-primary" on:click=move |_| is_adding.set(true)>"Or start one from here"</button>
+        </Empty>
+    }
+    .into_any()
 }
 
 #[component]
@@ -155,57 +155,42 @@ fn Search(query: RwSignal<String>, filter: RwSignal<usize>) -> impl IntoView {
     }
 }
 
+/// On a phone with many panes, those at rest are folded away, unless the project has no others.
 #[component]
-fn CardGroup(
-    title: &'static str,
-    urgent: bool,
-    full: Memo<Vec<PaneId>>,
-    compact: Memo<Vec<PaneId>>,
-    target: Memo<Option<PaneId>>,
+fn Project(
+    name: String,
+    projects: Memo<Projects>,
+    may_fold: Memo<bool>,
+    opened: Memo<Option<PaneId>>,
 ) -> impl IntoView {
-    let count = move || full.read().len() + compact.read().len();
-    let class = if urgent { "card pane is-needs" } else { "card pane" };
-    view! {
-        <Show when=move || { count() > 0 }>
-            <h2 class="section-title" class:is-needs=urgent>{title}" "<span class="meta">{count}</span></h2>
-            <div class="stack">
-                <For each=move || full.get() key=PaneId::clone let:id>{link(id, class, card::full, target)}</For>
-                <Show when=move || !compact.read().is_empty()>
-                    <ul class="card rows">
-                        <For each=move || compact.get() key=PaneId::clone let:id><li>{link(id, "row", card::compact, target)}</li></For>
-                    </ul>
-                </Show>
-            </div>
-        </Show>
-    }
-}
-
-fn link(id: PaneId, class: &'static str, draw: fn(&Card) -> AnyView, target: Memo<Option<PaneId>>) -> impl IntoView {
-    let address = pane_href(&id);
-    let own = id.clone();
-    let card = use_live().card(move || Some(id.clone()));
-    view! {
-        <a class=class class:is-lost=move || card.read().as_ref().is_some_and(|card| card.lost) href=address aria-current=move || (target.read().as_ref() == Some(&own)).then_some("true")>
-            {move || card.read().as_deref().map(draw)}
-        </a>
-    }
-}
-
-fn reader_line(usage: &ReaderUsage) -> AnyView {
-    let text = match &usage.model {
-        None => "Read from layout and agents' records. No screen goes to a model.".to_owned(),
-        Some(model) => {
-            let millis = usage.cost.map(|cost| (cost * 1000.0).round() as u64);
-            let cost = millis.map(|millis| format!(" · ${}.{:03}", millis / 1000, millis % 1000)).unwrap_or_default();
-            let spent =
-                if usage.over_budget { " · Budget spent: reading from layout alone until midnight UTC" } else { "" };
-            format!(
-                "Read by {model} · {} of {} reads today · {} tokens{cost}{spent}",
-                usage.reads,
-                usage.daily_reads,
-                short_count(usage.tokens)
-            )
-        }
+    let title = if name.is_empty() { "Other".to_owned() } else { name.clone() };
+    let rows = Memo::new(move |_| projects.read().get(&name).cloned().unwrap_or_default());
+    let foldable = Memo::new(move |_| {
+        let resting = rows.read().iter().filter(|(rank, _)| *rank == Rank::AtRest).count();
+        if may_fold.get() && resting < rows.read().len() { resting } else { 0 }
+    });
+    let is_unfolded = RwSignal::new(false);
+    let ids = move |folded: bool| {
+        let rows = rows.get();
+        let (always, rest) = rows.split_at(rows.len().saturating_sub(foldable.get()));
+        (if folded { rest } else { always }).iter().map(|(_, id)| id.clone()).collect::<Vec<_>>()
     };
-    view! { <p class="reader-line meta">{text}</p> }.into_any()
+    let row = move |id: PaneId| {
+        let own = id.clone();
+        card::row(id, Place::UnderItsProject, Signal::derive(move || opened.read().as_ref() == Some(&own)))
+    };
+    view! {
+        <div class="section-head">
+            <h2 class="section-title project clip">{title}</h2>
+            <Show when=move || { foldable.get() > 0 }>
+                <button class="link-button phone-only" aria-expanded=move || is_unfolded.get().to_string() on:click=move |_| is_unfolded.set(!is_unfolded.get())>
+                    {foldable}" at rest"{icon("next")}
+                </button>
+            </Show>
+        </div>
+        <div class="card project-panes">
+            <ul class="rows"><For each=move || ids(false) key=PaneId::clone children=row /></ul>
+            <ul class="rows" class:desktop-only=move || !is_unfolded.get()><For each=move || ids(true) key=PaneId::clone children=row /></ul>
+        </div>
+    }
 }

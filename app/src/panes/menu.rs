@@ -5,12 +5,13 @@ use std::sync::Arc;
 use leptos::ev::SubmitEvent;
 use leptos::prelude::*;
 use leptos_router::hooks::use_navigate;
-use perch_protocol::{Card, PaneState};
+use perch_protocol::{Card, Key, PaneState, ReadBy};
 
+use super::keys::Keyboard;
 use crate::api;
 use crate::routes::pane_href;
 use crate::state::use_live;
-use crate::ui::{Dialog, Status, icon, text_input};
+use crate::ui::{Dialog, Status, icon, kept, text_input};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Deed {
@@ -30,7 +31,7 @@ impl Deed {
 }
 
 #[component]
-pub fn Menu(card: Signal<Arc<Card>>, in_worktree: Signal<bool>) -> impl IntoView {
+pub fn Menu(card: Signal<Arc<Card>>, keyboard: Keyboard, in_worktree: Signal<bool>) -> impl IntoView {
     let status = Status::default();
     let asked = RwSignal::new(None);
     let mute = move |_| {
@@ -52,10 +53,18 @@ pub fn Menu(card: Signal<Arc<Card>>, in_worktree: Signal<bool>) -> impl IntoView
                 view! { <button class="row" on:click=save>{text}</button> }
             });
     let on_close = Callback::new(move |()| asked.set(None));
+    // Two Escapes open an agent's history, but would wipe a draft or interrupt its work.
+    let can_rewind =
+        move || card.with(|card| card.is_agent() && card.is_at_rest() && card.draft.is_none() && !card.dead);
+    let rewind = move |_| keyboard.press(&[Key::Escape, Key::Escape]);
     view! {
         <button class="icon-button" aria-label="Pane actions" popovertarget="pane-menu">{icon("more")}</button>
         <div class="menu" id="pane-menu" popover="auto">
+            <p class="meta menu-about">{move || about(&card.read())}</p>
             <button class="row" on:click=mute>{icon("muted")}{move || if card.read().muted { "Unmute" } else { "Mute" }}</button>
+            <Show when=can_rewind>
+                <button class="row" popovertarget="pane-menu" popovertargetaction="hide" disabled=move || keyboard.is_off() on:click=rewind>{icon("back")}"Rewind"</button>
+            </Show>
             {deeds}
             <p class="section-title">"Misread? Save this screen as a test case"</p>
             {corrections}
@@ -65,12 +74,23 @@ pub fn Menu(card: Signal<Arc<Card>>, in_worktree: Signal<bool>) -> impl IntoView
     }
 }
 
+fn about(card: &Card) -> String {
+    let source = match card.read_by {
+        ReadBy::Agent => "Perch reads the agent's own record.",
+        ReadBy::Model => "The reader model reads its screen.",
+        ReadBy::Shape => "Perch reads its screen.",
+        ReadBy::Lua => "An extension describes it.",
+    };
+    format!("{} in {}, at {} in tmux. {source}", card.tool_name, card.folder, card.place)
+}
+
 #[component]
 fn Confirm(deed: Deed, card: Arc<Card>, in_worktree: Signal<bool>, on_close: Callback<()>) -> impl IntoView {
     let live = use_live();
     let navigate = use_navigate();
     let status = Status::default();
-    let name = RwSignal::new(card.label.clone());
+    let typed = kept(format!("name-{}", card.id), card.label.clone());
+    let name = *typed;
     let with_worktree = RwSignal::new(false);
     let pane = card.id.clone();
     let submit = move |event: SubmitEvent| {
@@ -86,6 +106,7 @@ fn Confirm(deed: Deed, card: Arc<Card>, in_worktree: Signal<bool>, on_close: Cal
                 Deed::Restart => api::launch::restart(pane).await?,
                 Deed::Close => api::launch::close(pane, with_worktree).await?,
             }
+            typed.forget();
             on_close.try_run(());
             if deed == Deed::Close && window().location().pathname().is_ok_and(|path| path == here) {
                 navigate("/panes", Default::default());

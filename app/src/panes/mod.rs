@@ -1,50 +1,49 @@
-//! The panes page: the list of cards, one pane in detail, and the bar that types into it.
+//! The panes page: the list by project, and one pane with the dock that types into it.
 
 mod attach;
-mod bar;
 pub mod card;
+mod completion;
+mod composer;
 mod conversation;
-pub mod detail;
+mod detail;
+mod dock;
 mod earlier;
 pub mod history;
+mod keys;
+pub mod limit;
 mod list;
 mod menu;
+mod mode;
 mod new;
-pub mod send;
-pub mod terminal;
+pub mod screen;
+mod send;
+mod terminal;
 mod unsent;
+mod usage;
+mod work;
 
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use leptos_router::hooks::use_params_map;
 use perch_protocol::PaneId;
 
+use crate::api;
 use crate::routes::Section;
 use crate::shell::Shell;
 use crate::state::use_live;
-use crate::{api, browser};
-
-const TARGET_KEY: &str = "target";
 
 #[component]
 pub fn PanesPage() -> impl IntoView {
     let live = use_live();
     let params = use_params_map();
     let opened = Memo::new(move |_| params.read().get("id").map(PaneId::new));
-
-    // The bar keeps its target when a phone goes back to the list. It never picks one by itself.
-    let remembered = RwSignal::new(None);
-    Effect::new(move || match opened.get() {
-        Some(pane) => {
-            browser::store(TARGET_KEY, pane.as_str());
-            remembered.set(Some(pane.clone()));
+    Effect::new(move || {
+        if let Some(pane) = opened.get() {
             spawn_local(async { _ = api::panes::seen(pane, true).await });
         }
-        None => remembered.set(browser::load(TARGET_KEY).map(PaneId::new)),
     });
-    let target = Memo::new(move |_| opened.get().or_else(|| remembered.get()));
-    let card = live.card(move || target.get());
-    live.show(target.into(), Signal::stored(None));
+    let card = live.card(move || opened.get());
+    live.show(opened.into(), Signal::stored(None));
 
     // A turn that ends while the pane is open has been seen, but only if somebody is there.
     let unseen = Memo::new(move |_| card.read().as_ref().is_some_and(|card| card.unseen.is_some()));
@@ -61,9 +60,8 @@ pub fn PanesPage() -> impl IntoView {
     let is_open = Signal::derive(move || opened.read().is_some());
     view! {
         <Shell section=Section::Panes detail=is_open>
-            <list::PaneList target />
+            <list::PaneList opened />
             <detail::PaneDetail card is_open />
-            <bar::Bar card />
         </Shell>
     }
 }

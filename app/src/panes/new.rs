@@ -5,10 +5,10 @@ use leptos::prelude::*;
 use leptos_router::hooks::use_navigate;
 use perch_protocol::{Folder, LaunchOptions};
 
-use crate::hosts::OWN_HOST;
+use crate::hosts::{self, OWN_HOST};
 use crate::routes::pane_href;
 use crate::state::use_live;
-use crate::ui::{Dialog, Fetched, Status, icon, select_input, text_area, text_input};
+use crate::ui::{Dialog, Fetched, Kept, Status, icon, kept, select_input, text_area, text_input};
 use crate::{api, browser};
 
 const LAUNCHER_KEY: &str = "launcher";
@@ -19,22 +19,32 @@ pub fn NewPane(on_close: Callback<()>) -> impl IntoView {
     let live = use_live();
     let navigate = use_navigate();
     let status = Status::default();
-    let text = || RwSignal::new(String::new());
-    let host_name = RwSignal::new(OWN_HOST.to_owned());
-    let folder = text();
-    let launcher = text();
-    let prompt = text();
-    let branch = text();
+    let host_name = RwSignal::new(
+        hosts::chosen().get_untracked().filter(|name| !name.is_empty()).unwrap_or_else(|| OWN_HOST.to_owned()),
+    );
+    let typed = ["prompt", "branch"].map(|field| kept(format!("new-pane-{field}"), String::new()));
+    let [prompt, branch] = typed.map(|field| *field);
+    let folder = RwSignal::new(String::new());
+    let launcher = RwSignal::new(String::new());
     let in_worktree = RwSignal::new(false);
+    Effect::new(move || {
+        if !branch.read().is_empty() {
+            in_worktree.set(true);
+        }
+    });
     let is_browsing = RwSignal::new(false);
     let host = Memo::new(move |_| Some(host_name.get()).filter(|name| name != OWN_HOST));
     let options = Fetched::new(move || api::launch::options(host.get()));
     Effect::new(move || {
-        host.track();
         options.clear();
-        folder.set(String::new());
+        folder.set(browser::load(&folder_key(&host_name.get())).unwrap_or_default());
         is_browsing.set(false);
     });
+    Effect::watch(
+        move || folder.get(),
+        move |path, _, _| browser::store(&folder_key(&host_name.get_untracked()), path),
+        false,
+    );
     Effect::new(move || {
         let Some(LaunchOptions { folders, launchers }) = options.get() else { return };
         if folder.read_untracked().is_empty() {
@@ -49,11 +59,14 @@ pub fn NewPane(on_close: Callback<()>) -> impl IntoView {
         event.prevent_default();
         let navigate = navigate.clone();
         browser::store(LAUNCHER_KEY, &launcher.get());
+        let stored_folder = folder_key(&host_name.get());
         let branch = in_worktree.get().then(|| branch.get());
         let [cwd, launcher, prompt] = [folder, launcher, prompt].map(|field| Some(field.get()));
         let creating = api::launch::create(host.get(), cwd, launcher, prompt, branch, None, None);
         status.attempt(async move {
             let pane = creating.await?.id;
+            typed.into_iter().for_each(Kept::forget);
+            browser::store(&stored_folder, "");
             if on_close.try_run(()).is_some() {
                 navigate(&pane_href(&pane), Default::default());
             }
@@ -110,6 +123,11 @@ pub fn NewPane(on_close: Callback<()>) -> impl IntoView {
             </form>
         </Dialog>
     }
+}
+
+/// The folder that is being chosen is kept for each host.
+fn folder_key(host: &str) -> String {
+    format!("form:new-pane-folder-{host}")
 }
 
 /// Shows a folder browser, in which going into a folder chooses it.

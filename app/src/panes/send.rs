@@ -88,22 +88,12 @@ impl Sender {
         }
     }
 
-    /// Returns whether a send is in flight, or has failed.
-    pub fn is_unsettled(self) -> bool {
-        !matches!(*self.status.read(), Status::Quiet | Status::Done(_))
-    }
-
     pub fn send(self) {
         self.send_with(Consent::default());
     }
 
     pub fn hold(self) {
         self.send_with(Consent { hold: true, ..Consent::default() });
-    }
-
-    /// Shows the failure of something else that was done to the pane, or clears the line.
-    pub fn report(self, error: Option<ApiError>) {
-        self.status.try_set(error.map_or(Status::Quiet, |error| Status::Failed(error.message.clone())));
     }
 
     fn send_with(self, consent: Consent) {

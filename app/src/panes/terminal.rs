@@ -1,134 +1,90 @@
-//! The live screen. It is only a picture of the pane, so it never changes the pane's size.
+//! The Terminal tab: the screen at the width of the page, its zoom, and the lines above it.
 
 use std::sync::Arc;
 
-use leptos::ev::KeyboardEvent;
+use leptos::ev::WheelEvent;
+use leptos::html::Div;
 use leptos::prelude::*;
-use leptos::task::spawn_local;
-use perch_protocol::{Card, Colour, Key, ScreenView, Span, Timestamp, limits};
+use perch_protocol::{Card, ScreenView, Timestamp, limits};
 
-use crate::state::use_live;
-use crate::ui::{KeyQueue, StickToEnd, loading, problem};
+use super::keys::Keyboard;
+use super::screen::{LiveScreen, lines, used_columns};
+use crate::ui::{Deed, StickToEnd, icon};
 use crate::{api, browser};
 
-const PAN_KEY: &str = "pan";
+/// A zoom is in percent of the size that fits the width.
+const FITTED: i32 = 100;
+const ZOOMED: i32 = 170;
+const LARGEST: i32 = 500;
 
 #[component]
-pub fn Terminal(card: Signal<Arc<Card>>) -> impl IntoView {
-    let wrap = RwSignal::new(true);
-    let direct = RwSignal::new(false);
-    let scrollback = RwSignal::new(None::<(ScreenView, Timestamp)>);
-    let error = RwSignal::new(None::<String>);
-    Effect::new(move || wrap.set(browser::load(PAN_KEY).is_none()));
-    let toggle_wrap = move |_| {
-        wrap.update(|wrap| *wrap = !*wrap);
-        browser::store(PAN_KEY, if wrap.get_untracked() { "" } else { "yes" });
-    };
-    let toggle_scrollback = move |_| {
-        let pane = card.read_untracked().id.clone();
-        if scrollback.write().take().is_none() {
-            spawn_local(async move {
-                match api::panes::scrollback(pane, true).await {
-                    Ok(rows) => _ = scrollback.try_set(Some((rows, browser::now()))),
-                    Err(failure) => _ = error.try_set(Some(failure.message.clone())),
-                }
-            });
+pub fn Terminal(card: Memo<Option<Arc<Card>>>, keyboard: Keyboard) -> impl IntoView {
+    let node = NodeRef::<Div>::new();
+    let zoom = RwSignal::new(FITTED);
+    let follow = Trigger::new();
+    Effect::new(move || {
+        if let Some(node) = node.get() {
+            node.style(("--zoom", zoom.get().to_string()));
         }
-    };
-    let keys = KeyQueue::default();
-    let key_down = move |event: KeyboardEvent| {
-        if event.shift_key() && event.key() == "Escape" {
-            direct.set(false);
-        } else if let Some(key) = key_of(&event)
-            && direct.get_untracked()
-        {
+        follow.notify();
+    });
+    // Browsers report a pinch on a trackpad in this way, and `page.js` does the same for one on the screen.
+    let pinched = move |event: WheelEvent| {
+        if event.ctrl_key() {
             event.prevent_default();
-            card.with_untracked(|card| keys.press(&card.id, card.ask.as_ref().map(|ask| &ask.id), &[key]));
+            let step = (event.delta_y() as i32).clamp(-25, 25);
+            zoom.update(|zoom| *zoom = (*zoom - *zoom * step / 100).clamp(FITTED, LARGEST));
         }
     };
-    let pressed = |on: Signal<bool>| move || on.get().to_string();
+
+    let scrollback = RwSignal::new(None::<(ScreenView, Timestamp)>);
+    let deed = Deed::new();
+    let scroll_back = move |(): &(), _: Option<&()>, _| {
+        let Some(card) = card.get_untracked().filter(|_| scrollback.read_untracked().is_none()) else { return };
+        deed.run(async move {
+            let rows = api::panes::scrollback(card.id.clone(), true).await?;
+            Ok(scrollback.try_set(Some((rows, browser::now()))))
+        });
+    };
+    Effect::watch(move || keyboard.scrolled_back.track(), scroll_back, false);
+    let go_live = move || {
+        scrollback.maybe_update(|shown| shown.take().is_some());
+        follow.notify();
+    };
+    Effect::watch(move || keyboard.pressed.track(), move |(), _, _| go_live(), false);
+
+    let is_still = move || scrollback.read().is_some();
+    let is_fitted = move || zoom.get() == FITTED;
     view! {
-        <div class="terminal-view" class:is-wrapped=wrap class:is-direct=direct on:keydown=key_down>
-            {move || scrollback.get().map_or_else(|| view! { <Screen /> }.into_any(), |(lines, at)| still(&lines, at))}
-            {move || error.get().map(problem)}
-            {keys.failure()}
-            <div class="terminal-tools">
-                <button class="key" aria-pressed=pressed(wrap.into()) on:click=toggle_wrap>"Wrap"</button>
-                <button class="key" aria-pressed=pressed(Signal::derive(move || scrollback.read().is_some())) on:click=toggle_scrollback>"Scrollback"</button>
-                <button class="key desktop-only" aria-pressed=pressed(direct.into()) on:click=move |_| direct.update(|on| *on = !*on)>"Direct keys"</button>
-                <span class="meta" role="status">{move || direct.get().then_some("Keys go straight to the pane. Shift+Esc ends that.")}</span>
+        <div class="terminal-view" node_ref=node on:wheel=pinched>
+            {move || scrollback.get().map_or_else(|| view! { <LiveScreen card follow /> }.into_any(), |(lines, at)| still(&lines, at))}
+            <div class="terminal-tools" on:mousedown=|event| event.prevent_default()>
+                <button aria-label="Scrollback" title="Scrollback" aria-pressed=move || is_still().to_string() disabled=move || deed.is_blocked() on:click=move |_| if is_still() { go_live() } else { keyboard.page_up() }>
+                    {move || if is_still() { "Live".into_any() } else { icon("clock") }}
+                </button>
+                <button aria-label=move || if is_fitted() { "Zoom in" } else { "Fit width" } on:click=move |_| zoom.set(if is_fitted() { ZOOMED } else { FITTED })>
+                    {move || icon(if is_fitted() { "zoom" } else { "fit" })}
+                </button>
             </div>
         </div>
-    }
-}
-
-/// Shows the watched pane's screen.
-#[component]
-pub fn Screen() -> impl IntoView {
-    let screen = use_live().screen;
-    view! {
-        <StickToEnd class="terminal" label="Screen" follow=Callback::new(move |()| screen.track())>
-            {move || screen.read().as_ref().map_or_else(|| loading("the screen"), rows)}
-        </StickToEnd>
+        {deed.failure()}
     }
 }
 
 /// Shows the scrollback as a still picture, with the screen of the same moment. Above a live screen, lines would go
 /// missing between the two.
-fn still(lines: &ScreenView, at: Timestamp) -> AnyView {
-    let start = (lines.rows.len() > limits::SCROLLBACK_LINES)
-        .then(|| view! { <p class="terminal-note">"Any earlier lines are not shown."</p> });
-    let lines = rows(lines);
-    let end = format!("As it was at {}. Switch Scrollback off for the live screen.", browser::clock(at));
+fn still(screen: &ScreenView, at: Timestamp) -> AnyView {
+    let start = if screen.rows.len() > limits::SCROLLBACK_LINES {
+        "Any earlier lines are not shown."
+    } else {
+        "This is where it starts."
+    };
+    let drawn = lines(screen, used_columns(screen), false);
+    let end = format!("As it was at {}. Tap Live for the present screen.", browser::clock(at));
     view! {
         <StickToEnd class="terminal" label="Screen" follow=Callback::new(|()| {})>
-            {start}{lines}<p class="terminal-note">{end}</p>
+            <p class="terminal-note">{start}</p>{drawn}<p class="terminal-note">{end}</p>
         </StickToEnd>
     }
     .into_any()
-}
-
-fn rows(screen: &ScreenView) -> AnyView {
-    let is_rule =
-        |row: &[Span]| row.iter().flat_map(|span| span.text.chars()).filter(|ch| ('─'..='▟').contains(ch)).count() > 20;
-    let rows = screen
-        .rows
-        .iter()
-        .map(|row| view! { <div class:is-rule=is_rule(row)>{row.iter().map(span).collect_view()}</div> });
-    rows.collect_view().into_any()
-}
-
-fn span(span: &Span) -> impl IntoView + use<> {
-    let style = span.style;
-    let css = |colour: Option<Colour>| {
-        colour.map(|colour| match colour {
-            Colour::Palette(index) => format!("var(--ansi-{index})"),
-            Colour::Rgb(r, g, b) => format!("rgb({r} {g} {b})"),
-        })
-    };
-    let (fg, bg) = match (css(style.fg), css(style.bg)) {
-        (fg, bg) if style.reverse => (bg.unwrap_or("var(--term)".into()), fg.unwrap_or("var(--term-ink)".into())),
-        (fg, bg) => (fg.unwrap_or("inherit".into()), bg.unwrap_or("transparent".into())),
-    };
-    let flags = [
-        (style.bold, "bold"),
-        (style.dim, "dim"),
-        (style.italic, "italic"),
-        (style.underline, "underline"),
-        (style.struck, "struck"),
-        (span.wide, "wide"),
-    ];
-    let class = flags.iter().filter(|(on, _)| *on).map(|(_, name)| *name).collect::<Vec<_>>().join(" ");
-    view! { <span class=class style:color=fg style:background-color=bg>{span.text.clone()}</span> }
-}
-
-fn key_of(event: &KeyboardEvent) -> Option<Key> {
-    match event.key() {
-        _ if event.meta_key() || event.is_composing() => None,
-        _ if event.ctrl_key() && !event.alt_key() && event.shift_key() => None,
-        // AltGr arrives as both Ctrl and Alt, and types an ordinary character.
-        name if event.ctrl_key() && !event.alt_key() => format!("C-{name}").parse().ok(),
-        name if name == "Tab" && event.shift_key() => Some(Key::ShiftTab),
-        name => name.parse().ok(),
-    }
 }

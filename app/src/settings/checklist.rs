@@ -27,10 +27,20 @@ pub fn Checklist() -> impl IntoView {
         TmuxStatus::Starting | TmuxStatus::Watching => view! { <p>"Perch sees your panes."</p> }.into_any(),
     }
     };
+    let has_statuses = move || {
+        live.cards
+            .read()
+            .iter()
+            .any(|card| !card.dead && card.command.as_ref().is_some_and(|command| command.exit_status.is_some()))
+    };
     let suggested = Memo::new(move |_| live.inbox.read().suggest_setup);
     view! {
         <ol class="checklist">
             <Step title="Run tmux" done=Signal::derive(move || live.tmux.get() == TmuxStatus::Watching)>{tmux}</Step>
+            <Step title="Have your shells report exit statuses (optional)" done=Signal::derive(has_statuses)>
+                <p>"Without this, Perch cannot tell a command that failed from one that worked. Panes that it starts have it already. For your own, add one line to the shell's start-up file:"</p>
+                <pre class="code">"eval \"$(perch shell-init bash)\"   # ~/.bashrc\neval \"$(perch shell-init zsh)\"    # ~/.zshrc\nperch shell-init fish | source    # config.fish"</pre>
+            </Step>
             <Step title="Let a model read your panes (optional)" done=has(|setup| setup.reader.as_ref().is_some_and(|reader| reader.in_use))>
                 {editor.view(move |setup| reader(editor, setup))}
             </Step>
@@ -70,7 +80,7 @@ fn address(setup: &Setup) -> AnyView {
     }
     view! {
         <p>"Installing and push need one that does not change. With Tailscale, for example:"</p>
-        <pre class="code command">"tailscale serve --bg 7373"</pre>
+        <pre class="code command">{format!("tailscale serve --bg {}", setup.port)}</pre>
         <pre class="code command">"perch serve --public-url https://YOUR-MACHINE.YOUR-TAILNET.ts.net"</pre>
         <p class="meta">"docs/tunnel.md has recipes for Cloudflare, nginx and Caddy."</p>
     }

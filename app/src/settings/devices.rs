@@ -17,6 +17,16 @@ pub fn Devices() -> impl IntoView {
         }
         api::devices::list()
     });
+    let browsers = Memo::new(move |_| {
+        devices.with(|all| all.iter().filter(|one| one.kind == DeviceKind::Browser).map(|one| one.paired_at).max())
+    });
+    let was_used = RwSignal::new(false);
+    let spend = move |latest: &Option<_>, before: Option<&Option<_>>, _| {
+        if before.is_some_and(|before| before.is_some() && latest > before) && invitation.write().take().is_some() {
+            was_used.set(true);
+        }
+    };
+    Effect::watch(move || browsers.get(), spend, false);
     let confirming = RwSignal::new(None::<DeviceId>);
     let error = RwSignal::new(None);
     let revoke = move |id: DeviceId| {
@@ -55,7 +65,7 @@ pub fn Devices() -> impl IntoView {
     let invite = move |_| {
         spawn_local(async move {
             match api::devices::invite().await {
-                Ok(pairing) => _ = (invitation.try_set(Some(pairing)), error.try_set(None)),
+                Ok(pairing) => _ = (invitation.try_set(Some(pairing)), error.try_set(None), was_used.try_set(false)),
                 Err(failure) => _ = error.try_set(Some(failure.message.clone())),
             }
         });
@@ -65,6 +75,7 @@ pub fn Devices() -> impl IntoView {
         {devices.view("the devices", move |devices| view! { <ul class="card rows">{devices.iter().map(row).collect_view()}</ul> }.into_any())}
         {move || error.get().map(problem)}
         <button class="button is-primary" disabled=move || live.is_offline() on:click=invite>{icon("plus")}"Pair another device"</button>
+        <div role="status">{move || was_used.get().then(|| view! { <p class="meta">"A device has been paired, and that code is spent."</p> })}</div>
         {move || invitation.get().map(|pairing| view! { <Invitation pairing /> })}
     }
 }

@@ -4,14 +4,14 @@ use leptos::ev::SubmitEvent;
 use leptos::prelude::*;
 use perch_protocol::MemoryNote;
 
-use crate::api;
-use crate::ui::{Fetched, Status, replace_dialog, second_tap, select_input, text_area, text_input};
+use crate::ui::{Fetched, Status, kept, replace_dialog, second_tap, select_input, text_area, text_input};
+use crate::{api, device};
 
 #[component]
 pub fn Memory() -> impl IntoView {
     let status = Status::default();
     let agent = RwSignal::new("default".to_owned());
-    let [name, text] = [(); 2].map(|()| RwSignal::<String>::default());
+    let [name, text] = ["name", "text"].map(|field| *kept(format!("note-{field}"), String::new()));
     let options = Fetched::new(|| api::sessions::options(None));
     let notes = Fetched::new(move || api::agent::notes(agent.get()));
     // `edited` holds the agent and the name of the note that the form was filled from.
@@ -24,6 +24,7 @@ pub fn Memory() -> impl IntoView {
             name.set(own.get_value().name);
             text.set(own.get_value().text);
             edited.set_value(Some((agent.get(), name.get())));
+            device::reveal("note-form", "nearest");
         };
         let delete = move |()| {
             // The deleted note stays in the form, unless another note is being written there.
@@ -72,7 +73,7 @@ pub fn Memory() -> impl IntoView {
         <p>"The notes that bear on a message are put before the model with it. The agent writes some itself."</p>
         <div class="form">{options.view("the agents", move |options| select_input("Agent", options.agents.clone(), agent))}</div>
         {notes.view("the notes", list)}
-        <form class="card form" on:submit=submit>
+        <form class="card form" id="note-form" on:submit=submit>
             {text_input("Name", "test-setup", name)}
             {text_area("Note, in Markdown", text)}
             <button class="button is-primary">"Save"</button>

@@ -5,7 +5,7 @@ use leptos::prelude::*;
 use perch_protocol::{Api, NewProvider, ProviderInfo, Providers, Setting};
 
 use crate::api;
-use crate::ui::{Fetched, Status, replace_dialog, select_input, text_input};
+use crate::ui::{Fetched, Status, kept, replace_dialog, select_input, text_input};
 
 /// Each preset holds a label, a provider's name, an API format and an address to start from.
 const PRESETS: [(&str, &str, Api, &str); 6] = [
@@ -74,8 +74,10 @@ fn provider(info: ProviderInfo, fetched: Fetched<Providers>) -> AnyView {
 #[component]
 fn AddProvider(fetched: Fetched<Providers>) -> impl IntoView {
     let status = Status::default();
-    let [name, base_url, key] = [(); 3].map(|()| RwSignal::<String>::default());
-    let format = RwSignal::new(Api::default().to_string());
+    let [name, base_url] = ["name", "address"].map(|field| *kept(format!("provider-{field}"), String::new()));
+    let format = *kept("provider-format", Api::default().to_string());
+    // A key is never stored in the browser.
+    let key = RwSignal::new(String::new());
     let preset = move |(label, own, api, address): (&'static str, &'static str, Api, &'static str)| {
         let fill = move |_| {
             name.set(own.to_owned());
@@ -100,7 +102,7 @@ fn AddProvider(fetched: Fetched<Providers>) -> impl IntoView {
                 return Ok(String::new());
             }
             api::agent::add_provider(provider).await?;
-            key.try_set(String::new());
+            [name, base_url, key].iter().for_each(|field| _ = field.try_set(String::new()));
             fetched.refresh();
             Ok("Added. List its models above, and choose one.".to_owned())
         });

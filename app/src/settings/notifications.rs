@@ -1,10 +1,10 @@
-use leptos::html::Input;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use perch_protocol::{Setting, Setup, Subscribed};
 
 use super::preferences::Editor;
-use crate::ui::{icon, problem};
+use crate::state::use_live;
+use crate::ui::{icon, kept, problem};
 use crate::{api, device};
 
 #[component]
@@ -17,13 +17,12 @@ pub fn Notifications() -> impl IntoView {
             <ul class="card rows">
                 {editor.switch(setup.hide_content, Setting::HideContent, "Hide content", "The lock screen shows no question, name or button.")}
                 {editor.switch(setup.push_finished, Setting::PushFinished, "Long work that ends", "Also push when a turn or command of over a minute ends unseen.")}
-                <li><QuietHours editor hours=setup.quiet_hours.clone().unwrap_or_default() /></li>
             </ul>
             <p class="meta">"Nothing is pushed while you are using Perch or that pane, or for a muted pane. What is still open afterwards is pushed then."</p>
         }
         .into_any()
     };
-    view! { <h3>"This device"</h3><PushControls editor />{editor.view(rest)} }
+    view! { <h3>"This device"</h3><PushControls editor />{editor.view(rest)}<Show when=move || editor.setup.with(|_| ()).is_some()><QuietHours editor /></Show> }
 }
 
 fn subscribed(subscribed: &Subscribed) -> impl IntoView + use<> {
@@ -35,24 +34,30 @@ fn subscribed(subscribed: &Subscribed) -> impl IntoView + use<> {
     view! { <li class="row is-tall">{icon(name)}<span class="grow"><b>{subscribed.device.clone()}</b><span class="meta">{text.to_owned()}</span></span></li> }
 }
 
+/// A field reports each half of a time as it is typed, so nothing is saved until the user says so.
 #[component]
-fn QuietHours(editor: Editor, hours: String) -> impl IntoView {
-    let from = NodeRef::<Input>::new();
-    let until = NodeRef::<Input>::new();
-    let save = move |_| {
-        let [from, until] =
-            [from, until].map(|input| input.get_untracked().map(|input| input.value()).unwrap_or_default());
-        if from.is_empty() == until.is_empty() {
-            editor.change(Setting::QuietHours((!from.is_empty()).then(|| format!("{from}-{until}"))));
+fn QuietHours(editor: Editor) -> impl IntoView {
+    let saved = Memo::new(move |_| editor.setup.with(|setup| setup.quiet_hours.clone()).flatten().unwrap_or_default());
+    move || {
+        let hours = saved.get();
+        let (start, end) = hours.split_once('-').unwrap_or_default();
+        let [from, until] = [("quiet-from", start), ("quiet-until", end)].map(|(key, time)| kept(key, time.to_owned()));
+        // Without both times there are no quiet hours.
+        let typed = move || {
+            Some(format!("{}-{}", from.get(), until.get()))
+                .filter(|_| !from.read().is_empty() && !until.read().is_empty())
+        };
+        let has_changed = move || typed().unwrap_or_default() != saved.get();
+        view! {
+            <div class="card row is-tall quiet-hours">
+                <span class="grow"><b>"Quiet hours"</b><span class="meta">"By the server's clock, or its [push] time_zone."</span></span>
+                <input type="time" aria-label="Quiet from" bind:value=*from />
+                <input type="time" aria-label="Quiet until" bind:value=*until />
+                <button class="button" disabled=move || !has_changed() on:click=move |_| editor.change(Setting::QuietHours(typed()))>
+                    {move || if typed().is_none() && has_changed() { "Turn quiet hours off" } else { "Save quiet hours" }}
+                </button>
+            </div>
         }
-    };
-    let (start, end) = hours.split_once('-').unwrap_or_default();
-    view! {
-        <div class="row is-tall quiet-hours" on:change=save>
-            <span class="grow"><b>"Quiet hours"</b><span class="meta">"By the server's clock, or its [push] time_zone."</span></span>
-            <input type="time" node_ref=from aria-label="Quiet from" value=start.to_owned() />
-            <input type="time" node_ref=until aria-label="Quiet until" value=end.to_owned() />
-        </div>
     }
 }
 
@@ -85,9 +90,14 @@ pub fn PushControls(editor: Editor) -> impl IntoView {
             "The push service took it. If nothing shows, check this device's notification and focus settings.",
         );
     };
+    let own = use_live().device;
     let obstacle = |text: &'static str| view! { <p>{text}</p> }.into_any();
     let controls = move || {
-        match state.read().as_str() {
+        let is_known =
+            editor.setup.with(|setup| setup.subscriptions.iter().any(|one| one.device_id == *own.read_value()));
+        // The browser's word is not enough, since the push service may have dropped the subscription.
+        let state = if *state.read() == "on" && is_known == Some(false) { "off".to_owned() } else { state.get() };
+        match state.as_str() {
         "" => obstacle("Checking this browser…"),
         "on" => view! {
             <div class="buttons">

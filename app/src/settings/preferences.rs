@@ -6,7 +6,7 @@ use perch_protocol::{Setting, Setup};
 
 use crate::api;
 use crate::state::use_live;
-use crate::ui::{Fetched, Status, problem, text_area};
+use crate::ui::{Fetched, Status, kept, problem, text_area};
 
 /// The set-up as the server last told it, and the way to change it.
 #[derive(Clone, Copy)]
@@ -57,34 +57,36 @@ impl Editor {
 #[component]
 pub fn PaneSettings() -> impl IntoView {
     let editor = Editor::new();
-    editor.view(move |setup| {
+    let switches = editor.view(move |setup| {
         view! {
             <h3>"Reader model"</h3>
             {reader(editor, setup)}
             <ul class="card rows">
                 {editor.switch(setup.focus_on_tap, Setting::FocusOnTap, "Focus the pane in tmux", "Tapping a card also selects its pane at the desk.")}
             </ul>
-            <QuickReplies />
             <p class="meta">"The budget, excluded panes and more are in "<code>{setup.config_file.clone()}</code>"."</p>
         }
         .into_any()
-    })
+    });
+    (switches, QuickReplies())
 }
 
 #[component]
 fn QuickReplies() -> impl IntoView {
-    let lines = RwSignal::new(use_live().looks.read_untracked().quick_replies.join("\n"));
+    let lines = kept("quick-replies", use_live().looks.read_untracked().quick_replies.join("\n"));
     let status = Status::default();
     let save = move |_| {
         let replies = lines.read().lines().map(str::trim).filter(|line| !line.is_empty()).map(str::to_owned).collect();
-        status.attempt(async {
-            api::settings::change(Setting::QuickReplies(replies)).await.map(|()| "Saved.".to_owned())
+        status.attempt(async move {
+            api::settings::change(Setting::QuickReplies(replies)).await?;
+            lines.forget();
+            Ok("Saved.".to_owned())
         });
     };
     view! {
         <h3>"Quick replies"</h3>
         <div class="form">
-            {text_area("One on each line", lines)}
+            {text_area("One on each line", *lines)}
             <div class="actions"><button class="button" on:click=save>"Save quick replies"</button></div>
             {status.view()}
         </div>
@@ -96,7 +98,7 @@ pub fn reader(editor: Editor, setup: &Setup) -> AnyView {
     let Some(offer) = setup.reader.clone() else {
         return view! {
             <p>
-                "Cards come from layout and agents' own records. For other programs, a model also gives headlines, questions in prose and a log. To have one offered here, start Perch with "
+                "Cards come from agents' own records and from screens. A model can make more of a screen. To have one offered here, start Perch with "
                 <code>"GEMINI_API_KEY"</code>" set, or add any model to "<code>{setup.config_file.clone()}</code>"."
             </p>
         }

@@ -6,7 +6,7 @@ use perch_protocol::{PaneEvent, Schedule, ScheduleSpec};
 
 use crate::routes::chat_href;
 use crate::state::use_live;
-use crate::ui::{Fetched, Status, replace_dialog, second_tap, select_input, text_area, text_input};
+use crate::ui::{Fetched, Status, kept, replace_dialog, second_tap, select_input, text_area, text_input};
 use crate::{api, browser};
 
 /// The kinds of schedule, each with the label of its field and an example value.
@@ -32,8 +32,9 @@ pub fn Schedules() -> impl IntoView {
         all => view! { <ul class="card rows">{all.iter().map(|one| row(one.clone(), schedules, status)).collect_view()}</ul> }.into_any(),
     }
     };
-    let [name, when, zone, folder, prompt] = [(); 5].map(|()| RwSignal::<String>::default());
-    let kind = RwSignal::new(KINDS[0].0.to_owned());
+    let [name, when, zone, folder, prompt] =
+        ["name", "when", "zone", "folder", "prompt"].map(|field| *kept(format!("schedule-{field}"), String::new()));
+    let kind = *kept("schedule-kind", KINDS[0].0.to_owned());
     let index = Memo::new(move |_| KINDS.iter().position(|own| own.0 == *kind.read()).unwrap_or(0));
     let taken = RwSignal::new(None);
     let add = move |may_replace: bool| {

@@ -82,14 +82,15 @@ impl Answers {
         if !untrack(|| self.can_answer(&id)) {
             return;
         }
-        let (options, text) = match answer {
-            Answer::Options(options) => (Some(options), None),
-            Answer::Text(text) => (None, Some(text)),
+        let (options, text, reason) = match answer {
+            Answer::Options(options) => (Some(options), None, None),
+            Answer::Text(text) => (None, Some(text), None),
+            Answer::Refusal { option, reason } => (Some(vec![option]), None, Some(reason)),
         };
         let attempt = Attempt { ask, chosen: options.clone().unwrap_or_default(), failure: None };
         self.attempts.write().insert(id.clone(), attempt);
         spawn_local(async move {
-            let result = api::asks::answer(id.clone(), options, text).await;
+            let result = api::asks::answer(id.clone(), options, text, reason).await;
             if result.is_ok() {
                 on_sent();
             }

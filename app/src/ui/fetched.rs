@@ -99,6 +99,10 @@ impl Status {
 
     /// This is apart from `attempt` so that it is not generic, which keeps the bundle small.
     fn follow(self, deed: std::pin::Pin<Box<dyn Future<Output = Result<String, ApiError>>>>) {
+        // A second tap may come before the button is drawn as disabled.
+        if untrack(|| self.is_working()) {
+            return;
+        }
         self.0.set(Stage::Working);
         spawn_local(async move { _ = self.0.try_set(Stage::Ended(deed.await)) });
     }

@@ -15,11 +15,16 @@ pub struct Draft {
     /// The storage key, which names the target that the draft is for.
     key: Memo<String>,
     text: RwSignal<String>,
+    has_loaded: RwSignal<bool>,
 }
 
 impl Draft {
     pub fn new(key: impl Fn() -> String + Send + Sync + 'static) -> Self {
-        Self { key: Memo::new(move |_| format!("draft:{}", key())), text: RwSignal::default() }
+        Self {
+            key: Memo::new(move |_| format!("draft:{}", key())),
+            text: RwSignal::default(),
+            has_loaded: RwSignal::new(false),
+        }
     }
 
     pub fn text(self) -> String {
@@ -28,6 +33,11 @@ impl Draft {
 
     pub fn is_empty(self) -> bool {
         self.text.read().is_empty()
+    }
+
+    /// Until then, the field may hold text that this knows nothing of.
+    pub fn has_loaded(self) -> bool {
+        self.has_loaded.get()
     }
 
     pub fn set(self, text: String) {
@@ -69,7 +79,7 @@ impl Draft {
     }
 }
 
-/// With `on_enter`, Enter submits and Shift+Enter starts a line. `children` stand before the text.
+/// With `on_enter`, Enter submits and Shift+Enter starts a line.
 #[component]
 pub fn Field(
     draft: Draft,
@@ -88,7 +98,10 @@ pub fn Field(
     /// Keeps a phone from correcting what is meant for a terminal.
     #[prop(optional)]
     verbatim: bool,
-    #[prop(optional)] children: Option<Children>,
+    /// On a touch screen, Return then starts a line, and only a button submits.
+    #[prop(optional, into)]
+    breaks_lines: Signal<bool>,
+    #[prop(default = "text")] name: &'static str,
 ) -> impl IntoView {
     Effect::new(move |ran: Option<()>| {
         let stored = browser::load(&draft.key.read()).unwrap_or_default();
@@ -99,6 +112,7 @@ pub fn Field(
             None
         };
         draft.set(stored + &early.unwrap_or_default());
+        draft.has_loaded.set(true);
         Effect::new(move || {
             if let Some(node) = node.get().filter(|node| node.value() != *draft.text.read()) {
                 node.set_value(&draft.text());
@@ -110,9 +124,9 @@ pub fn Field(
             return;
         }
         on_key.inspect(|on_key| on_key.run(event.clone()));
-        let is_plain = !event.shift_key()
-            && !event.default_prevented()
-            && (on_key.is_none() || !event.ctrl_key() && !event.meta_key());
+        let has_modifier = event.ctrl_key() || event.meta_key();
+        let starts_a_line = event.shift_key() || breaks_lines.get_untracked() && browser::has_touch() && !has_modifier;
+        let is_plain = !starts_a_line && !event.default_prevented() && (on_key.is_none() || !has_modifier);
         if let Some(on_enter) = on_enter
             && event.key() == "Enter"
             && is_plain
@@ -123,10 +137,9 @@ pub fn Field(
     };
     view! {
         <label class="field">
-            {children.map(|children| children())}
             <textarea
                 node_ref=node
-                name="text"
+                name=name
                 rows=move || draft.text.read().split('\n').take(MAX_ROWS).count()
                 aria-label=label
                 aria-activedescendant=active
@@ -134,7 +147,7 @@ pub fn Field(
                 autofocus=autofocus
                 placeholder=placeholder
                 disabled=disabled
-                enterkeyhint="send"
+                enterkeyhint=move || if breaks_lines.get() { "enter" } else { "send" }
                 autocomplete="off"
                 autocapitalize=if verbatim { "off" } else { "sentences" }
                 spellcheck=if verbatim { "false" } else { "true" }

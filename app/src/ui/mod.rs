@@ -1,11 +1,14 @@
 //! Small parts that several features share.
 
 mod confirm;
+mod deed;
 mod dialog;
 mod fetched;
 mod field;
 mod form;
+mod headings;
 mod icons;
+mod kept;
 mod key_queue;
 mod keyboard;
 mod messages;
@@ -14,16 +17,19 @@ mod scroll;
 mod time;
 
 pub use self::confirm::{replace_dialog, second_tap};
+pub use self::deed::Deed;
 pub use self::dialog::{ChoiceList, Dialog, Selector, fuzzy, moved};
 pub use self::fetched::{Fetched, Status};
 pub use self::field::{Draft, Field};
 pub use self::form::{AttachButton, select_input, text_area, text_input};
+pub use self::headings::{section_title, two_lines};
 #[cfg(feature = "ssr")]
 pub use self::icons::ICONS;
 pub use self::icons::{icon, perch_tile, tile};
+pub use self::kept::{Kept, kept};
 pub use self::key_queue::KeyQueue;
 pub use self::keyboard::chord;
 pub use self::messages::{Empty, loading, problem};
 pub use self::navigation::{back, tab};
 pub use self::scroll::StickToEnd;
-pub use self::time::age;
+pub use self::time::{age, ago, moment};

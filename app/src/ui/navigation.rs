@@ -3,9 +3,20 @@
 use leptos::prelude::*;
 
 use super::icons::icon;
+use crate::state::Answers;
 
-pub fn back(href: &'static str, label: &'static str) -> AnyView {
-    view! { <a class="icon-button back phone-only" href=href aria-label=label>{icon("back")}</a> }.into_any()
+/// A page that is reached in this way has no bottom tabs, so this counts the asks in their place.
+pub fn back(href: impl Into<String>, label: &'static str) -> AnyView {
+    let waiting = expect_context::<Answers>().open_count;
+    let count = move || {
+        Some(waiting.get())
+            .filter(|count| *count > 0)
+            .map(|count| view! { <span class="count" aria-hidden="true">{count}</span> })
+    };
+    let spoken =
+        move || if waiting.get() > 0 { format!("{label}, {} in the inbox", waiting.get()) } else { label.to_owned() };
+    view! { <a class="icon-button back phone-only" href=href.into() aria-label=spoken>{icon("back")}{count}</a> }
+        .into_any()
 }
 
 /// A tab is a radio button, so the browser moves between tabs with the arrow keys.

@@ -20,6 +20,8 @@ const INVITATION_LIFETIME: Duration = Duration::from_secs(600);
 const SHORTEST_KEY: usize = 2 * CODE_LENGTH + 4;
 /// The time at which a device was last seen is written only this often, so that a request costs no write.
 const SEEN_PRECISION: Duration = Duration::from_secs(60);
+/// A cookie ends in its device's id, so that a browser which pairs again can be known for the same.
+const BEFORE_ID: char = '~';
 const NAME_CHARS: usize = 60;
 
 #[derive(Clone)]
@@ -74,13 +76,28 @@ impl Devices {
 
     async fn redeem(&self, code_or_key: &str, name: &str) -> Result<BrowserSecret, Problem> {
         let device = new_device(name, DeviceKind::Browser);
-        let secret = BrowserSecret { cookie: new_secret(), key: token::<32>() };
+        let secret = BrowserSecret { cookie: format!("{}{BEFORE_ID}{}", new_secret(), device.id), key: token::<32>() };
         let is_redeemed = self.store.redeem_pairing(&hash(code_or_key), &device, &hash(&secret.joined())).await?;
         if !is_redeemed {
             return Err(ProblemCode::SignedOut
                 .because("That code or link is wrong, used or expired. Run `perch pair` for a new one."));
         }
         Ok(secret)
+    }
+
+    /// Removes the device that a browser was before it paired again. Only one that has just paired may ask for this.
+    pub async fn forget_earlier_self(&self, old_cookie: &str) -> Result<(), Problem> {
+        if let Some((_, id)) = old_cookie.split_once(BEFORE_ID)
+            && self.store.remove(&DeviceId::new(id)).await?
+        {
+            self.revoked.send_replace(());
+        }
+        Ok(())
+    }
+
+    /// Whether a link's key could still pair a device. A code is never looked up, since that would be a free guess.
+    pub async fn may_be_open(&self, key: &str) -> Result<bool, Problem> {
+        Ok(key.len() < SHORTEST_KEY || self.store.has_pairing(&hash(key)).await?)
     }
 
     pub async fn issue_token(&self, name: &str) -> Result<String, Problem> {

@@ -1,7 +1,7 @@
 //! The topics that `perch-inbox` answers for.
 
 use async_trait::async_trait;
-use perch_protocol::{Answer, Ask, AskId, Device, PaneId, PushSubscription, Receipt, Typed};
+use perch_protocol::{Answer, Ask, AskId, Device, ModeKind, PaneId, PushSubscription, Receipt, Typed};
 
 use crate::Result;
 
@@ -9,6 +9,9 @@ use crate::Result;
 pub trait AsksApi: Send + Sync {
     /// Lists every open ask, oldest first.
     async fn list(&self) -> Vec<Ask>;
+
+    /// Gives the plan that an ask is about, as safe HTML.
+    async fn plan(&self, ask: &AskId) -> Result<String>;
 
     async fn answer(&self, device: &Device, ask: AskId, answer: Answer) -> Result<Receipt>;
 }
@@ -43,6 +46,12 @@ pub trait PaneInputApi: Send + Sync {
     /// Presses the named keys, provided that the pane's open ask is still `ask`.
     async fn press_keys(&self, device: &Device, pane: &PaneId, names: &[String], ask: Option<AskId>)
     -> Result<Receipt>;
+
+    /// Tells an agent to go on once the limit on which its turn has ended has lifted.
+    async fn continue_after_limit(&self, device: &Device, pane: &PaneId) -> Result<Receipt>;
+
+    /// Succeeds only if the agent then shows that mode.
+    async fn switch_mode(&self, device: &Device, pane: &PaneId, mode: ModeKind) -> Result<Receipt>;
 
     async fn cancel_held(&self, id: i64) -> Result<()>;
 

@@ -13,7 +13,7 @@ use std::sync::Arc;
 pub use chats::{CommandsApi, MemoryApi, MessagesApi, NewChat, SchedulesApi, SessionsApi, TranscriptsApi};
 pub use inbox::{AsksApi, NoticesApi, PaneInputApi, PushApi, SendText};
 pub use settings::{DevicesApi, ProvidersApi, SettingsApi};
-pub use work::{ChangesApi, HistoryApi, LaunchApi, NewPane, PanesApi};
+pub use work::{ChangesApi, HistoryApi, LaunchApi, NewPane, PanesApi, UsageApi};
 
 type Result<T> = std::result::Result<T, perch_protocol::Problem>;
 
@@ -36,4 +36,5 @@ pub struct Api {
     pub sessions: Arc<dyn SessionsApi>,
     pub settings: Arc<dyn SettingsApi>,
     pub transcripts: Arc<dyn TranscriptsApi>,
+    pub usage: Arc<dyn UsageApi>,
 }

@@ -2,8 +2,8 @@
 
 use async_trait::async_trait;
 use perch_protocol::{
-    Against, Card, Changes, ConversationPage, Device, DiffPage, EarlierSession, Folder, HostInfo, LaunchOptions,
-    LineComment, PaneId, PaneState, Receipt, ScreenView, SessionId, Workplace,
+    Against, Card, Changes, ConversationPage, Device, DiffPage, EarlierSession, Folder, HostInfo, InterruptedAgent,
+    LaunchOptions, LineComment, ModeKind, PaneId, PaneState, Receipt, ScreenView, SessionId, UsageReport, Workplace,
 };
 
 use crate::Result;
@@ -18,12 +18,21 @@ pub trait PanesApi: Send + Sync {
     /// `opened` says that the user tapped the pane's card, which may focus it in tmux.
     async fn mark_seen(&self, pane: &PaneId, opened: bool) -> Result<()>;
 
+    /// Takes it out of the inbox. A dialog that blocks its program stays there.
+    async fn dismiss(&self, pane: &PaneId) -> Result<()>;
+
     async fn scrollback(&self, pane: &PaneId) -> Result<ScreenView>;
 
     async fn screen_with_scrollback(&self, pane: &PaneId) -> Result<ScreenView>;
 
     /// Gives the rows just before the one numbered `before`, or the latest. A pane without a conversation gives `None`.
     async fn conversation(&self, pane: &PaneId, before: Option<u64>) -> Result<Option<ConversationPage>>;
+
+    /// Gives the modes that the pane's agent can be switched to.
+    async fn modes(&self, pane: &PaneId) -> Result<Vec<ModeKind>>;
+
+    /// Gives the slash commands or `@` files that fit the start of one.
+    async fn complete(&self, pane: &PaneId, word: &str) -> Result<Vec<String>>;
 
     /// Saves the screen, labelled with the state that it should have been read as. Returns the file's path.
     async fn save_case(&self, pane: &PaneId, state: PaneState) -> Result<String>;
@@ -72,6 +81,20 @@ pub trait HistoryApi: Send + Sync {
 
     /// Gives the rows just before the one numbered `before`, or the latest.
     async fn conversation(&self, id: &str, before: Option<u64>) -> Result<ConversationPage>;
+
+    /// Lists the agents that were running when their tmux server ended.
+    fn interrupted(&self) -> Vec<InterruptedAgent>;
+
+    /// Takes a session out of that list.
+    async fn dismiss(&self, id: &str) -> Result<()>;
+}
+
+#[async_trait]
+pub trait UsageApi: Send + Sync {
+    async fn list(&self) -> Result<UsageReport>;
+
+    /// Has Claude Code's status line on a host save the plan's quota, or puts that line back as it was.
+    async fn save_quota(&self, device: &Device, host: Option<&str>, on: bool) -> Result<()>;
 }
 
 #[async_trait]

@@ -93,8 +93,11 @@ impl Approvals {
         options.push(option("Deny", Effect::Refuse));
         let chat = &context.chat.header;
         let ask = Ask { subject, options: options.clone(), ..new_ask(AskKind::Approval, prompt) };
-        let effect = chosen(&self.ask(chat, ask).await?).map(|index| options[index].effect);
-        match (effect, grant) {
+        let answer = self.ask(chat, ask).await?;
+        if let Answer::Refusal { reason, .. } = answer {
+            return Err(ProblemCode::Forbidden.because(format!("The user denied this, and said: {reason}")));
+        }
+        match (chosen(&answer).map(|index| options[index].effect), grant) {
             (Some(Effect::Once), _) => Ok(()),
             (Some(Effect::Standing), Some(grant)) => self.add_grant(chat, grant.key).await,
             _ => Err(ProblemCode::Forbidden.because("The user denied this.")),
@@ -137,10 +140,7 @@ pub(crate) fn option(label: &str, effect: Effect) -> AskOption {
 
 /// Gives the index of the chosen option, or `None` for an answer in words.
 pub(crate) fn chosen(answer: &Answer) -> Option<usize> {
-    match answer {
-        Answer::Options(indexes) => indexes.first().copied(),
-        Answer::Text(_) => None,
-    }
+    answer.options().first().copied()
 }
 
 fn nobody_to_ask(prompt: &str, remedy: &str) -> Problem {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use perch_protocol::{Answer, Ask, AskId, Card, Delivery, Problem, Timestamp};
+use perch_protocol::{Answer, Ask, AskId, Card, Delivery, Problem, SessionId, Timestamp};
 
 #[derive(Clone)]
 pub struct Server {
@@ -21,8 +21,8 @@ pub trait People: Send + Sync {
     /// Leaves the notice of an agent or an extension, which may be refused.
     async fn notify(&self, text: &str) -> Result<(), Problem>;
 
-    /// Leaves a notice of Perch's own.
-    async fn report(&self, text: &str) -> Result<(), Problem>;
+    /// Tells of work that has failed. `chat` has the details.
+    async fn report_failure(&self, text: &str, chat: Option<&SessionId>) -> Result<(), Problem>;
 }
 
 /// The way to the panes. All but the first two methods are for models, and hide excluded panes and likely secrets.

@@ -39,7 +39,7 @@ impl People for User {
         panic!("no notice is expected: {text}")
     }
 
-    async fn report(&self, text: &str) -> Result<(), Problem> {
+    async fn report_failure(&self, text: &str, _: Option<&perch_protocol::SessionId>) -> Result<(), Problem> {
         panic!("no notice is expected: {text}")
     }
 }

@@ -14,6 +14,8 @@ const COLOUR_NAMES: &str = "chrome canvas surface inset pressed line line-strong
 pub struct UiSettings {
     /// Whether the inbox points at the first-run checklist.
     pub checklist: bool,
+    /// Whether the inbox offers a model that could read screens.
+    pub offer_reader: bool,
     /// A command that opens a file in a terminal.
     pub editor: Option<String>,
     pub(crate) quick_replies: Vec<String>,

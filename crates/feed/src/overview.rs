@@ -7,7 +7,7 @@ use futures::{StreamExt, future};
 use perch_api::SessionsApi;
 use perch_chat::{Sessions, Transcripts};
 use perch_config::{ConfigError, Configs, UserConfig};
-use perch_inbox::{Asks, HeldMessages, Notices, Presence};
+use perch_inbox::{Asks, HeldMessages, Interrupted, Notices, Presence};
 use perch_panes::{Board, Panes};
 use perch_protocol::{ChatSetup, Inbox, Overview, PaneState, Problem, ServerMessage, Timestamp};
 use perch_store::PaneStore;
@@ -24,6 +24,7 @@ pub struct Feeds {
     pub asks: Asks,
     pub notices: Notices,
     pub held: HeldMessages,
+    pub interrupted: Interrupted,
     pub presence: Presence,
     pub sessions: Sessions,
     pub transcripts: Transcripts,
@@ -79,18 +80,27 @@ impl Feeds {
 
     /// A pane's ask travels on its card, so that a browser never has the one without the other.
     fn inbox(&self) -> Inbox {
+        let config = self.configs.current();
         Inbox {
             asks: self.asks.open().into_iter().map(|open| open.ask).filter(|ask| ask.pane.is_none()).collect(),
             notices: self.notices.list(),
             held: self.held.list(),
-            suggest_setup: self.configs.current().ui.checklist,
+            suggest_setup: config.ui.checklist,
+            suggest_reader: perch_setup::reader_offer(&config).filter(|offer| !offer.in_use && config.ui.offer_reader),
+            interrupted: self.interrupted.list(),
         }
     }
 
     /// The list of asks wakes for every change of a card, so only an inbox that differs from the last is sent.
     fn inbox_feed(self: &Arc<Self>) -> Feed {
         let config = ticks(self.configs.subscribe());
-        let changes = select_all([self.asks.changes(), self.notices.changes(), self.held.changes(), config]);
+        let changes = select_all([
+            self.asks.changes(),
+            self.notices.changes(),
+            self.held.changes(),
+            self.interrupted.changes(),
+            config,
+        ]);
         let feeds = self.clone();
         let mut sent = None;
         let inboxes = changes.filter_map(move |()| {

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use perch_chat::{GlobalHooks, PaneAccess, People, Scheduler};
 use perch_inbox::{Notices, Questions};
 use perch_panes::Refinement;
-use perch_protocol::{Answer, Ask, AskId, Card, Delivery, Problem, Timestamp};
+use perch_protocol::{Answer, Ask, AskId, Card, Delivery, Problem, SessionId, Timestamp};
 use perch_work::{AgentPanes, PaneListener};
 
 pub(crate) struct InboxForChats {
@@ -24,8 +24,8 @@ impl People for InboxForChats {
         self.notices.notify(text).await
     }
 
-    async fn report(&self, text: &str) -> Result<(), Problem> {
-        self.notices.report(text).await
+    async fn report_failure(&self, text: &str, chat: Option<&SessionId>) -> Result<(), Problem> {
+        self.notices.report_failure(text, chat).await
     }
 }
 

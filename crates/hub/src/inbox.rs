@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use perch_inbox::{
-    Asks, AuditLog, HeldMessages, Notices, Notifier, PaneAsks, PaneInput, Presence, Pusher, Questions, Waits,
+    Asks, AuditLog, HeldMessages, Interrupted, Notices, Notifier, PaneAsks, PaneInput, Presence, Pusher, Questions,
+    Waits,
 };
 
 use crate::{Base, StartError};
@@ -12,6 +13,7 @@ pub(crate) struct InboxParts {
     pub audit: AuditLog,
     pub notices: Notices,
     pub held: HeldMessages,
+    pub interrupted: Interrupted,
     pub input: PaneInput,
     pub questions: Questions,
     pub asks: Asks,
@@ -27,6 +29,7 @@ impl InboxParts {
         let audit = AuditLog::new(store.audit.clone());
         let notices = Notices::load(store.notices.clone()).await?;
         let held = HeldMessages::resume(store, panes.clone(), audit.clone(), notices.clone()).await?;
+        let interrupted = Interrupted::load(store.running.clone(), panes.clone()).await?;
         let input = PaneInput::new(panes.clone(), audit.clone(), held.clone());
 
         // A new source of asks is added to this list, and to nothing else.
@@ -38,6 +41,6 @@ impl InboxParts {
             Waits { asks: asks.clone(), notices: notices.clone(), panes: panes.clone(), configs: configs.clone() };
         let pusher = Pusher::new(store.push.clone(), sender, waits.clone());
         let notifier = Notifier { store: store.push.clone(), waits, presence: Presence::default(), pusher };
-        Ok(Self { audit, notices, held, input, questions, asks, notifier, push_key })
+        Ok(Self { audit, notices, held, interrupted, input, questions, asks, notifier, push_key })
     }
 }

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use perch_api::MessagesApi;
-use perch_work::{AgentPanes, Earlier, Launcher, McpRequests, PaneAttachments, PaneControl, Repositories, Reviews};
+use perch_work::{
+    AgentPanes, Earlier, Index, Launcher, McpRequests, PaneAttachments, PaneControl, Repositories, Reviews, Usage,
+};
 
 use crate::Base;
 use crate::inbox::InboxParts;
@@ -11,6 +13,7 @@ use crate::inbox::InboxParts;
 pub(crate) struct WorkParts {
     pub control: PaneControl,
     pub launcher: Launcher,
+    pub index: Index,
     pub attachments: PaneAttachments,
     pub for_agents: AgentPanes,
     pub mcp_requests: McpRequests,
@@ -19,7 +22,8 @@ pub(crate) struct WorkParts {
 impl WorkParts {
     pub fn build(base: &Base, inbox: &InboxParts) -> Self {
         let Base { configs, store, panes, .. } = base;
-        let InboxParts { input, notices, .. } = inbox;
+        let InboxParts { input, notices, interrupted, .. } = inbox;
+        let index = Index::new(panes.clone(), base.index.clone());
         let repositories = Repositories { panes: panes.clone(), chats: store.chats.clone(), notices: notices.clone() };
         let for_agents = AgentPanes {
             panes: panes.clone(),
@@ -28,7 +32,13 @@ impl WorkParts {
             asks: inbox.asks.clone(),
         };
         Self {
-            control: PaneControl { panes: panes.clone(), input: input.clone(), repositories, configs: configs.clone() },
+            control: PaneControl {
+                panes: panes.clone(),
+                input: input.clone(),
+                repositories,
+                interrupted: interrupted.clone(),
+                configs: configs.clone(),
+            },
             launcher: Launcher {
                 panes: panes.clone(),
                 input: input.clone(),
@@ -36,7 +46,7 @@ impl WorkParts {
                 folders: store.folders.clone(),
                 chats: store.chats.clone(),
                 configs: configs.clone(),
-                earlier: Earlier::new(panes.clone()),
+                earlier: Earlier::new(panes.clone(), index.clone(), interrupted.clone()),
             },
             attachments: PaneAttachments::new(panes.clone(), input.clone()),
             mcp_requests: McpRequests {
@@ -46,6 +56,17 @@ impl WorkParts {
                 configs: configs.clone(),
             },
             for_agents,
+            index,
+        }
+    }
+
+    pub fn usage(&self, base: &Base) -> Usage {
+        Usage {
+            panes: base.panes.clone(),
+            index: self.index.clone(),
+            own: base.store.spending.clone(),
+            audit: self.launcher.audit.clone(),
+            configs: base.configs.clone(),
         }
     }
 

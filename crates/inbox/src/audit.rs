@@ -98,6 +98,10 @@ pub(crate) fn describe_keys(ask: Option<&Ask>, keys: &[Key]) -> String {
 pub(crate) fn describe_answer(ask: &Ask, answer: &Answer) -> String {
     let given = match answer {
         Answer::Text(text) => describe_text(Some(ask), text),
+        Answer::Refusal { option, reason } => {
+            let label = ask.options.get(*option).map_or("", |option| &option.label);
+            format!("{label}: {}", describe_text(None, reason))
+        }
         Answer::Options(chosen) => {
             let options = chosen.iter().filter_map(|index| ask.options.get(*index)).take(AUDITED_OPTIONS);
             options.map(|option| option.label.as_str()).collect::<Vec<_>>().join(", ")

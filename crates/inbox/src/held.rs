@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use futures::stream::BoxStream;
 use perch_panes::{Action, Board, Message, PaneError, Panes, until_steady};
-use perch_protocol::{Card, Delivery, Device, DeviceId, Held, PaneId, Problem, ProblemCode, clip, limits};
+use perch_protocol::{
+    Card, Delivery, Device, DeviceId, Held, PaneId, Problem, ProblemCode, RecordStatus, Timestamp, clip, limits,
+};
 use perch_screen::redact;
 use perch_store::{DeviceStore, HeldStore, Store, StoreError};
 use perch_tasks::ticks;
@@ -18,6 +20,15 @@ use crate::{AuditLog, Notices};
 /// No card changes when a host first answers without the pane, so its absence has to be looked for.
 const BETWEEN_CHECKS_FOR_CLOSING: Duration = Duration::from_secs(1);
 const SHOWN_CHARS: usize = 200;
+/// The provider's clock may be behind, and some agents go on by themselves when the limit lifts.
+const AFTER_LIMIT: Duration = Duration::from_secs(120);
+const BETWEEN_LOOKS_AT_THE_CLOCK: Duration = Duration::from_secs(20);
+
+#[derive(PartialEq, Eq)]
+enum Due {
+    Now,
+    NoLonger,
+}
 
 /// This is stored as JSON, so the names of its fields must stay.
 #[derive(Serialize, Deserialize)]
@@ -27,6 +38,9 @@ struct HeldMessage {
     /// This is what the pane was called when the message was sent.
     title: String,
     message: Message,
+    /// The message is only for going on after the plan's limit that lifts at this time.
+    #[serde(default)]
+    after_limit: Option<Timestamp>,
 }
 
 impl HeldMessage {
@@ -85,29 +99,40 @@ impl HeldMessages {
         device: &Device,
         card: &Card,
         message: Message,
+        after_limit: Option<Timestamp>,
     ) -> Result<Delivery, Problem> {
         if self.queue.borrow().len() >= limits::WAITING_ENTRIES {
             let refusal = Err(PaneError::Busy);
             self.audit.settle(row, &refusal).await;
             return Ok(refusal?);
         }
-        let held = HeldMessage { device: device.id.clone(), pane: card.id.clone(), title: card.title(), message };
+        let held =
+            HeldMessage { device: device.id.clone(), pane: card.id.clone(), title: card.title(), message, after_limit };
         self.store.hold(row, &held).await?;
         self.start_waiting(row, held);
         Ok(Delivery::Held)
     }
 
     pub(crate) async fn cancel(&self, row: i64) -> Result<(), Problem> {
+        self.withdraw(row, "Cancelled while it was held.").await
+    }
+
+    async fn withdraw(&self, row: i64, why: &str) -> Result<(), Problem> {
         if self.take(row).is_none() {
             let gone = "That message is no longer held: it has been typed, or has failed.";
             return Err(ProblemCode::Conflict.because(gone));
         }
         self.store.release(row, None).await?;
-        Ok(self.audit.fail(row, "Cancelled while it was held.").await?)
+        Ok(self.audit.fail(row, why).await?)
     }
 
     fn start_waiting(&self, row: i64, held: HeldMessage) {
-        let shown = Held { id: row, pane: held.pane.clone(), text: clip(&held.message.text, SHOWN_CHARS) };
+        let shown = Held {
+            id: row,
+            pane: held.pane.clone(),
+            text: clip(&held.message.text, SHOWN_CHARS),
+            until: held.after_limit,
+        };
         self.queue.send_modify(|queue| queue.push(shown));
         let messages = self.clone();
         tokio::spawn(async move {
@@ -121,7 +146,11 @@ impl HeldMessages {
     /// Tries each time that the pane comes to rest. Gives `None` if the message was cancelled.
     async fn deliver(&self, row: i64, held: &HeldMessage) -> Option<Result<Delivery, PaneError>> {
         loop {
-            self.until_turn_of(row, &held.pane).await;
+            if self.until_due(row, held).await == Due::NoLonger {
+                // This fails only if the user has cancelled it at the same moment.
+                let _ = self.withdraw(row, "The agent had gone on by then, so nothing was typed.").await;
+                return None;
+            }
             let shown = self.take(row)?;
             let result = self.type_now(row, held).await;
             if !result.as_ref().is_err_and(may_work_later) {
@@ -155,6 +184,28 @@ impl HeldMessages {
         self.store.release(row, notice.as_deref()).await?;
         self.audit.settle(row, &result).await;
         self.notices.reload().await
+    }
+
+    async fn until_due(&self, row: i64, held: &HeldMessage) -> Due {
+        let Some(lifts_at) = held.after_limit else {
+            self.until_turn_of(row, &held.pane).await;
+            return Due::Now;
+        };
+        let has_gone_on = |board: &Board| {
+            let card = board.cards.get(&held.pane).filter(|card| card.record != Some(RecordStatus::NotFound));
+            card.is_some_and(|card| card.limit_lifts_at != Some(lifts_at))
+        };
+        let after_limit = async {
+            // A timer stands still while a laptop sleeps, so the clock is read again and again.
+            while Timestamp::now() < lifts_at + AFTER_LIMIT && self.list().iter().any(|held| held.id == row) {
+                sleep((lifts_at + AFTER_LIMIT).since(Timestamp::now()).min(BETWEEN_LOOKS_AT_THE_CLOCK)).await;
+            }
+            self.until_turn_of(row, &held.pane).await;
+        };
+        tokio::select! {
+            () = until_steady(self.panes.board(), has_gone_on) => Due::NoLonger,
+            () = after_limit => if has_gone_on(&self.panes.board().borrow()) { Due::NoLonger } else { Due::Now },
+        }
     }
 
     /// Waits until the message is its pane's first and the pane is at rest, or until either has gone.

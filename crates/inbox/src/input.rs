@@ -7,18 +7,24 @@ use async_trait::async_trait;
 use parking_lot::Mutex;
 use perch_api::{PaneInputApi, SendText};
 use perch_panes::{Action, Message, Panes, Recipient};
-use perch_protocol::{AskId, Card, Delivery, Device, Key, PaneId, Problem, ProblemCode, Receipt, Typed, limits};
+use perch_protocol::{
+    AskId, Card, Delivery, Device, Key, ModeKind, PaneId, Problem, ProblemCode, Receipt, Timestamp, Typed, limits,
+};
 use perch_store::Claim;
 use perch_tasks::to_the_end;
 
 use crate::audit::{describe_keys, describe_text};
 use crate::{AuditLog, HeldMessages};
 
+const GO_ON: &str = "Continue";
+
 /// When a message is typed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Timing {
     Now,
     AtRest,
+    /// It waits for the plan's limit that lifts at this time, and is dropped if the agent goes on without it.
+    AfterLimit(Timestamp),
 }
 
 #[derive(Clone)]
@@ -40,7 +46,7 @@ struct Order {
 
 enum Step {
     Act(Action),
-    Hold(Message),
+    Hold(Message, Option<Timestamp>),
 }
 
 impl PaneInput {
@@ -68,7 +74,8 @@ impl PaneInput {
         }
         let step = match timing {
             Timing::Now => Step::Act(Action::Send(message)),
-            Timing::AtRest => Step::Hold(message),
+            Timing::AtRest => Step::Hold(message, None),
+            Timing::AfterLimit(lifts_at) => Step::Hold(message, Some(lifts_at)),
         };
         self.carry_out(Order { device: device.clone(), card, what, client_id, step }).await
     }
@@ -88,7 +95,7 @@ impl PaneInput {
             Claim::Repeat(first) => return outcome_of(first),
         };
         match step {
-            Step::Hold(message) => self.held.hold(row, &device, &card, message).await,
+            Step::Hold(message, after_limit) => self.held.hold(row, &device, &card, message, after_limit).await,
             Step::Act(action) => {
                 let result = self.panes.act(&card.id, action).await;
                 self.audit.settle(row, &result).await;
@@ -105,9 +112,10 @@ impl PaneInputApi for PaneInput {
         let SendText { pane, text, submit, client_id, program, add_to_draft, despite_ask, hold } = send;
         let card = self.panes.card(&pane).await?;
         let timing = if hold { Timing::AtRest } else { Timing::Now };
-        let recipient = match timing {
-            Timing::Now => program.map_or(Recipient::Any, Recipient::Program),
-            Timing::AtRest => self.panes.recipient_at_rest(&pane, program.unwrap_or_else(|| card.program.clone()))?,
+        let recipient = match program {
+            _ if hold => self.panes.recipient_at_rest(&pane, program.unwrap_or_else(|| card.program.clone()))?,
+            Some(program) => Recipient::Program(program),
+            None => Recipient::Any,
         };
         let message = Message { text, submit, add_to_draft, despite_ask, recipient };
         self.send_message(device, card, message, client_id, timing).await
@@ -124,6 +132,26 @@ impl PaneInputApi for PaneInput {
         let card = self.panes.card(pane).await?;
         let what = describe_keys(card.ask.as_ref(), &keys);
         self.act(device, card, what, Action::Keys { keys, ask }).await
+    }
+
+    async fn continue_after_limit(&self, device: &Device, pane: &PaneId) -> Result<Receipt, Problem> {
+        let lock = self.repeats.lock_for(pane.as_str());
+        let _turn = lock.lock().await;
+        let card = self.panes.card(pane).await?;
+        let no_limit = || ProblemCode::Conflict.because("This agent's last turn has not ended on a limit.");
+        let lifts_at = card.limit_lifts_at.ok_or_else(no_limit)?;
+        if self.held.list().iter().any(|held| held.pane == *pane && held.until == Some(lifts_at)) {
+            return Ok(Receipt { delivery: Delivery::Held });
+        }
+        let recipient = Recipient::Program(card.program.clone());
+        let message = Message { text: GO_ON.to_owned(), submit: true, recipient, ..Message::default() };
+        self.send_message(device, card, message, None, Timing::AfterLimit(lifts_at)).await
+    }
+
+    async fn switch_mode(&self, device: &Device, pane: &PaneId, mode: ModeKind) -> Result<Receipt, Problem> {
+        let card = self.panes.card(pane).await?;
+        let action = Action::SwitchMode { mode, recipient: Recipient::Program(card.program.clone()) };
+        self.act(device, card, format!("Switched the mode to {mode:?}"), action).await
     }
 
     async fn cancel_held(&self, id: i64) -> Result<(), Problem> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use futures::stream::BoxStream;
 use perch_api::NoticesApi;
-use perch_protocol::{Notice, Problem, ProblemCode, limits};
+use perch_protocol::{Notice, Problem, ProblemCode, SessionId, limits};
 use perch_store::{NoticeStore, StoreError};
 use perch_tasks::{ticks, to_the_end};
 use tokio::sync::{Mutex, watch};
@@ -47,6 +47,16 @@ impl Notices {
             notices.reload().await
         })
         .await
+    }
+
+    /// Tells of work that has failed while nobody was watching. `chat` has the details.
+    pub async fn report_failure(&self, text: &str, chat: Option<&SessionId>) -> Result<(), Problem> {
+        // Work that fails in the same way each hour is reported once, until that is dismissed.
+        if self.current.borrow().iter().any(|notice| notice.text == text) {
+            return Ok(());
+        }
+        self.store.add_failure(text, chat).await?;
+        Ok(self.reload().await?)
     }
 
     /// Reads the list again, after somebody has changed it in the store.

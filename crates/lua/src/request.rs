@@ -73,6 +73,7 @@ pub enum Request {
     Say { view: Part, title: Option<String> },
     Warn { text: String },
     Notify { text: String },
+    ReportFailure { text: String },
     Refresh,
     CanAsk,
     Pick { prompt: String, options: Vec<PickerItem> },

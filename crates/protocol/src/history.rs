@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::Timestamp;
+use crate::{Timestamp, WorkOutcome};
 
 /// One entry in the stored narrative of a pane.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -28,6 +28,8 @@ pub enum NoteBody {
         verb: Option<String>,
         secs: u64,
         tokens: Option<String>,
+        #[serde(default)]
+        outcome: Option<WorkOutcome>,
     },
 }
 

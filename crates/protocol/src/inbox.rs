@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::{Ask, PaneId, Timestamp};
+use crate::{Ask, InterruptedAgent, PaneId, ReaderOffer, SessionId, Timestamp};
 
 /// What the inbox holds beside the cards.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -11,6 +11,9 @@ pub struct Inbox {
     pub held: Vec<Held>,
     /// Whether to point at the first-run checklist.
     pub suggest_setup: bool,
+    /// This is a model that could read screens, until the user has said yes or no.
+    pub suggest_reader: Option<ReaderOffer>,
+    pub interrupted: Vec<InterruptedAgent>,
 }
 
 /// Something to know rather than to answer. It stays until it is dismissed.
@@ -19,6 +22,10 @@ pub struct Notice {
     pub id: i64,
     pub at: Timestamp,
     pub text: String,
+    /// Whether it tells of work that has failed.
+    pub is_failure: bool,
+    /// This is the chat that has the details.
+    pub chat: Option<SessionId>,
 }
 
 impl Notice {
@@ -35,6 +42,8 @@ pub struct Held {
     pub pane: PaneId,
     /// The start of the message.
     pub text: String,
+    /// It also waits for a plan's limit, which lifts at this time.
+    pub until: Option<Timestamp>,
 }
 
 /// How a file reached a pane.

@@ -4,6 +4,15 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ScreenView {
     pub rows: Vec<Vec<Span>>,
+    /// This is the width of the pane, or zero if that is not known.
+    #[serde(default)]
+    pub columns: usize,
+    /// This is the row that the program writes to, also if it hides the cursor.
+    #[serde(default)]
+    pub cursor_row: Option<usize>,
+    /// A full-screen program leaves no lines above the screen, and does its own scrolling.
+    #[serde(default)]
+    pub is_full_screen: bool,
 }
 
 /// A run of text in one style.
@@ -15,6 +24,9 @@ pub struct Span {
     /// One character that takes two columns.
     #[serde(default, skip_serializing_if = "is_false")]
     pub wide: bool,
+    /// This is the web address that it is a part of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub link: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]

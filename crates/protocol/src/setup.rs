@@ -1,12 +1,14 @@
 use serde::{Deserialize, Serialize};
 
-use crate::Api;
+use crate::{Api, DeviceId};
 
 /// What the settings pages and the first-run checklist show.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Setup {
     pub config_file: String,
     pub public_url: Option<String>,
+    /// This is the port that Perch listens on.
+    pub port: u16,
     /// The reader that is in use, or else one that could be.
     pub reader: Option<ReaderOffer>,
     pub browsers: usize,
@@ -64,6 +66,7 @@ impl std::fmt::Debug for NewProvider {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Subscribed {
     pub device: String,
+    pub device_id: DeviceId,
     /// Whether its push service took the last push; `None` before the first.
     pub delivered: Option<bool>,
     pub error: Option<String>,
@@ -80,6 +83,7 @@ pub enum Setting {
     PushFinished(bool),
     QuietHours(Option<String>),
     Checklist(bool),
+    OfferReader(bool),
     DefaultModel(String),
     QuickReplies(Vec<String>),
 }

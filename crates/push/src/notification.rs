@@ -183,6 +183,7 @@ mod tests {
             prompt: "Run it?".into(),
             subject: Some(subject.into()),
             partial: false,
+            is_plan: false,
             options,
             selected: None,
             takes_text: effects.is_empty(),

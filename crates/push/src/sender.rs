@@ -1,18 +1,20 @@
 //! Encrypts a payload for one subscription, and posts it to the push service.
 
+use std::collections::HashMap;
 use std::io::{self, Write};
 use std::net::IpAddr;
 use std::path::PathBuf;
 use std::sync::OnceLock;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use parking_lot::Mutex;
 use perch_config::{Places, PushSettings, private_file};
 use perch_protocol::{PushSubscription, clip, one_line, root_cause};
 use url::Url;
 use web_push::{
-    ContentEncoding, PartialVapidSignatureBuilder, SubscriptionInfo, Urgency, VapidSignatureBuilder,
+    ContentEncoding, PartialVapidSignatureBuilder, SubscriptionInfo, Urgency, VapidSignature, VapidSignatureBuilder,
     WebPushMessageBuilder,
 };
 
@@ -29,6 +31,11 @@ const KNOWN_HOSTS: [&str; 6] = [
 const DEADLINE: Duration = Duration::from_secs(15);
 /// A phone that comes online later than this should look at the inbox instead.
 const TTL_SECS: u32 = 4 * 3600;
+/// A token is good for twelve hours.
+const TOKEN_REUSED: Duration = Duration::from_secs(6 * 3600);
+/// Names that end in one of these mean something only within one network.
+const PRIVATE_DOMAINS: [&str; 8] =
+    [".localhost", ".local", ".lan", ".home", ".home.arpa", ".internal", ".localdomain", ".test"];
 const MAX_ENDPOINT_BYTES: usize = 4096;
 
 #[derive(Debug, thiserror::Error)]
@@ -54,6 +61,8 @@ pub enum PushError {
 
 pub struct Sender {
     key: PartialVapidSignatureBuilder,
+    /// The key is a token's audience and subject.
+    signed: Mutex<HashMap<(String, String), (SystemTime, VapidSignature)>>,
     /// The client is made on first use, since root certificates take time and memory.
     http: OnceLock<reqwest::Client>,
 }
@@ -72,7 +81,7 @@ impl Sender {
         let key = encoded
             .and_then(|key| VapidSignatureBuilder::from_base64_no_sub(key).ok())
             .ok_or_else(|| failed(&"it is not a key"))?;
-        Ok(Self { key, http: OnceLock::new() })
+        Ok(Self { key, signed: Mutex::default(), http: OnceLock::new() })
     }
 
     pub fn public_key(&self) -> String {
@@ -89,12 +98,8 @@ impl Sender {
     ) -> Result<(), PushError> {
         let endpoint = check_subscription(settings, subscription)?;
         let info = SubscriptionInfo::new(endpoint.as_str(), &subscription.keys.p256dh, &subscription.keys.auth);
-        let mut signature = self.key.clone().add_sub_info(&info);
-        // The crate's own audience leaves out the port.
-        signature.add_claim("aud", endpoint.origin().ascii_serialization());
-        signature.add_claim("sub", subject(settings, origin));
         let mut message = WebPushMessageBuilder::new(&info);
-        message.set_vapid_signature(signature.build().map_err(|_| PushError::Malformed)?);
+        message.set_vapid_signature(self.signature(&info, &endpoint, subject(settings, origin))?);
         message.set_payload(ContentEncoding::Aes128Gcm, payload);
         message.set_ttl(TTL_SECS);
         message.set_urgency(Urgency::High);
@@ -123,6 +128,24 @@ impl Sender {
                 Err(PushError::Refused(status, clip(&one_line(&String::from_utf8_lossy(&reason)), 200)))
             }
         }
+    }
+
+    /// Apple asks that a token is signed at most once an hour.
+    fn signature(&self, info: &SubscriptionInfo, endpoint: &Url, subject: String) -> Result<VapidSignature, PushError> {
+        // The crate's own audience leaves out the port.
+        let claims = (endpoint.origin().ascii_serialization(), subject);
+        let mut signed = self.signed.lock();
+        // Unlike a timer, the clock goes on while a laptop sleeps.
+        signed.retain(|_, (at, _)| at.elapsed().is_ok_and(|age| age < TOKEN_REUSED));
+        if let Some((_, signature)) = signed.get(&claims) {
+            return Ok(signature.clone());
+        }
+        let mut builder = self.key.clone().add_sub_info(info);
+        builder.add_claim("aud", claims.0.clone());
+        builder.add_claim("sub", claims.1.clone());
+        let signature = builder.build().map_err(|_| PushError::Malformed)?;
+        signed.insert(claims, (SystemTime::now(), signature.clone()));
+        Ok(signature)
     }
 
     fn http(&self) -> reqwest::Result<&reqwest::Client> {
@@ -164,7 +187,9 @@ fn subject(settings: &PushSettings, origin: &str) -> String {
     let is_public = |url: &Url| {
         url.scheme() == "https"
             && url.host_str().is_some_and(|host| {
-                host.contains('.') && host.parse::<IpAddr>().is_err() && !host.ends_with(".localhost")
+                host.contains('.')
+                    && host.parse::<IpAddr>().is_err()
+                    && !PRIVATE_DOMAINS.iter().any(|domain| host.ends_with(domain))
             })
     };
     let own = Url::parse(origin).ok().filter(is_public).map(|_| origin.to_owned());
@@ -196,6 +221,14 @@ mod tests {
     use perch_protocol::PushKeys;
 
     use super::*;
+
+    #[test]
+    fn a_name_of_a_private_network_is_no_contact() {
+        for origin in ["https://desk.local", "https://desk.lan:8443", "https://10.0.0.2", "http://perch.example"] {
+            assert!(subject(&PushSettings::default(), origin).starts_with("mailto:"), "{origin}");
+        }
+        assert_eq!(subject(&PushSettings::default(), "https://desk.tail1.ts.net"), "https://desk.tail1.ts.net");
+    }
 
     #[test]
     fn only_known_services_over_https_and_named_hosts_are_endpoints() {

@@ -2,7 +2,8 @@
 //!
 //! Raw HTML never reaches the output, so there is none to clean: only the renderer writes tags.
 
-use pulldown_cmark::{Alignment, CodeBlockKind, Event, LinkType, Options, Parser, Tag, TagEnd, html};
+use linkify::{LinkFinder, LinkKind};
+use pulldown_cmark::{Alignment, CodeBlockKind, Event, LinkType, Options, Parser, Tag, TagEnd, TextMergeStream, html};
 use url::Url;
 
 use crate::{code, escape};
@@ -18,7 +19,7 @@ pub fn render_draft(markdown: &str) -> String {
 
 fn convert(markdown: &str, mut rewriter: Rewriter) -> String {
     let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
-    let events = Parser::new_ext(markdown, options).filter_map(|event| rewriter.rewrite(event));
+    let events = TextMergeStream::new(Parser::new_ext(markdown, options)).filter_map(|event| rewriter.rewrite(event));
     let mut output = String::new();
     html::push_html(&mut output, events);
     output
@@ -53,6 +54,9 @@ impl Rewriter {
                 let block = self.open_code.take()?;
                 Some(Event::Html(code::block(&block.text, &block.language).into()))
             }
+            Event::Text(text) if self.open_links.is_empty() && text.contains("://") => {
+                Some(Event::InlineHtml(with_links(&text).into()))
+            }
             Event::Html(raw) | Event::InlineHtml(raw) => Some(Event::Text(raw)),
             Event::Start(Tag::HtmlBlock) => Some(Event::Start(Tag::Paragraph)),
             Event::End(TagEnd::HtmlBlock) => Some(Event::End(TagEnd::Paragraph)),
@@ -81,6 +85,16 @@ impl Rewriter {
     }
 }
 
+/// Escapes a text, and makes a link of each web address in it.
+fn with_links(text: &str) -> String {
+    let mut finder = LinkFinder::new();
+    let part = |span: linkify::Span| match span.kind().and_then(|_| anchor(LinkType::Autolink, span.as_str())) {
+        Some(anchor) => format!("{anchor}{}</a>", escape(span.as_str())),
+        None => escape(span.as_str()).to_string(),
+    };
+    finder.kinds(&[LinkKind::Url]).spans(text).map(part).collect()
+}
+
 /// Gives the opening tag of a link, or `None` if its address could run something or lead into Perch.
 fn anchor(link_type: LinkType, destination: &str) -> Option<String> {
     let scheme = if link_type == LinkType::Email { "mailto:" } else { "" };
@@ -97,6 +111,14 @@ mod tests {
     use proptest::test_runner::{Config, RngSeed};
 
     use super::*;
+
+    #[test]
+    fn a_bare_address_is_a_link_but_not_in_code_or_in_another_link() {
+        let link = r#"<a href="https://a.example/x_y_z" target="_blank" rel="noopener noreferrer">"#;
+        assert_eq!(render("See https://a.example/x_y_z."), format!("<p>See {link}https://a.example/x_y_z</a>.</p>\n"));
+        assert_eq!(render("[https://b.example](https://a.example/x_y_z)").matches("<a ").count(), 1);
+        assert!(!render("`https://a.example` javascript://a.example/<b>").contains("<a "));
+    }
 
     #[test]
     fn markup_stays_text_and_images_become_links() {

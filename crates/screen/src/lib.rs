@@ -6,6 +6,7 @@
 mod digest;
 pub mod eval;
 mod facts;
+mod links;
 mod pattern;
 pub mod program;
 pub mod reading;
@@ -17,6 +18,7 @@ pub use perch_host::{Blocked, ProcessFacts, Tty};
 
 pub use digest::digest;
 pub use facts::{Cursor, Facts};
+pub use links::mark_links;
 use pattern::pattern;
 pub use redact::redact;
 pub use screen::Screen;

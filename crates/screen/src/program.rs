@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+use perch_protocol::ModeKind;
 use serde::Deserialize;
 
 use crate::Facts;
@@ -24,6 +25,12 @@ struct Known {
 struct Look {
     name: String,
     mark: String,
+    #[serde(default)]
+    modes: Vec<ModeKind>,
+    #[serde(default)]
+    commands: String,
+    #[serde(default)]
+    command_folders: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -85,6 +92,21 @@ impl Program {
 
     pub fn display_name(&self) -> String {
         KNOWN.agents.get(&self.name).map_or(&self.name, |look| &look.name).clone()
+    }
+
+    /// Gives the modes through which Shift+Tab is known to lead.
+    pub fn modes(&self) -> &'static [ModeKind] {
+        KNOWN.agents.get(&self.name).map_or(&[], |look| &look.modes)
+    }
+
+    /// Gives the names of its most used slash commands.
+    pub fn commands(&self) -> impl Iterator<Item = &str> {
+        KNOWN.agents.get(&self.name).into_iter().flat_map(|look| look.commands.split_whitespace())
+    }
+
+    /// Gives the folders, in a project or in the home folder, whose entries are slash commands of the user's own.
+    pub fn command_folders(&self) -> &'static [String] {
+        KNOWN.agents.get(&self.name).map_or(&[], |look| &look.command_folders)
     }
 
     pub fn mark(&self) -> String {

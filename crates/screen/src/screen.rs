@@ -77,7 +77,7 @@ impl Screen {
             line.iter_mut().filter(|cell| cell.col == col).for_each(|cell| cell.style.reverse = true);
         }
         let used = self.lines.iter().rposition(|line| !line.is_empty()).map_or(0, |last| last + 1);
-        ScreenView { rows: self.lines[..used].iter().map(|line| spans(line)).collect() }
+        ScreenView { rows: self.lines[..used].iter().map(|line| spans(line)).collect(), ..ScreenView::default() }
     }
 }
 
@@ -93,7 +93,7 @@ fn spans(line: &[Cell]) -> Vec<Span> {
             Some(last) if width == 0 || (width == 1 && !last.wide && last.style == cell.style) => {
                 last.text.push(cell.ch)
             }
-            _ => spans.push(Span { text: cell.ch.into(), style: cell.style, wide: width == 2 }),
+            _ => spans.push(Span { text: cell.ch.into(), style: cell.style, wide: width == 2, link: None }),
         }
     }
     spans

@@ -8,5 +8,5 @@ mod storage;
 
 pub use backup::back_up;
 pub use providers::ProviderSettings;
-pub use settings::Settings;
+pub use settings::{Settings, reader_offer};
 pub use storage::{OpenError, open_store, open_store_briefly};

@@ -18,6 +18,7 @@ pub struct Settings {
     pub push_key: String,
     /// This is the one that the server was started with, by a flag or by the config.
     pub public_url: Option<String>,
+    pub port: u16,
 }
 
 #[async_trait]
@@ -29,6 +30,7 @@ impl SettingsApi for Settings {
         Ok(Setup {
             config_file: self.configs.places().config_file().display().to_string(),
             public_url: self.public_url.clone(),
+            port: self.port,
             reader: reader_offer(&config),
             browsers: devices.iter().filter(|device| device.kind == DeviceKind::Browser).count(),
             push_key: self.push_key.clone(),
@@ -53,7 +55,9 @@ impl SettingsApi for Settings {
 fn edits_for(setting: Setting, config: &Config) -> Result<Vec<Edit>, Problem> {
     let edit = match setting {
         Setting::Reader(Some(offer)) => return edits_for_reader(offer, config),
-        Setting::Reader(None) => Edit::new("panes.model", None::<String>),
+        Setting::Reader(None) => {
+            return Ok(vec![Edit::new("panes.model", None::<String>), Edit::new("ui.offer_reader", Some(false))]);
+        }
         Setting::FocusOnTap(on) => Edit::new("panes.focus_on_tap", Some(on)),
         Setting::HideContent(on) => Edit::new("push.hide_content", Some(on)),
         Setting::PushFinished(on) => Edit::new("push.finished", Some(on)),
@@ -61,6 +65,7 @@ fn edits_for(setting: Setting, config: &Config) -> Result<Vec<Edit>, Problem> {
         Setting::DefaultModel(model) => Edit::new("defaults.model", Some(model)),
         Setting::QuickReplies(replies) => Edit::list("ui.quick_replies", replies),
         Setting::Checklist(on) => Edit::new("ui.checklist", Some(on)),
+        Setting::OfferReader(on) => Edit::new("ui.offer_reader", Some(on)),
     };
     Ok(vec![edit])
 }
@@ -82,7 +87,7 @@ fn edits_for_reader(accepted: ReaderOffer, config: &Config) -> Result<Vec<Edit>,
 }
 
 /// Gives the reader in use; else the suggested one, if its provider or its key is there; else the chat's model.
-fn reader_offer(config: &Config) -> Option<ReaderOffer> {
+pub fn reader_offer(config: &Config) -> Option<ReaderOffer> {
     if let Some(name) = &config.panes.model {
         return Some(ReaderOffer { in_use: true, ..offer_of(config, name)? });
     }

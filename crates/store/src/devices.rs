@@ -72,6 +72,11 @@ impl DeviceStore {
         Ok(tx.commit().await?)
     }
 
+    pub async fn has_pairing(&self, link_hash: &[u8]) -> Result<bool> {
+        let query = sqlx::query_scalar("SELECT EXISTS (SELECT 1 FROM pairings WHERE link_hash = ? AND expires_at > ?)");
+        Ok(query.bind(link_hash).bind(Timestamp::now().0).fetch_one(&self.database.pool).await?)
+    }
+
     /// Spends the unexpired invitation with this link or code on `device`. Returns false if there is none.
     pub async fn redeem_pairing(&self, offered_hash: &[u8], device: &Device, secret_hash: &[u8]) -> Result<bool> {
         let mut tx = self.database.write().await?;

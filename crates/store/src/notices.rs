@@ -1,6 +1,6 @@
 //! The notices that wait in the inbox until they are dismissed.
 
-use perch_protocol::{Notice, Timestamp};
+use perch_protocol::{Notice, SessionId, Timestamp};
 
 use crate::Result;
 use crate::database::Database;
@@ -17,11 +17,28 @@ impl NoticeStore {
         Ok(())
     }
 
+    pub async fn add_failure(&self, text: &str, chat: Option<&SessionId>) -> Result<()> {
+        let insert = sqlx::query("INSERT INTO notices (at, text, is_failure, chat) VALUES (?, ?, 1, ?)");
+        insert
+            .bind(Timestamp::now().0)
+            .bind(text)
+            .bind(chat.map(SessionId::as_str))
+            .execute(&self.database.pool)
+            .await?;
+        Ok(())
+    }
+
     /// Lists the notices, oldest first.
     pub async fn list(&self) -> Result<Vec<Notice>> {
-        let rows: Vec<(i64, i64, String)> =
-            sqlx::query_as("SELECT id, at, text FROM notices ORDER BY id").fetch_all(&self.database.pool).await?;
-        Ok(rows.into_iter().map(|(id, at, text)| Notice { id, at: Timestamp(at), text }).collect())
+        let query = sqlx::query_as("SELECT id, at, text, is_failure, chat FROM notices ORDER BY id");
+        let notice = |(id, at, text, is_failure, chat): (_, _, _, _, Option<String>)| Notice {
+            id,
+            at: Timestamp(at),
+            text,
+            is_failure,
+            chat: chat.map(SessionId::new),
+        };
+        Ok(query.fetch_all(&self.database.pool).await?.into_iter().map(notice).collect())
     }
 
     pub async fn remove(&self, id: i64) -> Result<()> {
@@ -29,9 +46,12 @@ impl NoticeStore {
         Ok(())
     }
 
-    /// Removes this notice and all that came before it.
+    /// Removes this notice and all that came before it, except for failures.
     pub async fn remove_up_to(&self, id: i64) -> Result<()> {
-        sqlx::query("DELETE FROM notices WHERE id <= ?").bind(id).execute(&self.database.pool).await?;
+        sqlx::query("DELETE FROM notices WHERE id <= ? AND NOT is_failure")
+            .bind(id)
+            .execute(&self.database.pool)
+            .await?;
         Ok(())
     }
 }

@@ -60,10 +60,10 @@ impl PushStore {
         .await?;
         let subscribers =
             rows.into_iter().map(|(device, name, endpoint, p256dh, auth, origin, delivered, error)| Subscriber {
-                device: DeviceId::new(device),
+                device: DeviceId::new(device.clone()),
                 subscription: PushSubscription { endpoint, keys: PushKeys { p256dh, auth } },
                 origin,
-                status: Subscribed { device: name, delivered, error },
+                status: Subscribed { device: name, device_id: DeviceId::new(device), delivered, error },
             });
         Ok(subscribers.collect())
     }

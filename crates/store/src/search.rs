@@ -93,7 +93,7 @@ fn text_of_note(body: &NoteBody) -> &str {
     text
 }
 
-fn around(text: &str, term: &str) -> String {
+pub(crate) fn around(text: &str, term: &str) -> String {
     let found = text.to_ascii_lowercase().find(&term.to_ascii_lowercase()).unwrap_or(0);
     match text.floor_char_boundary(found.saturating_sub(LEAD_BYTES)) {
         0 => excerpt(text, EXCERPT_CHARS),

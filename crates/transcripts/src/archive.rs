@@ -12,13 +12,15 @@ use perch_protocol::Timestamp;
 use crate::files::{Files, Listed, ReadError};
 use crate::opening::Opening;
 use crate::process::Process;
+use crate::session::Session;
 use crate::subject::file_name;
-use crate::tail::Tail;
 use crate::{Conversation, Vendor, claude};
 
 /// Only this many of the newest sessions are listed or searched.
 const MOST_SESSIONS: usize = 5000;
 const READ_AT_ONCE: usize = 3;
+/// Prints the ids that running agents were told to resume. Claude Code is left out, since its status files know better.
+const RESUMED: &str = r#"ps -A -ww -o args= | sed -nE 's/^([^ ]* )?([^ ]*\/)?(codex|gemini|opencode|pi)( .*)? (resume|--resume|--session|-s) ([A-Za-z0-9_-]+)( .*)?$/\6/p'"#;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PastSession {
@@ -26,7 +28,7 @@ pub struct PastSession {
     pub first_prompt: String,
     pub cwd: String,
     pub changed_at: Timestamp,
-    /// Whether its agent says that it has it open. Not every agent says so.
+    /// Whether its agent says that it has it open, or was started to resume it.
     pub is_open: bool,
     id: String,
     path: String,
@@ -56,11 +58,13 @@ pub struct Archive {
 }
 
 impl Archive {
-    /// Gives the newest sessions that have all of the query's words in their first prompt, folder or agent's name.
+    /// Gives the newest sessions that have all of the query's words in their first prompt, folder or agent's name, or
+    /// whose key `is_hit`.
     pub async fn search(
         &mut self,
         host: Arc<dyn Host>,
         query: &str,
+        is_hit: impl Fn(&str) -> bool,
         most: usize,
     ) -> Result<Vec<PastSession>, ReadError> {
         let files = Files(host);
@@ -70,10 +74,13 @@ impl Archive {
 
         let query = query.to_lowercase();
         let mut found = Vec::new();
+        let mut listed = HashSet::new();
         for batch in shelf.transcripts.chunks(most.max(1)) {
             self.read_openings(&files, batch).await?;
             let sessions = batch.iter().filter_map(|(vendor, file)| self.session(*vendor, file, &shelf));
-            found.extend(sessions.filter(|session| fits(session, &query)));
+            let fitting = sessions.filter(|session| is_hit(session.key()) || fits(session, &query));
+            // Codex has one more file for a session after each rewind.
+            found.extend(fitting.filter(|session| listed.insert(session.id.clone())));
             if found.len() >= most {
                 break;
             }
@@ -93,9 +100,9 @@ impl Archive {
     }
 
     pub async fn conversation(host: Arc<dyn Host>, session: &PastSession) -> Result<Conversation, ReadError> {
-        let mut tail = Tail::new(session.vendor, session.path.clone());
-        tail.catch_up(&Files(host)).await?;
-        Ok(tail.log().map(|log| Conversation::of(session.vendor, &session.path, log)).unwrap_or_default())
+        let mut transcript = Session::new(session.vendor, session.path.clone());
+        transcript.catch_up(&Files(host)).await?;
+        Ok(transcript.log().map(|log| Conversation::of(session.vendor, &session.path, log)).unwrap_or_default())
     }
 
     async fn read_openings(&mut self, files: &Files, transcripts: &[(Vendor, Listed)]) -> Result<(), ReadError> {
@@ -123,7 +130,7 @@ impl Archive {
         let id = if vendor == Vendor::Claude { key_of(&file.path) } else { &origin.id };
         // The id becomes a word of a command.
         let is_plain = id.starts_with(|ch: char| ch.is_ascii_alphanumeric())
-            && id.chars().all(|ch| ch.is_ascii_alphanumeric() || ch == '-');
+            && id.chars().all(|ch| ch.is_ascii_alphanumeric() || matches!(ch, '-' | '_'));
         if origin.is_child || !is_plain {
             return None;
         }
@@ -155,12 +162,14 @@ struct Shelf {
 impl Shelf {
     async fn read(files: &Files) -> Result<Self, ReadError> {
         let login = Process::of_login(files).await?;
-        let searches = Vendor::ALL.map(|vendor| vendor.transcripts(&vendor.root(&login)));
+        let roots = Vendor::ALL.map(|vendor| (vendor, vendor.root(&login)));
         let claude_root = Vendor::Claude.root(&login);
-        let (listings, open) = futures::try_join!(
-            try_join_all(searches.iter().map(|search| files.list(search))),
+        let (listings, mut open, resumed) = futures::try_join!(
+            try_join_all(roots.iter().map(|(vendor, root)| vendor.sessions(files, root, MOST_SESSIONS))),
             claude::open_sessions(files, &claude_root),
+            files.script(RESUMED, []),
         )?;
+        open.extend(resumed.lines().map(str::to_owned));
         let mut transcripts = Vec::new();
         for (vendor, listing) in Vendor::ALL.into_iter().zip(listings) {
             transcripts.extend(listing.into_iter().map(|file| (vendor, file)));

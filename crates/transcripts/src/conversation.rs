@@ -9,14 +9,14 @@ use crate::Vendor;
 use crate::archive::key_of;
 use crate::files::{Files, ReadError};
 use crate::log::Log;
-use crate::tail::{Tail, WINDOW_BYTES};
+use crate::session::Session;
+use crate::tail::WINDOW_BYTES;
 
 const PAGE_EVENTS: usize = 60;
 
 /// The latest events of a session, and the way to its earlier ones.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Conversation {
-    /// An event that has not changed is the same pointer in every later conversation.
     pub events: Vec<Arc<Event>>,
     has_earlier: bool,
     /// A session has no file until its first prompt.
@@ -57,18 +57,16 @@ impl Conversation {
             return Ok(kept);
         }
         let files = Files(host);
-        let seq = seq.min(files.size(path).await?.unwrap_or(0) + 1);
         let mut reach = WINDOW_BYTES;
         loop {
-            // The file is read to its end, since results and rewinds come later than what they change.
-            let offset = seq.saturating_sub(reach);
-            let mut tail = Tail::of_earlier(*vendor, path.clone(), offset, seq);
-            tail.catch_up(&files).await?;
-            let page = tail.log().map(|log| Self::of(*vendor, path, log).kept_before(seq)).unwrap_or_default();
-            if !page.events.is_empty() || offset == 0 {
+            // A file is read to its end, since results and rewinds come later than what they change.
+            let mut session = Session::of_earlier(*vendor, path.clone(), seq, reach);
+            session.catch_up(&files).await?;
+            let page = session.log().map(|log| Self::of(*vendor, path, log).kept_before(seq)).unwrap_or_default();
+            if !page.events.is_empty() || !page.has_earlier || reach >= seq {
                 return Ok(page);
             }
-            reach *= 4;
+            reach = reach.saturating_mul(4);
         }
     }
 

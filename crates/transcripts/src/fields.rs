@@ -1,14 +1,25 @@
 //! Reads the fields of records. A field that is missing, or of another type than expected, counts as empty.
 
-use perch_protocol::{Outcome, Task, TaskStatus, excerpt};
+use perch_protocol::{Outcome, Task, TaskStatus, Timestamp, excerpt};
 use serde_json::Value;
 
 const NAME_CHARS: usize = 200;
 const REASON_CHARS: usize = 2000;
+const MOST_COUNTED: u64 = 1 << 36;
 pub(crate) const MOST_TASKS: usize = 200;
 
 pub(crate) fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
+}
+
+/// No count is so large that a sum of a few overflows.
+pub(crate) fn count(value: &Value) -> u64 {
+    value.as_u64().unwrap_or(0).min(MOST_COUNTED)
+}
+
+/// Reads a time that is given in seconds since the Unix epoch.
+pub(crate) fn seconds(value: &Value) -> Option<Timestamp> {
+    Some(Timestamp(value.as_i64()?.checked_mul(1000)?))
 }
 
 pub(crate) fn items(value: &Value) -> &[Value] {

@@ -22,7 +22,7 @@ if stat -c %Y / >/dev/null 2>&1; then option=-c format='%Y %s %n'; else option=-
 find -H "$1" -mindepth "$2" -maxdepth "$2" -type f -name "$3" -exec stat "$option" "$format" {} + 2>/dev/null |
   sort -rn | head -n "$4""#;
 /// No listing has more files than this.
-const MOST_LISTED: usize = 10_000;
+pub(crate) const MOST_LISTED: usize = 10_000;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReadError {
@@ -50,6 +50,12 @@ pub(crate) struct Listed {
     pub path: String,
     pub size: u64,
     pub changed_at: Timestamp,
+}
+
+/// The first `length` bytes of a file.
+pub(crate) struct Stretch {
+    pub path: String,
+    pub length: u64,
 }
 
 #[derive(Clone)]
@@ -86,17 +92,13 @@ impl Files {
         Ok(String::from_utf8_lossy(&blocking(read).await.unwrap_or_default()).into_owned())
     }
 
-    /// The newest come first.
-    pub async fn list(&self, search: &Search) -> Result<Vec<Listed>, ReadError> {
-        self.list_some(search, MOST_LISTED).await
+    /// Whether there is a socket, or a link to one.
+    pub async fn is_socket(&self, path: &str) -> Result<bool, ReadError> {
+        Ok(!self.script(r#"[ ! -S "$1" ] || echo yes"#, [path]).await?.is_empty())
     }
 
-    /// Gives the paths of the newest files.
-    pub async fn newest(&self, search: &Search, count: usize) -> Result<Vec<String>, ReadError> {
-        Ok(self.list_some(search, count).await?.into_iter().map(|file| file.path).collect())
-    }
-
-    async fn list_some(&self, search: &Search, count: usize) -> Result<Vec<Listed>, ReadError> {
+    /// Gives the newest files, and those first.
+    pub async fn list(&self, search: &Search, count: usize) -> Result<Vec<Listed>, ReadError> {
         let arguments = [search.folder.as_str(), &search.depth.to_string(), search.pattern, &count.to_string()];
         // A large folder takes a while, and on another host a brief run would hold up the looks at panes.
         let listing = self.0.run(Run::script(LIST, arguments, DEADLINE)).await?.text();

@@ -4,15 +4,17 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use perch_protocol::{
-    Details, Entry, EntryId, Event, EventBody, Outcome, Part, Reply, Task, Timestamp, ToolResult, clip, excerpt,
+    Details, Entry, EntryId, Event, EventBody, Outcome, Part, Quota, Reply, Task, Timestamp, ToolResult, Usage, clip,
+    excerpt,
 };
 use serde_json::Value;
 
-use crate::{Subject, Turn};
+use crate::{Digest, Spending, Subject, Turn};
 
 /// This many of the latest events are kept. Earlier ones are read again when somebody asks for them.
 const KEPT_EVENTS: usize = 300;
 const MOST_PENDING: usize = 64;
+const MOST_QUOTAS: usize = 8;
 const TEXT_CHARS: usize = 200_000;
 const OUTPUT_CHARS: usize = 16_000;
 const SUMMARY_CHARS: usize = 200;
@@ -74,6 +76,10 @@ pub(crate) struct Log {
     pub first_prompt: Option<String>,
     /// This is the time of the record that is being read, or else of the last that had one.
     pub at: Timestamp,
+    /// This has the latest figure for each stretch of time of the agent's plan.
+    pub quotas: Vec<Quota>,
+    /// If there is one, all that is said and spent is gathered in it.
+    pub digest: Option<Digest>,
     next_seq: u64,
     /// Events from this number on are not wanted.
     before: u64,
@@ -93,6 +99,8 @@ impl Log {
             origin: None,
             first_prompt: None,
             at: Timestamp::default(),
+            quotas: Vec::new(),
+            digest: None,
             next_seq: offset + 1,
             before,
             calls: VecDeque::new(),
@@ -112,12 +120,14 @@ impl Log {
     /// Adds a message of the user's. One that comes while a turn runs joins that turn.
     pub fn prompt(&mut self, text: &str) {
         self.work_goes_on();
+        self.note_words(text);
         self.first_prompt.get_or_insert_with(|| clip(text, FIRST_PROMPT_CHARS));
         self.push(EventBody::User(Entry { text: clip(text, TEXT_CHARS), ..Entry::default() }));
     }
 
     pub fn reply(&mut self, text: &str) {
         if !text.trim().is_empty() {
+            self.note_words(text);
             self.push(EventBody::Assistant(Reply { text: clip(text, TEXT_CHARS), ..Reply::default() }));
         }
     }
@@ -129,6 +139,7 @@ impl Log {
     }
 
     pub fn plan(&mut self, text: &str) {
+        self.note_words(text);
         self.push(EventBody::Note { title: "Plan".to_owned(), view: Part::Markdown { text: clip(text, TEXT_CHARS) } });
     }
 
@@ -201,6 +212,31 @@ impl Log {
         }
     }
 
+    /// Notes a call of the present model. An agent that knows no price for a model gives a cost of zero.
+    pub fn spend(&mut self, key: &str, usage: Usage, cost: Option<f64>) {
+        if let Some(digest) = self.digest.as_mut().filter(|_| usage.total() > 0) {
+            let model = self.details.model.clone().unwrap_or_default();
+            let cost = cost.filter(|cost| *cost > 0.0);
+            digest.spent.push(Spending { key: excerpt(key, SUMMARY_CHARS), at: self.at, model, usage, cost });
+        }
+    }
+
+    pub fn set_quota(&mut self, quota: Quota) {
+        self.quotas.retain(|known| known.window_minutes != quota.window_minutes);
+        self.quotas.truncate(MOST_QUOTAS - 1);
+        self.quotas.push(quota);
+    }
+
+    /// Ends the turn on a plan's limit, which lifts once every allowance that is used up has been reset.
+    pub fn end_turn_on_limit(&mut self, outcome: Outcome) {
+        let used_up = self.quotas.iter().filter(|quota| quota.used_percent >= 100 && quota.resets_at > self.at);
+        let lifts_at = used_up.map(|quota| quota.resets_at).max();
+        if let Some(turn) = self.turn.as_mut().filter(|turn| turn.outcome.is_none()) {
+            turn.limit_lifts_at = lifts_at;
+        }
+        self.end_turn(outcome);
+    }
+
     pub fn is_in_a_turn(&self) -> bool {
         self.turn.as_ref().is_some_and(|turn| turn.outcome.is_none())
     }
@@ -214,7 +250,7 @@ impl Log {
     /// Begins a turn, unless one is under way.
     pub fn work_goes_on(&mut self) {
         if !self.is_in_a_turn() {
-            self.turn = Some(Turn { started_at: self.at, outcome: None, number: self.next_seq });
+            self.turn = Some(Turn { started_at: self.at, outcome: None, number: self.next_seq, limit_lifts_at: None });
         }
     }
 
@@ -234,6 +270,12 @@ impl Log {
         if let Some(first) = self.events.iter().position(is_abandoned) {
             self.events.truncate(first);
             self.forget_turn();
+        }
+    }
+
+    fn note_words(&mut self, text: &str) {
+        if let Some(digest) = &mut self.digest {
+            digest.said.push(clip(text, OUTPUT_CHARS));
         }
     }
 

@@ -9,9 +9,9 @@ use crate::files::{Files, ReadError};
 use crate::log::{Log, Origin};
 use crate::opening::Opening;
 use crate::process::Process;
+use crate::session::Session;
 use crate::subject::letters;
-use crate::tail::Tail;
-use crate::{Activity, Conversation, Report, Vendor, codex, gemini, words};
+use crate::{Activity, Conversation, Report, Vendor, codex, gemini, opencode, words};
 
 const SESSIONS_LOOKED_AT: usize = 64;
 
@@ -30,16 +30,16 @@ pub struct Sighting {
 
 pub(crate) struct Finder {
     vendor: Vendor,
-    matched: Option<Session>,
+    matched: Option<Candidate>,
     /// These sessions might be the pane's. They are kept, so that the next search reads only what is new.
-    candidates: Vec<Session>,
+    candidates: Vec<Candidate>,
     /// The key is the path of a file that was listed.
     origins: HashMap<String, Origin>,
 }
 
-struct Session {
+struct Candidate {
     origin: Origin,
-    tail: Tail,
+    transcript: Session,
 }
 
 impl Finder {
@@ -55,9 +55,12 @@ impl Finder {
     ) -> Result<Option<Report>, ReadError> {
         let Some(process) = processes.first() else { return Ok(None) };
         let root = self.vendor.root(process);
+        if self.vendor == Vendor::Opencode && opencode::shows_no_session(&sighting.title) && !sighting.is_busy {
+            self.candidates.extend(self.matched.take());
+        }
         let screen = letters(&sighting.text);
         if let Some(session) = &mut self.matched {
-            session.tail.catch_up(files).await?;
+            session.transcript.catch_up(files).await?;
         }
         // No agent changes its session in the middle of a turn.
         let is_settled = |log: &Log| sighting.is_busy && log.is_in_a_turn() || words::last_are_on(&screen, log);
@@ -66,12 +69,19 @@ impl Finder {
             self.choose(&screen, sighting, process.started_at());
         }
 
-        let Some(Session { origin, tail }) = &self.matched else { return Ok(None) };
-        let Some(log) = tail.log() else { return Ok(None) };
-        let mut report = Report::of(log, Conversation::of(self.vendor, &tail.path, log));
+        let Some(Candidate { origin, transcript }) = &self.matched else { return Ok(None) };
+        let Some(log) = transcript.log() else { return Ok(None) };
+        let mut report = Report::of(log, Conversation::of(self.vendor, &transcript.path, log));
         report.activity = self.activity(log, &sighting.title);
         if self.vendor == Vendor::Codex {
             report.name = codex::name_of(files, &root, &origin.id).await?;
+            // The socket of an agent in a sandbox could be a link to any other.
+            if !report.pending.is_empty() && !process.has_own_files() {
+                report.daemon = codex::daemon_of(files, &root, &origin.id).await?;
+            }
+        }
+        if self.vendor == Vendor::Opencode && !report.details.subagents.is_empty() {
+            report.pending.extend(opencode::calls_of_children(files, &transcript.path).await?);
         }
         Ok(Some(report))
     }
@@ -88,20 +98,21 @@ impl Finder {
     }
 
     async fn gather_candidates(&mut self, files: &Files, root: &str, cwd: &str) -> Result<(), ReadError> {
-        let paths = files.newest(&self.vendor.transcripts(root), SESSIONS_LOOKED_AT).await?;
+        let listed = self.vendor.sessions(files, root, SESSIONS_LOOKED_AT).await?;
+        let paths: Vec<String> = listed.into_iter().map(|file| file.path).collect();
         self.origins.retain(|path, _| paths.contains(path));
-        self.candidates.retain(|session| paths.contains(&session.tail.path) && session.origin.cwd == cwd);
+        self.candidates.retain(|session| paths.contains(&session.transcript.path) && session.origin.cwd == cwd);
         for path in paths {
-            if self.candidates.iter().chain(&self.matched).any(|session| session.tail.path == path) {
+            if self.candidates.iter().chain(&self.matched).any(|session| session.transcript.path == path) {
                 continue;
             }
             let origin = self.origin_of(files, &path).await?;
             if origin.cwd == cwd && !origin.is_child {
-                self.candidates.push(Session { origin, tail: Tail::new(self.vendor, path) });
+                self.candidates.push(Candidate { origin, transcript: Session::new(self.vendor, path) });
             }
         }
         for session in &mut self.candidates {
-            session.tail.catch_up(files).await?;
+            session.transcript.catch_up(files).await?;
         }
         Ok(())
     }
@@ -135,7 +146,7 @@ impl Finder {
 
     /// The user may have scrolled back, or have begun a new session, of which no words are to be seen yet.
     fn may_keep_match(&self, screen: &str, sighting: &Sighting) -> bool {
-        let Some(log) = self.matched.as_ref().and_then(|session| session.tail.log()) else { return false };
+        let Some(log) = self.matched.as_ref().and_then(|session| session.transcript.log()) else { return false };
         // Only Gemini CLI makes a session's file before its first prompt.
         let none_has_begun =
             self.vendor == Vendor::Gemini && !self.candidates.iter().any(|other| other.is(|other| other.at > log.at));
@@ -143,8 +154,8 @@ impl Finder {
     }
 }
 
-impl Session {
+impl Candidate {
     fn is(&self, test: impl FnOnce(&Log) -> bool) -> bool {
-        self.tail.log().is_some_and(test)
+        self.transcript.log().is_some_and(test)
     }
 }

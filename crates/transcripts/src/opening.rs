@@ -5,7 +5,7 @@ use perch_tasks::blocking;
 use crate::files::{Files, ReadError};
 use crate::log::Origin;
 use crate::tail::Lines;
-use crate::{Vendor, gemini};
+use crate::{Vendor, gemini, opencode};
 
 const CHUNK_BYTES: u64 = 64 << 10;
 /// The system prompt and pictures may come before the first words.
@@ -19,6 +19,9 @@ pub(crate) struct Opening {
 
 impl Opening {
     pub async fn read(files: &Files, vendor: Vendor, path: &str) -> Result<Self, ReadError> {
+        if vendor == Vendor::Opencode {
+            return opencode::opening(files, path).await;
+        }
         let mut lines = Lines::new(vendor, 0, u64::MAX);
         let mut offset = 0;
         while lines.log.first_prompt.is_none() && offset < MOST_BYTES {

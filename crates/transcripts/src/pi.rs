@@ -1,10 +1,10 @@
 //! Reads the entries of a session of pi. It runs its tools without asking.
 
-use perch_protocol::Outcome;
+use perch_protocol::{Outcome, Usage};
 use serde_json::Value;
 
 use crate::Subject;
-use crate::fields::{failure, hunks, items, name, text, text_of_blocks};
+use crate::fields::{count, failure, hunks, items, name, text, text_of_blocks};
 use crate::lineage::Lineage;
 use crate::log::{Call, CallResult, Log, Origin, Parser};
 use crate::subject::diff_of;
@@ -26,7 +26,10 @@ impl Parser for Records {
             }
             "session_info" => log.name = name(&record["name"]),
             "compaction" => log.compacted(),
-            "message" => take_message(&record["message"], log),
+            "message" => {
+                take_message(&record["message"], log);
+                take_usage(record, log);
+            }
             _ => {}
         }
         self.lineage.remember(&record["id"], position);
@@ -67,6 +70,20 @@ fn take_reply(message: &Value, log: &mut Log) {
         "length" => log.end_turn(failure("The reply was cut off at the model's limit.")),
         _ => {}
     }
+}
+
+/// An entry's id is short, and is only sure to be unique together with its time.
+fn take_usage(record: &Value, log: &mut Log) {
+    let counts = &record["message"]["usage"];
+    let [cache_read_tokens, cache_write_tokens] = ["cacheRead", "cacheWrite"].map(|kind| count(&counts[kind]));
+    let usage = Usage {
+        input_tokens: count(&counts["input"]) + cache_read_tokens + cache_write_tokens,
+        output_tokens: count(&counts["output"]),
+        cache_read_tokens,
+        cache_write_tokens,
+        reasoning_tokens: 0,
+    };
+    log.spend(&format!("{} {}", text(&record["id"]), log.at.0), usage, counts["cost"]["total"].as_f64());
 }
 
 fn take_call(block: &Value, log: &mut Log) {

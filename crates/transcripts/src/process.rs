@@ -28,7 +28,7 @@ if [ -d /proc/self/ns ]; then describe "$group" 2>/dev/null
 else printf 'pid=%s\n' "$group"; env | grep -E "$variables"
 fi"#;
 /// These say where agents keep their files.
-const VARIABLES: &str = "^(HOME|CLAUDE_CONFIG_DIR|CODEX_HOME|GEMINI_CLI_HOME|PI_CODING_AGENT_DIR)=";
+const VARIABLES: &str = "^(HOME|CLAUDE_CONFIG_DIR|CODEX_HOME|GEMINI_CLI_HOME|PI_CODING_AGENT_DIR|XDG_DATA_HOME)=";
 /// An agent is the leader of its group, or is started by a wrapper or two.
 const MOST_PROCESSES: usize = 6;
 
@@ -77,6 +77,11 @@ impl Process {
             Some(folder) => format!("{root}{folder}"),
             None => format!("{root}{}{default}", self.field("HOME").unwrap_or_default()),
         }
+    }
+
+    /// Whether it sees other files than Perch does, as in a sandbox.
+    pub fn has_own_files(&self) -> bool {
+        self.field("root").is_some()
     }
 
     fn field(&self, name: &str) -> Option<&str> {

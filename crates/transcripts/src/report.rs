@@ -3,7 +3,7 @@
 use perch_protocol::{Details, EventBody, Outcome, Part, Timestamp, clip, excerpt};
 
 use crate::log::Log;
-use crate::{Conversation, PendingCall};
+use crate::{Conversation, Daemon, PendingCall};
 
 const TASK_CHARS: usize = 120;
 /// A shorter message, such as "yes" or "go on", answers something and names no task.
@@ -27,6 +27,8 @@ pub struct Report {
     pub plan: Option<String>,
     pub pending: Vec<PendingCall>,
     pub conversation: Conversation,
+    /// Where there is one, a pending call can be answered through it.
+    pub daemon: Option<Daemon>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -47,6 +49,8 @@ pub struct Turn {
     pub started_at: Timestamp,
     /// There is none while the turn runs.
     pub outcome: Option<Outcome>,
+    /// If it has ended on a plan's limit, this is when work can go on.
+    pub limit_lifts_at: Option<Timestamp>,
 }
 
 impl Report {
@@ -80,12 +84,13 @@ fn task(log: &Log) -> Option<String> {
         EventBody::User(entry) => Some(entry.text.as_str()),
         _ => None,
     });
-    // Some languages put no spaces between words.
-    let names_a_task = |text: &&str| {
-        text.split_whitespace().nth(WORDS_OF_A_TASK - 1).is_some() || text.chars().nth(LETTERS_OF_A_TASK).is_some()
-    };
-    let task = prompts.clone().find(names_a_task).or_else(|| prompts.clone().next())?;
+    let task = prompts.clone().find(|text| names_a_task(text)).or_else(|| prompts.clone().next())?;
     Some(excerpt(task, TASK_CHARS))
+}
+
+pub fn names_a_task(message: &str) -> bool {
+    // Some languages put no spaces between words.
+    message.split_whitespace().nth(WORDS_OF_A_TASK - 1).is_some() || message.chars().nth(LETTERS_OF_A_TASK).is_some()
 }
 
 /// A reply from before the latest prompt or call is not the last word on anything.
@@ -100,7 +105,8 @@ fn last_reply(log: &Log) -> Option<&str> {
     None
 }
 
-fn closing_question(reply: &str) -> Option<String> {
+/// Gives the last paragraph of a reply, if that asks something.
+pub fn closing_question(reply: &str) -> Option<String> {
     let paragraph = reply.trim().rsplit("\n\n").next()?;
     let asks = paragraph.trim_end_matches(['*', '_', '"', '”', ')']).ends_with(['?', '？', '؟']);
     // The question is at the end, so it is the start of a long paragraph that is left out.

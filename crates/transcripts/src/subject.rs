@@ -9,6 +9,9 @@ const LETTERS_COMPARED: usize = 24;
 /// After this, a diff is still right, but may be longer than it need be.
 const DIFF_DEADLINE: Duration = Duration::from_millis(200);
 
+/// Each of these starts a line of a patch, and is followed by a path.
+const FILE_MARKS: [&str; 4] = ["*** Update File: ", "*** Add File: ", "*** Delete File: ", "*** Move to: "];
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Subject {
     Command(String),
@@ -29,6 +32,16 @@ impl Subject {
 
     pub(crate) fn writing(path: &str, content: &str) -> Self {
         Self::Edit { paths: vec![path.to_owned()], diff: format!("The whole file becomes:\n{}", diff_of("", content)) }
+    }
+
+    /// Reads a patch in the form that OpenAI's models write.
+    pub(crate) fn patching(patch: &str) -> Self {
+        let path_in = |line: &str| FILE_MARKS.iter().find_map(|mark| line.strip_prefix(mark)).map(str::to_owned);
+        let lines = patch.lines().filter(|line| !matches!(*line, "*** Begin Patch" | "*** End Patch"));
+        Self::Edit {
+            paths: patch.lines().filter_map(path_in).collect(),
+            diff: lines.map(|line| format!("{line}\n")).collect(),
+        }
     }
 
     /// Gives all of it.

@@ -4,9 +4,9 @@ use perch_protocol::Timestamp;
 use perch_tasks::blocking;
 use serde_json::Value;
 
-use crate::files::{Files, ReadError};
+use crate::files::{Files, ReadError, Stretch};
 use crate::log::{Log, Parser};
-use crate::{Vendor, claude, codex, gemini, pi};
+use crate::{Vendor, claude, codex, gemini, opencode, pi};
 
 /// This much of a file's end is read at first. Most of it is not conversation.
 pub(crate) const WINDOW_BYTES: u64 = 2 << 20;
@@ -15,23 +15,24 @@ const CHUNK_BYTES: u64 = 1 << 20;
 const LONGEST_LINE: usize = 16 << 20;
 
 pub(crate) struct Tail {
-    pub path: String,
     vendor: Vendor,
-    /// Reading starts here, or without one at a window from the end.
-    start: Option<u64>,
+    /// Only the events that are numbered below this are wanted.
+    before: u64,
+    /// Reading starts this many bytes before them, or before the end.
+    reach: u64,
+    /// These stand before the file as if they were its start, and so count in the numbers of events.
+    inherited: Vec<Stretch>,
     /// There is none until the file has been seen.
     lines: Option<Lines>,
 }
 
 impl Tail {
-    pub fn new(vendor: Vendor, path: String) -> Self {
-        Self { path, vendor, start: None, lines: None }
+    pub fn new(vendor: Vendor) -> Self {
+        Self::of_earlier(vendor, u64::MAX, WINDOW_BYTES)
     }
 
-    /// Reads from `offset` on, and keeps only the events that are numbered below `before`.
-    pub fn of_earlier(vendor: Vendor, path: String, offset: u64, before: u64) -> Self {
-        let lines = Lines::new(vendor, offset, before);
-        Self { path, vendor, start: Some(offset), lines: Some(lines) }
+    pub fn of_earlier(vendor: Vendor, before: u64, reach: u64) -> Self {
+        Self { vendor, before, reach, inherited: Vec::new(), lines: None }
     }
 
     pub fn log(&self) -> Option<&Log> {
@@ -39,26 +40,40 @@ impl Tail {
     }
 
     /// Reads what has been added since the last call.
-    pub async fn catch_up(&mut self, files: &Files) -> Result<(), ReadError> {
-        let Some(size) = files.size(&self.path).await? else {
+    pub async fn catch_up(&mut self, files: &Files, path: &str) -> Result<(), ReadError> {
+        let Some(own_size) = files.size(path).await?.filter(|size| *size > 0) else {
             self.lines = None;
             return Ok(());
         };
+        if self.lines.is_none() && self.vendor == Vendor::Codex {
+            self.inherited = codex::stretches_before(files, path).await?;
+        }
+        let size = own_size + self.inherited.iter().map(|stretch| stretch.length).sum::<u64>();
         // A file that has shrunk has been written anew.
         self.lines.take_if(|lines| lines.offset > size);
-        let start = self.start.unwrap_or(size.saturating_sub(WINDOW_BYTES));
+        let start = size.min(self.before).saturating_sub(self.reach);
         loop {
-            let offset = self.lines.get_or_insert_with(|| Lines::new(self.vendor, start, u64::MAX)).offset;
+            let offset = self.lines.get_or_insert_with(|| Lines::new(self.vendor, start, self.before)).offset;
             if offset >= size {
                 return Ok(());
             }
-            let chunk = files.range(&self.path, offset, CHUNK_BYTES.min(size - offset)).await?;
+            let chunk = self.read(files, path, offset, CHUNK_BYTES.min(size - offset)).await?;
             if chunk.is_empty() {
                 return Ok(());
             }
             let lines = self.lines.take();
             self.lines = blocking(move || lines.map(|lines| lines.with(&chunk))).await;
         }
+    }
+
+    async fn read(&self, files: &Files, path: &str, mut offset: u64, length: u64) -> Result<Vec<u8>, ReadError> {
+        for stretch in &self.inherited {
+            if offset < stretch.length {
+                return files.range(&stretch.path, offset, length.min(stretch.length - offset)).await;
+            }
+            offset -= stretch.length;
+        }
+        files.range(path, offset, length).await
     }
 }
 
@@ -67,15 +82,20 @@ pub(crate) struct Lines {
     parser: Box<dyn Parser>,
     pub log: Log,
     /// This many of the file's bytes have been taken or passed over.
-    offset: u64,
+    pub offset: u64,
     line: Vec<u8>,
-    line_start: u64,
+    /// All lines before this offset were whole.
+    pub line_start: u64,
 }
 
 impl Lines {
     /// If `offset` is within a line, the rest of that line is no JSON, and is skipped like any such line.
     pub fn new(vendor: Vendor, offset: u64, before: u64) -> Self {
-        Self { parser: parser_of(vendor), log: Log::new(offset, before), offset, line: Vec::new(), line_start: offset }
+        Self::filling(vendor, offset, Log::new(offset, before))
+    }
+
+    pub fn filling(vendor: Vendor, offset: u64, log: Log) -> Self {
+        Self { parser: parser_of(vendor), log, offset, line: Vec::new(), line_start: offset }
     }
 
     pub fn with(mut self, bytes: &[u8]) -> Self {
@@ -111,6 +131,7 @@ fn parser_of(vendor: Vendor) -> Box<dyn Parser> {
         Vendor::Claude => Box::new(claude::Records::default()),
         Vendor::Codex => Box::new(codex::Records),
         Vendor::Gemini => Box::new(gemini::Records::default()),
+        Vendor::Opencode => Box::new(opencode::Records),
         Vendor::Pi => Box::new(pi::Records::default()),
     }
 }

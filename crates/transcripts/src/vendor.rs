@@ -1,6 +1,7 @@
 //! The agents whose records can be read, and where each keeps them.
 
-use crate::files::Search;
+use crate::files::{Files, Listed, ReadError, Search};
+use crate::opencode;
 use crate::process::Process;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -8,11 +9,12 @@ pub enum Vendor {
     Claude,
     Codex,
     Gemini,
+    Opencode,
     Pi,
 }
 
 impl Vendor {
-    pub(crate) const ALL: [Self; 4] = [Self::Claude, Self::Codex, Self::Gemini, Self::Pi];
+    pub(crate) const ALL: [Self; 5] = [Self::Claude, Self::Codex, Self::Gemini, Self::Opencode, Self::Pi];
 
     pub fn of(program: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|vendor| vendor.program() == program)
@@ -24,6 +26,7 @@ impl Vendor {
             Self::Claude => "claude",
             Self::Codex => "codex",
             Self::Gemini => "gemini",
+            Self::Opencode => "opencode",
             Self::Pi => "pi",
         }
     }
@@ -38,7 +41,7 @@ impl Vendor {
         match self {
             Self::Claude | Self::Gemini => "--resume",
             Self::Codex => "resume",
-            Self::Pi => "--session",
+            Self::Opencode | Self::Pi => "--session",
         }
     }
 
@@ -48,18 +51,30 @@ impl Vendor {
             Self::Claude => process.folder("CLAUDE_CONFIG_DIR", "/.claude"),
             Self::Codex => process.folder("CODEX_HOME", "/.codex"),
             Self::Gemini => process.folder("GEMINI_CLI_HOME", "") + "/.gemini",
+            Self::Opencode => process.folder("XDG_DATA_HOME", "/.local/share") + "/opencode",
             Self::Pi => process.folder("PI_CODING_AGENT_DIR", "/.pi/agent"),
         }
     }
 
-    /// Says where under its root the transcripts are.
-    pub(crate) fn transcripts(self, root: &str) -> Search {
+    /// Lists the newest of the sessions under its root.
+    pub(crate) async fn sessions(self, files: &Files, root: &str, count: usize) -> Result<Vec<Listed>, ReadError> {
         let (folder, depth, pattern) = match self {
             Self::Claude => ("projects", 2, "*.jsonl"),
             Self::Codex => ("sessions", 4, "rollout-*.jsonl"),
             Self::Gemini => ("tmp", 3, "session-*.jsonl"),
+            Self::Opencode => return opencode::list(files, &format!("{root}/opencode.db"), count).await,
             Self::Pi => ("sessions", 2, "*.jsonl"),
         };
-        Search { folder: format!("{root}/{folder}"), depth, pattern }
+        files.list(&Search { folder: format!("{root}/{folder}"), depth, pattern }, count).await
+    }
+
+    /// Says where the transcripts of its subagents are, if they are not among the sessions.
+    pub(crate) fn subagents(self, root: &str) -> Option<Search> {
+        let (folder, pattern) = match self {
+            Self::Claude => ("projects", "agent-*.jsonl"),
+            Self::Gemini => ("tmp", "*.jsonl"),
+            Self::Codex | Self::Opencode | Self::Pi => return None,
+        };
+        Some(Search { folder: format!("{root}/{folder}"), depth: 4, pattern })
     }
 }

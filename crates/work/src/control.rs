@@ -7,16 +7,17 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use perch_api::PanesApi;
 use perch_config::{Configs, create_private_dir, private_file};
-use perch_inbox::PaneInput;
+use perch_inbox::{Interrupted, PaneInput};
 use perch_panes::{Action, Panes};
 use perch_protocol::{
-    Card, ConversationPage, Device, PaneId, PaneState, Problem, ProblemCode, ScreenView, Timestamp, Workplace,
+    Card, ConversationPage, Device, ModeKind, PaneId, PaneState, Problem, ProblemCode, ScreenView, Timestamp,
+    Workplace, limits,
 };
 use perch_screen::eval::Case;
 use perch_tasks::to_the_end;
 
-use crate::Repositories;
 use crate::earlier::page_of;
+use crate::{Repositories, completion};
 
 const NAME_CHARS: usize = 100;
 
@@ -25,6 +26,7 @@ pub struct PaneControl {
     pub panes: Arc<Panes>,
     pub input: PaneInput,
     pub repositories: Repositories,
+    pub interrupted: Interrupted,
     pub configs: Configs,
 }
 
@@ -55,6 +57,11 @@ impl PanesApi for PaneControl {
         Ok(())
     }
 
+    async fn dismiss(&self, pane: &PaneId) -> Result<(), Problem> {
+        self.panes.act(pane, Action::Dismiss).await?;
+        Ok(())
+    }
+
     async fn scrollback(&self, pane: &PaneId) -> Result<ScreenView, Problem> {
         Ok(self.panes.scrollback(pane).await?)
     }
@@ -68,6 +75,16 @@ impl PanesApi for PaneControl {
         let Some(report) = self.panes.report(pane)? else { return Ok(None) };
         let host = self.panes.host(card.host.as_deref()).await?;
         Ok(Some(page_of(&report.conversation, before, host).await?))
+    }
+
+    async fn modes(&self, pane: &PaneId) -> Result<Vec<ModeKind>, Problem> {
+        Ok(completion::program_of(&self.panes.card(pane).await?).modes().to_vec())
+    }
+
+    async fn complete(&self, pane: &PaneId, word: &str) -> Result<Vec<String>, Problem> {
+        limits::check_name("word", word)?;
+        let card = reachable_card(&self.panes, pane).await?;
+        completion::complete(&*self.panes.host(card.host.as_deref()).await?, &card, word).await
     }
 
     async fn save_case(&self, pane: &PaneId, state: PaneState) -> Result<String, Problem> {
@@ -93,7 +110,8 @@ impl PanesApi for PaneControl {
     }
 
     async fn close(&self, device: &Device, pane: &PaneId) -> Result<(), Problem> {
-        self.act_and_log(device, pane, "Closed", Action::Close).await
+        self.act_and_log(device, pane, "Closed", Action::Close).await?;
+        Ok(self.interrupted.forget_pane(pane).await?)
     }
 
     async fn close_with_worktree(&self, device: &Device, pane: &PaneId) -> Result<(), Problem> {

@@ -38,6 +38,15 @@ impl Launcher {
     async fn launch(&self, device: &Device, new: NewPane) -> Result<PaneId, Problem> {
         let mut new = cleaned(new)?;
         let resume_arguments = self.aim_at_earlier_session(&mut new).await?;
+        let resumed = new.resume.clone();
+        let started = self.start(device, new, &resume_arguments).await;
+        if let Some(id) = resumed {
+            self.earlier.end_resuming(&id, started.is_ok()).await?;
+        }
+        started
+    }
+
+    async fn start(&self, device: &Device, new: NewPane, resume_arguments: &str) -> Result<PaneId, Problem> {
         let config = self.configs.current();
         let host = self.panes.host(new.host.as_deref()).await?;
         let Launchers { path, all } = Launchers::find(&*host, &config.launchers).await?;
@@ -58,7 +67,7 @@ impl Launcher {
             cwd,
             path,
             withheld: config.secret_variables(),
-            command: launch.command.map(|command| command + &resume_arguments),
+            command: launch.command.map(|command| command + resume_arguments),
         };
         let pane = self.open_window(&new, &*host, &window).await?;
         let card = self.panes.card(&pane).await?;

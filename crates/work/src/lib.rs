@@ -5,13 +5,16 @@
 mod agent_panes;
 mod attachments;
 mod changes;
+mod completion;
 mod control;
 mod earlier;
 mod events;
 mod folders;
+mod index;
 mod launch;
 mod mcp_requests;
 mod repositories;
+mod usage;
 
 pub use agent_panes::AgentPanes;
 pub use attachments::{Attachment, PaneAttachments};
@@ -19,6 +22,8 @@ pub use changes::Reviews;
 pub use control::PaneControl;
 pub use earlier::Earlier;
 pub use events::{PaneEvents, PaneListener};
+pub use index::Index;
 pub use launch::Launcher;
 pub use mcp_requests::{McpRequests, SeenAgents};
 pub use repositories::Repositories;
+pub use usage::Usage;

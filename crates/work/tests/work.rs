@@ -6,12 +6,12 @@ use std::sync::Arc;
 
 use perch_api::{LaunchApi, NewPane, PanesApi};
 use perch_config::{Config, Configs, Places};
-use perch_inbox::{Asks, AuditLog, HeldMessages, Notices, PaneInput};
+use perch_inbox::{Asks, AuditLog, HeldMessages, Interrupted, Notices, PaneInput};
 use perch_panes::{Panes, Tmux};
 use perch_protocol::{Device, DeviceId, DeviceKind, ProblemCode, Timestamp};
-use perch_store::Store;
+use perch_store::{IndexStore, Store};
 use perch_testkit::{PrivateTmux, Repository, eventually};
-use perch_work::{AgentPanes, Earlier, Launcher, PaneControl, Repositories};
+use perch_work::{AgentPanes, Earlier, Index, Launcher, PaneControl, Repositories};
 
 struct Fixture {
     launcher: Launcher,
@@ -34,9 +34,17 @@ impl Fixture {
         let held = HeldMessages::resume(&store, panes.clone(), audit.clone(), notices.clone()).await.unwrap();
         let input = PaneInput::new(panes.clone(), audit.clone(), held);
         let repositories = Repositories { panes: panes.clone(), chats: store.chats.clone(), notices };
+        let interrupted = Interrupted::load(store.running.clone(), panes.clone()).await.unwrap();
+        let index = Index::new(panes.clone(), IndexStore::open(tmux.folder()).unwrap());
         let now = Timestamp::now();
         Self {
-            control: PaneControl { panes: panes.clone(), input: input.clone(), repositories, configs: configs.clone() },
+            control: PaneControl {
+                panes: panes.clone(),
+                input: input.clone(),
+                repositories,
+                interrupted: interrupted.clone(),
+                configs: configs.clone(),
+            },
             for_agents: AgentPanes {
                 panes: panes.clone(),
                 store: store.panes,
@@ -44,7 +52,7 @@ impl Fixture {
                 asks: Asks::new(Vec::new()),
             },
             launcher: Launcher {
-                earlier: Earlier::new(panes.clone()),
+                earlier: Earlier::new(panes.clone(), index, interrupted),
                 panes,
                 input,
                 audit,

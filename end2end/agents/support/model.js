@@ -34,6 +34,7 @@ export class ScriptedModel {
   /**
    * Answers a message that holds these words with these replies in turn,
    * each a `{ text }`, a `{ tool, input }` or a `{ status, error }`, or a function that makes one from the request.
+   * Any of them may also have `headers`.
    */
   on(words, ...replies) {
     this.#scripts.set(words, replies);
@@ -62,6 +63,7 @@ export class ScriptedModel {
     if (/count_?tokens/i.test(request.url)) return sendJson(response, { input_tokens: 18400, totalTokens: 18400 });
 
     const reply = this.#replyTo(body);
+    response.setHeaders(new Map(Object.entries(reply.headers ?? {})));
     if (reply.error) return sendJson(response, { type: "error", error: reply.error }, reply.status);
     const wantsStream = body.stream || request.url.includes("streamGenerateContent");
     if (wantsStream) sendEvents(response, this.format.stream(reply, id));

@@ -64,9 +64,9 @@ pub async fn run(cli: Cli) -> Result<(), Error> {
         Command::Doctor(args) => doctor::run(&Places::from_env()?, args.tmux_socket).await,
         Command::Screen(command) => screen::run(command).await,
         Command::ShellInit { shell } => Ok(terminal::print(match shell {
-            Shell::Bash => include_str!("../../shell/init.bash"),
-            Shell::Zsh => include_str!("../../shell/init.zsh"),
-            Shell::Fish => include_str!("../../shell/init.fish"),
+            Shell::Bash => perch_panes::shells::BASH,
+            Shell::Zsh => perch_panes::shells::ZSH,
+            Shell::Fish => perch_panes::shells::FISH,
         })?),
     }
 }

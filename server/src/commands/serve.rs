@@ -35,6 +35,8 @@ pub async fn run(places: Places, args: ServeArgs, page: Option<String>) -> Resul
         io::ErrorKind::AddrInUse => Error::AddressInUse(settings.listen.clone()),
         _ => Error::Listen(settings.listen.clone(), error),
     })?;
+    // With port 0, only the system knows which port it is.
+    config.server.listen = listener.local_addr()?.to_string();
     let local_url = local_url(listener.local_addr()?);
     let base_url = settings.public_url.as_ref().map_or(local_url.clone(), ToString::to_string);
     let mut instance = Instance::claim(&places)?;

@@ -27,9 +27,20 @@ struct PairingFields {
     name: Option<String>,
 }
 
-pub async fn pairing_page(Query(PairingLink { key }): Query<PairingLink>, headers: HeaderMap) -> Html<String> {
+pub async fn pairing_page(
+    State(web): State<Web>,
+    Query(PairingLink { key }): Query<PairingLink>,
+    headers: HeaderMap,
+) -> Html<String> {
     let was_paired = guard::cookie_secrets(&headers).next().is_some();
-    pairing_form(PairingForm { key, name: device_name(&headers), was_paired, ..PairingForm::default() })
+    let form = PairingForm { name: device_name(&headers), was_paired, ..PairingForm::default() };
+    if let Some(key) = &key
+        && web.hub.devices.may_be_open(key).await == Ok(false)
+    {
+        let spent = "That link has been used, or has expired. Run `perch pair` for a new one.";
+        return pairing_form(PairingForm { error: Some(spent.to_owned()), ..form });
+    }
+    pairing_form(PairingForm { key, ..form })
 }
 
 pub async fn pair(State(web): State<Web>, headers: HeaderMap, request: Request) -> Response {
@@ -41,6 +52,11 @@ pub async fn pair(State(web): State<Web>, headers: HeaderMap, request: Request) 
     match web.hub.devices.pair(&fields.code, &name).await {
         // No server sees what follows `#`. The page that opens stores it, and takes it out of the address.
         Ok(BrowserSecret { cookie, key }) => {
+            for old_cookie in guard::cookie_secrets(&headers).collect::<Vec<_>>() {
+                if let Err(problem) = web.hub.devices.forget_earlier_self(&old_cookie).await {
+                    tracing::warn!("cannot remove a device that has paired again: {problem}");
+                }
+            }
             (guard::device_cookie(&cookie, &headers), Redirect::to(&format!("/#key={key}"))).into_response()
         }
         Err(problem) => {
@@ -68,15 +84,17 @@ fn answer_of(fields: Vec<(String, String)>) -> Result<(AskId, Answer), Problem> 
     let mut ask = AskId::default();
     let mut options = Vec::new();
     let mut text = None;
+    let mut reason = None;
     for (name, value) in fields {
         match name.as_str() {
             "ask" => ask = AskId::new(value),
             "option" => options.push(value.parse().map_err(not_a_number)?),
             "text" => text = Some(value.replace("\r\n", "\n")),
+            "reason" => reason = Some(value.replace("\r\n", "\n")),
             _ => {}
         }
     }
-    Ok((ask, text.map_or(Answer::Options(options), Answer::Text)))
+    Ok((ask, Answer::from_parts(text.is_none().then_some(options), text, reason)?))
 }
 
 fn pairing_form(form: PairingForm) -> Html<String> {

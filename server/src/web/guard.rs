@@ -51,7 +51,8 @@ pub async fn check(State(web): State<Web>, mut request: Request, next: Next) -> 
     ] {
         headers.insert(name, HeaderValue::from_static(value));
     }
-    headers.entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
+    // Cloudflare rewrites what looks like an email address in a page unless it is told not to, which breaks hydration.
+    headers.entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store, no-transform"));
     response
 }
 

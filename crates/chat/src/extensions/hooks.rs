@@ -104,7 +104,7 @@ impl GlobalHooks {
             "A hook on panes or asks got stuck or filled its memory, so they are off. Mend it, and use /reload.";
         if was_current
             && let Some(server) = &self.server
-            && let Err(problem) = server.people.report(notice).await
+            && let Err(problem) = server.people.report_failure(notice, None).await
         {
             tracing::warn!("{notice} {problem}");
         }

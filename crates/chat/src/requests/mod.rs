@@ -74,6 +74,7 @@ async fn answer(scope: &Scope<'_>, request: Request) -> Reply {
         Request::Show { view } => Ok(people::show(scope, &view)),
         Request::Say { view, title } => people::say(scope, view, title).await,
         Request::Warn { text } => people::warn(scope, &text).await,
+        Request::ReportFailure { text } => people::report_failure(scope, &text).await,
         Request::Notify { text } => people::notify(scope, &text).await,
         Request::Refresh => Ok(json!(scope.services.announcer.controls_changed())),
         Request::CanAsk => Ok(json!(scope.services.server.is_some())),

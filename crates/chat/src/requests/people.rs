@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::scope::refusal;
 use super::{Reply, Scope};
 use crate::approvals::{chosen, new_ask, option};
+use crate::contexts::root_of;
 
 const SUMMARY_CHARS: usize = 300;
 const WARNING_CHARS: usize = 2000;
@@ -69,6 +70,15 @@ pub(super) async fn notify(scope: &Scope<'_>, text: &str) -> Reply {
     Ok(Value::Null)
 }
 
+pub(super) async fn report_failure(scope: &Scope<'_>, text: &str) -> Reply {
+    if let Some(server) = &scope.services.server {
+        limits::check_room_for_notice(scope.services.store.notices.list().await?.len())?;
+        let chat = scope.has_chat().then(|| root_of(scope.header()));
+        server.people.report_failure(&clip(text, NOTICE_CHARS), chat).await?;
+    }
+    Ok(Value::Null)
+}
+
 /// Gives the place of the chosen item, counted from 1 as in Lua, or null if the user cancels.
 pub(super) async fn pick(scope: &Scope<'_>, prompt: String, items: Vec<PickerItem>) -> Reply {
     if items.len() > limits::CHOICES {
@@ -104,6 +114,7 @@ pub(super) async fn approve(scope: &Scope<'_>, approval: Approval) -> Reply {
         Answer::Text(edited) => json!({"approved": true, "payload": edited}),
         answer if chosen(&answer) == Some(0) => json!({"approved": true, "payload": payload}),
         Answer::Options(_) => json!({"approved": false, "payload": null}),
+        Answer::Refusal { reason, .. } => json!({"approved": false, "payload": null, "reason": reason}),
     })
 }
 
@@ -122,6 +133,6 @@ pub(super) async fn screen(scope: &Scope<'_>, title: String, view: &Part) -> Rep
 fn typed(answer: Answer) -> Option<String> {
     match answer {
         Answer::Text(text) => Some(text),
-        Answer::Options(_) => None,
+        Answer::Options(_) | Answer::Refusal { .. } => None,
     }
 }

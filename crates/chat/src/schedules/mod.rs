@@ -7,11 +7,12 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use perch_api::SchedulesApi;
 use perch_config::Timing;
-use perch_protocol::{Outcome, Problem, ProblemCode, Schedule, ScheduleSpec, SessionId, Timestamp, limits};
+use perch_protocol::{Outcome, Problem, ProblemCode, Schedule, ScheduleSpec, SessionId, Timestamp, clip, limits};
 use perch_store::ScheduleStore;
 use tokio::sync::Mutex;
 
 pub use self::scheduler::Scheduler;
+use crate::Server;
 use crate::announcer::Announcer;
 use crate::contexts::Contexts;
 
@@ -20,23 +21,34 @@ pub struct Schedules {
     store: ScheduleStore,
     contexts: Contexts,
     announcer: Announcer,
+    server: Option<Server>,
     /// A schedule is read, changed and written back whole, so its writers take turns.
     writing: Arc<Mutex<()>>,
 }
 
 impl Schedules {
-    pub(crate) fn new(store: ScheduleStore, contexts: Contexts, announcer: Announcer) -> Self {
-        Self { store, contexts, announcer, writing: Arc::default() }
+    pub(crate) fn new(store: ScheduleStore, contexts: Contexts, announcer: Announcer, server: Option<Server>) -> Self {
+        Self { store, contexts, announcer, server, writing: Arc::default() }
     }
 
     /// Records how the turn of a schedule's fire has ended.
-    pub(crate) async fn record_outcome(&self, name: &str, outcome: &Outcome) -> Result<(), Problem> {
+    pub(crate) async fn record_outcome(&self, name: &str, chat: &SessionId, outcome: &Outcome) -> Result<(), Problem> {
+        if let Outcome::Failed { reason } = outcome {
+            self.report_failure(&format!("The schedule “{name}” failed. {}", clip(reason, 1000)), Some(chat)).await?;
+        }
         let result = match outcome {
             Outcome::Skipped => "Skipped",
             other => other.failure().unwrap_or("Done"),
         };
         let _turn = self.writing.lock().await;
         Ok(self.store.set_result(name, result).await?)
+    }
+
+    async fn report_failure(&self, text: &str, chat: Option<&SessionId>) -> Result<(), Problem> {
+        match &self.server {
+            Some(server) => server.people.report_failure(text, chat).await,
+            None => Ok(()),
+        }
     }
 }
 

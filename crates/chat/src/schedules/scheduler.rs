@@ -12,7 +12,7 @@ use perch_store::QueueStore;
 use tokio::time::sleep;
 
 use super::Schedules;
-use crate::{Server, Sessions};
+use crate::Sessions;
 
 /// Timers stand still while a laptop sleeps, and know nothing of a clock that is set.
 const LONGEST_SLEEP: Duration = Duration::from_secs(20);
@@ -25,7 +25,6 @@ pub struct Scheduler {
     pub(crate) sessions: Sessions,
     pub(crate) agent: Agent,
     pub(crate) queue: QueueStore,
-    pub(crate) server: Option<Server>,
 }
 
 /// What came of one fire. Its words are stored as the schedule's last result.
@@ -106,7 +105,12 @@ impl Scheduler {
         schedule.next_at = next_at;
         self.schedules.store.put(&schedule).await?;
         if due == Due::Missed {
-            self.report(&format!("The schedule “{}” was missed while Perch was not running.", schedule.name)).await?;
+            self.schedules
+                .report_failure(
+                    &format!("The schedule “{}” was missed while Perch was not running.", schedule.name),
+                    None,
+                )
+                .await?;
         }
         Ok(next_at)
     }
@@ -147,7 +151,9 @@ impl Scheduler {
         let result = fire.to_string();
         // A schedule that fails in the same way each time is reported once.
         if matches!(fire, Fire::Failed(_)) && schedule.last.as_ref() != Some(&result) {
-            self.report(&format!("The schedule “{}” cannot fire. {result}", schedule.name)).await?;
+            self.schedules
+                .report_failure(&format!("The schedule “{}” cannot fire. {result}", schedule.name), None)
+                .await?;
         }
         schedule.last = Some(result);
         Ok(fire)
@@ -175,13 +181,6 @@ impl Scheduler {
         let session = self.sessions.create(new).await?;
         schedule.session = Some(session.clone());
         Ok(session)
-    }
-
-    async fn report(&self, text: &str) -> Result<(), Problem> {
-        match &self.server {
-            Some(server) => server.people.report(text).await,
-            None => Ok(()),
-        }
     }
 }
 

@@ -171,7 +171,7 @@ impl Toolbox {
 
     async fn tell_of_end(&self, chat: &ChatHeader, entry: &Entry, ended: &Ended) -> Result<(), Problem> {
         if let Origin::Schedule { name } = &entry.origin {
-            self.schedules.record_outcome(name, &ended.outcome).await?;
+            self.schedules.record_outcome(name, &chat.id, &ended.outcome).await?;
         }
         self.announcer.controls_changed();
         let context = self.contexts.of(&chat.id).await?;

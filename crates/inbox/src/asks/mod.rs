@@ -10,7 +10,8 @@ use futures::StreamExt;
 use futures::stream::{BoxStream, select_all};
 use perch_api::AsksApi;
 use perch_panes::PaneError;
-use perch_protocol::{Answer, Ask, AskId, Device, Problem, Receipt, limits};
+use perch_protocol::{Answer, Ask, AskId, Device, Effect, Problem, ProblemCode, Receipt, limits};
+use perch_tasks::isolated;
 
 pub use self::panes::PaneAsks;
 pub use self::questions::{Question, Questions};
@@ -73,16 +74,33 @@ impl AsksApi for Asks {
         self.open().into_iter().map(|open| open.ask).collect()
     }
 
+    async fn plan(&self, id: &AskId) -> Result<String, Problem> {
+        let ask = self.list().await.into_iter().find(|ask| ask.id == *id && ask.is_plan).ok_or(PaneError::Stale)?;
+        isolated(move || perch_render::markdown::render(&ask.subject.unwrap_or_default())).await
+    }
+
     async fn answer(&self, device: &Device, id: AskId, answer: Answer) -> Result<Receipt, Problem> {
-        if let Answer::Text(text) = &answer {
+        if let Answer::Text(text) | Answer::Refusal { reason: text, .. } = &answer {
             limits::check_text(text)?;
         }
         for source in &self.sources {
             source.catch_up().await;
             if let Some(open) = source.open().into_iter().find(|open| open.ask.id == id) {
+                check_reason(&open.ask, &answer)?;
                 return source.answer(device, open.ask, answer).await;
             }
         }
         Err(PaneError::Stale.into())
     }
+}
+
+fn check_reason(ask: &Ask, answer: &Answer) -> Result<(), Problem> {
+    let Answer::Refusal { option, .. } = answer else { return Ok(()) };
+    if ask.options.get(*option).is_none_or(|option| option.effect != Effect::Refuse) {
+        return Err(ProblemCode::BadRequest.because("A `reason` goes only with an option that refuses."));
+    }
+    if ask.pane.is_none() && ask.agent.is_none() {
+        return Err(ProblemCode::BadRequest.because("A script's question takes no `reason`."));
+    }
+    Ok(())
 }

@@ -97,7 +97,7 @@ impl Questions {
         question.check()?;
         Ok(match self.put(question.to_ask()).await? {
             Answer::Text(text) => text,
-            Answer::Options(chosen) => question.options[chosen[0]].clone(),
+            chosen => question.options[chosen.options()[0]].clone(),
         })
     }
 
@@ -162,8 +162,11 @@ fn asker(ask: &Ask) -> &str {
 fn check_fit(ask: &Ask, answer: &Answer) -> Result<(), Problem> {
     let fits = match answer {
         Answer::Text(_) => ask.takes_text,
-        Answer::Options(chosen) => chosen.len() == 1 && chosen[0] < ask.options.len(),
+        chosen => matches!(chosen.options(), [index] if *index < ask.options.len()),
     };
+    if matches!(answer, Answer::Text(text) if text.trim().is_empty()) && ask.agent.is_none() {
+        return Err(ProblemCode::BadRequest.because("The answer is empty."));
+    }
     if !fits {
         let expected = if ask.options.is_empty() { "text" } else { "exactly one of its options" };
         return Err(ProblemCode::BadRequest.because(format!("This question takes {expected}.")));

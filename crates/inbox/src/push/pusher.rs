@@ -1,13 +1,15 @@
 //! Keeps the subscriptions of devices, delivers to them, and takes the replies that come back.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use futures::stream::BoxStream;
+use parking_lot::Mutex;
 use perch_access::secret;
 use perch_api::{AsksApi, PushApi};
-use perch_protocol::{Answer, Device, Problem, ProblemCode, PushSubscription, Receipt, Timestamp};
+use perch_protocol::{Answer, Device, DeviceId, Problem, ProblemCode, PushSubscription, Receipt, Timestamp};
 use perch_push::{Notification, PushError, REPLY_ACTION, Sender, Topic, check_subscription};
 use perch_store::{PushStore, ReplyGrant, Subscriber};
 use perch_tasks::ticks;
@@ -27,11 +29,13 @@ pub struct Pusher {
     sender: Arc<Sender>,
     waits: Waits,
     subscribed: watch::Sender<()>,
+    /// This has each device's last endpoint that its push service no longer knew. A browser may go on offering that.
+    gone: Arc<Mutex<HashMap<DeviceId, String>>>,
 }
 
 impl Pusher {
     pub fn new(store: PushStore, sender: Sender, waits: Waits) -> Self {
-        Self { store, sender: Arc::new(sender), waits, subscribed: watch::Sender::default() }
+        Self { store, sender: Arc::new(sender), waits, subscribed: watch::Sender::default(), gone: Arc::default() }
     }
 
     /// What has been waiting for want of a subscriber can go out after each of these.
@@ -104,7 +108,10 @@ impl Pusher {
         let endpoint = &subscriber.subscription.endpoint;
         let stored = match &result {
             Ok(()) => self.store.record_push(endpoint, None).await,
-            Err(PushError::Gone) => self.store.remove_subscription(&subscriber.device, Some(endpoint)).await,
+            Err(PushError::Gone) => {
+                self.gone.lock().insert(subscriber.device.clone(), endpoint.clone());
+                self.store.remove_subscription(&subscriber.device, Some(endpoint)).await
+            }
             Err(error) => self.store.record_push(endpoint, Some(&error.to_string())).await,
         };
         if let Err(error) = stored {
@@ -122,6 +129,9 @@ impl PushApi for Pusher {
         subscription: Option<PushSubscription>,
         origin: &str,
     ) -> Result<(), Problem> {
+        if subscription.as_ref().is_some_and(|new| self.gone.lock().get(&device.id) == Some(&new.endpoint)) {
+            return Err(ProblemCode::Conflict.because(PushError::Gone));
+        }
         let Some(subscription) = subscription else {
             return Ok(self.store.remove_subscription(&device.id, None).await?);
         };

@@ -89,5 +89,6 @@ perch.schedules = {
 perch.mcp = { servers = request("mcp_servers") }
 
 perch.notify = request("notify", "text")
+perch.report_failure = request("report_failure", "text")
 perch.refresh = request("refresh")
 perch.progress = request("progress", "text")

@@ -140,6 +140,7 @@ function Run:report()
   perch.chat.add_context(("The user ran the workflow %q. Its last steps gave:\n\n%s"):format(name, output))
   if #failures > 0 then
     local steps = table.concat(failures, ", ")
+    perch.report_failure(("The workflow “%s” failed at: %s."):format(name, steps))
     local where = perch.ui.available() and "" or ", with -c,"
     error(("These steps failed: %s. Run /workflow:%s again%s to go on from there."):format(steps, name, where), 0)
   end

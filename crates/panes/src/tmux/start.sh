@@ -6,6 +6,39 @@ export PERCH_TMUX
 shell=${SHELL:-sh}
 mark() { tmux set-option -p -t "$PERCH_PANE" "$@"; }
 
+# In POSIX mode bash reads no start-up file but $ENV, which here reads the usual ones itself.
+# shellcheck disable=SC2016
+bash_login='exec 9<&-; unset ENV; set +o posix; shopt -u inherit_errexit; HISTFILE=~/.bash_history
+[ ! -r /etc/profile ] || . /etc/profile
+if [ -r ~/.bash_profile ]; then . ~/.bash_profile
+elif [ -r ~/.bash_login ]; then . ~/.bash_login
+elif [ -r ~/.profile ]; then . ~/.profile
+fi'
+# zsh looks for each start-up file in the folder that ZDOTDIR names at that moment.
+# shellcheck disable=SC2016
+zsh_login='command rm -r -- "$ZDOTDIR"
+if [[ -n $PERCH_ZDOTDIR ]]; then ZDOTDIR=$PERCH_ZDOTDIR; else unset ZDOTDIR; fi; unset PERCH_ZDOTDIR
+[[ ! -r ${ZDOTDIR:-~}/.zshenv ]] || source ${ZDOTDIR:-~}/.zshenv'
+
+# Starts a login shell that reports exit statuses, without a change to the user's files.
+# shellcheck disable=SC2016
+exec_with_integration() {
+  case ${shell##*/} in
+    bash)
+      "$shell" -c '((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 404))' || return
+      ENV=/dev/fd/9 exec "$shell" --posix -l 9<<END
+$bash_login
+$1
+END
+      ;;
+    zsh)
+      folder=$(mktemp -d) && printf '%s\n%s' "$zsh_login" "$2" >"$folder/.zshenv" || return
+      PERCH_ZDOTDIR=$ZDOTDIR ZDOTDIR=$folder exec "$shell" -l
+      ;;
+    fish) exec "$shell" -l -C "$3" ;;
+  esac
+}
+
 # A program that fails stays on show.
 mark remain-on-exit failed
 cd -- "$PERCH_FOLDER" || exit
@@ -13,6 +46,7 @@ cd -- "$PERCH_FOLDER" || exit
 # Start-up files may change the folder, or put another shell in this one's place. Perch sees to that by these marks.
 if [ -z "$PERCH_COMMAND" ]; then
   mark @perch_starting "$(pwd -P)"
+  exec_with_integration "$4" "$5" "$6"
   exec "$shell" -l
 fi
 mark @perch_starting command

@@ -9,6 +9,7 @@ use super::fields::Format;
 use super::guard::{Liveness, was_done};
 use super::query::ID_FIELDS;
 use super::{PaneInfo, Tmux, TmuxError};
+use crate::shells;
 
 /// The option that marks a name which the user has chosen.
 pub(super) const NAMED: &str = "@perch_named";
@@ -17,7 +18,7 @@ pub(super) const STARTING: &str = "@perch_starting";
 /// The size of a session that nobody has attached to yet.
 const SIZE: (usize, usize) = (120, 40);
 
-/// Runs in the new pane, with the folder, the PATH and the command as its arguments.
+/// Runs in the new pane, with the folder, the PATH, the command and each shell's integration as its arguments.
 const START: &str = include_str!("start.sh");
 /// What a person would type to put a start right. The values are in the environment, so no shell reads them as words.
 pub(crate) const TYPED_CD: &str = r#" cd "$PERCH_FOLDER""#;
@@ -74,7 +75,9 @@ impl Windows<'_> {
         let command = window.command.as_deref().unwrap_or_default();
         let finish = |mut new: TmuxCommand<'static>| {
             new.push_option("-F", format.text()).push_option("-n", literal(&window.name));
-            for word in ["sh", "-c", START, "sh", &window.cwd, &window.path, command] {
+            for word in
+                ["sh", "-c", START, "sh", &window.cwd, &window.path, command, shells::BASH, shells::ZSH, shells::FISH]
+            {
                 new.push_param(word.to_owned());
             }
             new

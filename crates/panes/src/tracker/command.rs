@@ -2,9 +2,12 @@
 
 use perch_protocol::{ShellCommand, Timestamp, clip, one_line};
 use perch_screen::program::{Kind, Program, command_line};
-use perch_screen::redact;
+use perch_screen::{Screen, redact};
 
 use crate::tmux::Look;
+
+/// This many of a failed command's last lines are kept.
+const LAST_LINES: usize = 3;
 
 #[derive(Default)]
 pub(super) struct Commands {
@@ -13,11 +16,19 @@ pub(super) struct Commands {
     started: Option<Timestamp>,
     /// The shell integration's last report; `None` before the first look.
     report: Option<String>,
+    /// This is the end of what the last command printed.
+    output: String,
 }
 
 impl Commands {
     pub fn current(&self) -> Option<&ShellCommand> {
         self.current.as_ref()
+    }
+
+    /// Gives the end of what the last command printed, if it has failed.
+    pub fn last_lines(&self) -> Option<String> {
+        self.current.as_ref()?.exit_status.filter(|status| *status != 0 && !self.output.is_empty())?;
+        Some(self.output.clone())
     }
 
     /// Returns a command that has just ended.
@@ -51,6 +62,7 @@ impl Commands {
         let started = self.started.take();
         let (reported_status, reported_text) = report.unzip();
         let text = reported_text.filter(|text| !text.is_empty()).or(unreported.map(|command| command.text));
+        self.output = last_lines(look, text.as_deref().unwrap_or_default());
         self.current = Some(ShellCommand {
             text: text.unwrap_or_else(|| if look.facts.dead { look.facts.command.clone() } else { String::new() }),
             finished: true,
@@ -59,6 +71,17 @@ impl Commands {
         });
         if earlier_report.is_some() { self.current.clone() } else { None }
     }
+}
+
+/// The cursor stands in the shell's next prompt, or after tmux's own note on a dead pane.
+fn last_lines(look: &Look, command: &str) -> String {
+    let text = Screen::parse(&look.capture).text();
+    let above: Vec<&str> = text.lines().take(look.facts.cursor.map_or(0, |cursor| cursor.row)).collect();
+    let printed = above.iter().rev().take_while(|line| command.is_empty() || !line.ends_with(command));
+    let mut lines: Vec<String> =
+        printed.filter(|line| !line.is_empty()).take(LAST_LINES).map(|line| clip(line, 200)).collect();
+    lines.reverse();
+    redact(&lines.join("\n"), None)
 }
 
 /// Reads the status and the command from a report of the form `COUNTER STATUS COMMAND`.

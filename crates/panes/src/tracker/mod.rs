@@ -2,6 +2,7 @@
 
 mod agent;
 mod card;
+mod chronicle;
 mod command;
 mod evidence;
 mod model;
@@ -10,7 +11,9 @@ mod occurrence;
 mod record;
 mod screen;
 mod spell;
+mod standstill;
 mod story;
+mod telling;
 #[cfg(test)]
 mod tests;
 
@@ -19,14 +22,15 @@ use std::sync::Arc;
 use perch_protocol::{ActivityKind, AskId, AskKind, Details, Note, PaneState, Rest, Timestamp};
 use perch_screen::program::{Kind, Program};
 use perch_screen::reading::{self, Pace, Quotable, Reading};
-use perch_screen::shape::{self, Dialog, Shape, Sheet, Sight};
+use perch_screen::shape::{self, Dialog, Layout, Shape, Sheet, Sight};
 use perch_screen::{Blocked, Screen, digest, redact};
-use perch_transcripts::Report;
+use perch_transcripts::{Daemon, Report, names_a_task};
 use serde::{Deserialize, Serialize};
 
 use self::agent::LastAgent;
 use self::card::Refined;
 pub use self::card::Refinement;
+use self::chronicle::Chronicle;
 use self::command::Commands;
 use self::evidence::Verdict;
 use self::model::ModelView;
@@ -34,6 +38,7 @@ use self::motion::Motion;
 use self::occurrence::{Occurrence, Occurrences};
 use self::record::RecordView;
 use self::spell::Spell;
+use self::standstill::Standstill;
 pub(crate) use self::story::Burst;
 use self::story::Story;
 use crate::reader::{Access, ReadError};
@@ -51,6 +56,7 @@ pub(crate) struct Saved {
     muted: bool,
     unseen: Option<Rest>,
     spell: Option<Spell>,
+    dismissed: Option<u64>,
 }
 
 pub(crate) struct Tracker {
@@ -63,9 +69,11 @@ pub(crate) struct Tracker {
     restored: Option<Spell>,
     looked: bool,
     motion: Motion,
+    standstill: Standstill,
     occurrences: Occurrences,
     commands: Commands,
     story: Story,
+    chronicle: Chronicle,
     agent: LastAgent,
     request: Option<String>,
     details: Details,
@@ -78,6 +86,8 @@ pub(crate) struct Tracker {
     refined: Option<Refined>,
     muted: bool,
     unseen: Option<Rest>,
+    /// This is the fingerprint of a question that the user does not mean to answer.
+    dismissed: Option<u64>,
 }
 
 /// The screen that a read in flight is about.
@@ -85,6 +95,7 @@ pub(crate) struct ReadTicket {
     quotable: Quotable,
     meaning: u64,
     shape_state: PaneState,
+    shape_details: Box<Details>,
     program: Program,
 }
 
@@ -107,9 +118,11 @@ impl Tracker {
             restored: saved.spell,
             looked: false,
             motion: Motion::default(),
+            standstill: Standstill::default(),
             occurrences: Occurrences::new(salt, saved.ask),
             commands: Commands::default(),
             story: Story::resume(notes),
+            chronicle: Chronicle::default(),
             agent: LastAgent::default(),
             request: None,
             details: Details::default(),
@@ -122,6 +135,7 @@ impl Tracker {
             refined: None,
             muted: saved.muted,
             unseen: saved.unseen,
+            dismissed: saved.dismissed,
         }
     }
 
@@ -136,6 +150,11 @@ impl Tracker {
             self.details = Details::default();
             self.view = None;
         }
+        if shape.program != self.shape.program || look.facts.process.group != self.look.facts.process.group {
+            self.standstill = Standstill::default();
+        }
+        self.standstill.observe(&shape, &look, now);
+        self.chronicle.begin_at(now);
         if access != Access::Allowed && self.view.take().is_some() {
             self.pace = Pace::default();
         }
@@ -152,9 +171,8 @@ impl Tracker {
                 .filter(|secs| *secs >= LONG_COMMAND_SECS)
                 .map(|worked_secs| Rest { at: now, worked_secs });
         }
-        if let Some(request) = shape.request.clone().filter(|request| Some(request) != self.request.as_ref()) {
-            self.story.log_once(ActivityKind::Message, &format!("You: “{request}”"), now);
-            self.request = Some(request);
+        if self.request.is_none() || shape.request.as_deref().is_some_and(names_a_task) {
+            self.request = shape.request.clone();
         }
         // A dialog covers the status line, but the mode and the tasks are as they were.
         self.details = match shape.dialog {
@@ -209,39 +227,20 @@ impl Tracker {
     /// Draws the consequences of a new look or a new reading.
     fn conclude(&mut self, now: Timestamp) {
         self.record.observe(&self.shape, now);
-        let verdict = self.findings().verdict;
+        let mut verdict = self.findings().verdict;
+        if verdict.dialog.as_ref().is_some_and(|dialog| Some(dialog.fingerprint) == self.dismissed) {
+            verdict = Verdict::plain(PaneState::Idle);
+        }
         if !self.looked || (verdict.state, verdict.waiting_on) != (self.verdict.state, self.verdict.waiting_on) {
             self.since = now;
         }
-        if self.occurrences.observe(verdict.dialog.as_ref().map(|dialog| dialog.fingerprint), now)
-            && let Some(dialog) = &verdict.dialog
-        {
-            self.story.log(ActivityKind::Asked, &format!("Asked: {}", dialog.prompt), now);
-        }
+        let has_asked = self.occurrences.observe(verdict.dialog.as_ref().map(|dialog| dialog.fingerprint), now);
         if verdict.state != PaneState::Idle {
             self.unseen = None;
         }
         self.verdict = verdict;
         self.looked = true;
-
-        if self.shape.program.kind != Kind::Agent {
-            self.story.drop_turn();
-            return;
-        }
-        if let Some(turn) = self.record.take_ended_turn() {
-            self.story.note_turn(turn.started_at.min(now));
-        }
-        let findings = self.findings();
-        let headline = self.headline(&findings);
-        if let Some(rest) = self.story.follow_turn(self.verdict.state, &headline, &findings.details, now) {
-            self.unseen = Some(rest);
-            // With a model, its events say what happened.
-            if self.access != Access::Allowed
-                && let Some(message) = &findings.details.last_message
-            {
-                self.story.log_once(ActivityKind::Step, message, now);
-            }
-        }
+        self.tell_story(has_asked, now);
     }
 
     /// When the card may change although the screen has not.
@@ -252,11 +251,20 @@ impl Tracker {
         };
         let bridge = self.agent.next_change();
         let record = self.record.next_change(&self.shape);
-        [record, self.motion.ends_at(), self.occurrences.next_change(), self.story.turn_ends_at(), budget, bridge]
-            .into_iter()
-            .flatten()
-            .filter(|at| *at > now)
-            .min()
+        let standstill = self.standstill.next_change();
+        [
+            record,
+            standstill,
+            self.motion.ends_at(),
+            self.occurrences.next_change(),
+            self.story.turn_ends_at(),
+            budget,
+            bridge,
+        ]
+        .into_iter()
+        .flatten()
+        .filter(|at| *at > now)
+        .min()
     }
 
     pub fn wants(&self) -> Option<(Timestamp, Want)> {
@@ -283,6 +291,7 @@ impl Tracker {
             quotable: Quotable::new(&screen.text(), &self.shape.text),
             meaning: self.shape.meaning,
             shape_state: self.shape.state,
+            shape_details: Box::new(self.details.clone()),
             program: self.shape.program.clone(),
         };
         (reading::describe(&screen, &self.look.facts, &self.shape, &self.story.latest()), self.pace.is_urgent(), ticket)
@@ -302,7 +311,8 @@ impl Tracker {
         if ticket.program == self.shape.program && self.access == Access::Allowed {
             let session_name = reading.session_name.clone().or_else(|| self.view.take()?.reading.session_name);
             let reading = Reading { session_name, ..reading };
-            self.view = Some(ModelView { reading, meaning: ticket.meaning, shape_state: ticket.shape_state, at: now });
+            let ReadTicket { meaning, shape_state, shape_details, .. } = ticket;
+            self.view = Some(ModelView { reading, meaning, shape_state, shape_details, at: now });
             self.conclude(now);
         }
     }
@@ -328,7 +338,13 @@ impl Tracker {
             request: self.request.as_deref().map(|request| redact(request, None)),
         });
         let spell = present.or_else(|| self.restored.clone());
-        Saved { ask: self.occurrences.to_save(), muted: self.muted, unseen: self.unseen, spell }
+        Saved {
+            ask: self.occurrences.to_save(),
+            muted: self.muted,
+            unseen: self.unseen,
+            spell,
+            dismissed: self.dismissed,
+        }
     }
 
     pub fn state(&self) -> PaneState {
@@ -359,7 +375,7 @@ impl Tracker {
         let process = &self.look.facts.process;
         match self.shape.program.kind {
             _ if self.look.capture.trim().is_empty() => false,
-            Kind::Agent => self.shape.has_input || self.dialog().is_some(),
+            Kind::Agent => self.shape.has_input || self.dialog().is_some() && !self.dialog_is_a_guess(),
             _ => process.tty.is_some_and(|tty| !tty.line_mode) || process.blocked == Blocked::ReadingTerminal,
         }
     }
@@ -369,12 +385,27 @@ impl Tracker {
         self.verdict.dialog.as_ref()
     }
 
+    /// Whether only its standing still says that the program asks something.
+    pub fn dialog_is_a_guess(&self) -> bool {
+        self.dialog().is_some_and(|dialog| dialog.layout == Layout::Unread)
+    }
+
+    /// Gives the daemon through which the dialog can be answered, and the id of the call that it is about.
+    pub fn direct_line(&self) -> Option<(Daemon, String)> {
+        self.record.direct_line(&self.shape)
+    }
+
+    pub fn key_was_pressed(&mut self, now: Timestamp) {
+        self.standstill.key_was_pressed(now);
+    }
+
     pub fn open_ask(&self) -> Option<&AskId> {
         self.occurrences.open().map(|open| &open.id)
     }
 
     pub fn begin_answer(&mut self) {
         self.occurrences.begin_answer();
+        self.story.ask_was_answered();
     }
 
     pub fn finish_answer(&mut self, lingering: bool, now: Timestamp) {
@@ -393,6 +424,14 @@ impl Tracker {
 
     pub fn mark_seen(&mut self) {
         self.unseen = None;
+    }
+
+    pub fn dismiss(&mut self, now: Timestamp) {
+        self.unseen = None;
+        if let Some(dialog) = self.dialog().filter(|dialog| matches!(dialog.layout, Layout::Prose | Layout::Unread)) {
+            self.dismissed = Some(dialog.fingerprint);
+            self.conclude(now);
+        }
     }
 
     pub fn set_muted(&mut self, muted: bool) {

@@ -13,12 +13,14 @@ pub(super) struct ModelView {
     pub reading: Reading,
     pub meaning: u64,
     pub shape_state: PaneState,
+    /// This is what shape had found on that screen.
+    pub shape_details: Box<Details>,
     pub at: Timestamp,
 }
 
 impl ModelView {
     /// What the model knows better than shape does. Its verdict counts only for the very screen that it read.
-    pub fn evidence(&self, shape: &Shape) -> Evidence {
+    pub fn evidence(&self, shape: &Shape, details: &Details) -> Evidence {
         let reading = &self.reading;
         let mut evidence = Evidence::of(Rank::Model);
         evidence.headline = Some(reading.headline.clone()).filter(|headline| !headline.is_empty());
@@ -29,7 +31,15 @@ impl ModelView {
             evidence.claim = verdict_of(reading, shape).map(Claim::Exact);
             evidence.details.mode.clone_from(&reading.mode);
             evidence.details.tasks.clone_from(&reading.tasks);
+            evidence.details.last_message.clone_from(&reading.last_message);
         }
+        // A counter moves without a new read, so the model's figure wins only until shape sees it change.
+        let then = &self.shape_details;
+        evidence.details.cost = reading.cost.clone().filter(|_| details.cost == then.cost);
+        evidence.details.tokens =
+            reading.tokens.clone().filter(|_| details.tokens.is_some() && details.tokens == then.tokens);
+        let context_used = reading.context_used.filter(|_| details.context_used == then.context_used);
+        evidence.details.context_used = context_used.map(|percent| percent.round() as u8);
         evidence
     }
 
@@ -129,6 +139,7 @@ fn from_question(question: &Question, shape: &Shape) -> Dialog {
         scrolls: false,
         partial: shape.dialog.as_ref().is_some_and(|dialog| dialog.partial)
             || !shape.has_input && says_more(&shape.text),
+        is_plan: false,
         typed: String::new(),
         certain: false,
         fingerprint: if shape.has_input {

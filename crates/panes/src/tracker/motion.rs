@@ -19,6 +19,10 @@ impl Motion {
         self.until.is_some_and(|until| now < until)
     }
 
+    pub fn announces_work(&self) -> bool {
+        self.announces_work
+    }
+
     pub fn ends_at(&self) -> Option<Timestamp> {
         self.until
     }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use perch_protocol::{AskKind, Outcome, PaneState, RecordStatus, Timestamp, WorkOutcome, clip, excerpt};
 use perch_screen::digest;
 use perch_screen::shape::{Choice, Dialog, Layout, Shape};
-use perch_transcripts::{Activity, PendingCall, Report, Subject, Turn};
+use perch_transcripts::{Activity, Daemon, PendingCall, Report, Subject, Turn};
 
 use super::evidence::{Claim, Evidence, Rank, Verdict};
 use crate::tmux::Look;
@@ -37,6 +37,28 @@ pub(super) struct RecordView {
 impl RecordView {
     pub fn is_read(&self) -> bool {
         self.report.is_some()
+    }
+
+    pub fn report(&self) -> Option<&Report> {
+        self.report.as_deref()
+    }
+
+    pub fn is_in_a_turn(&self) -> bool {
+        self.report().and_then(|report| report.turn.as_ref()).is_some_and(|turn| turn.outcome.is_none())
+    }
+
+    pub fn limit_lifts_at(&self) -> Option<Timestamp> {
+        ended_turn(self.report()?)?.limit_lifts_at
+    }
+
+    /// Gives the daemon that can answer what is being asked, and the id of the call that it is about.
+    pub fn direct_line(&self, shape: &Shape) -> Option<(Daemon, String)> {
+        let report = self.report()?;
+        let call = match &shape.dialog {
+            Some(dialog) => call_of(dialog, report, shape)?,
+            None => only_call(report).filter(|_| self.is_hidden())?,
+        };
+        Some((daemon_for(call, report)?.clone(), call.id.clone()))
     }
 
     pub fn status(&self, look: &Look) -> Option<RecordStatus> {
@@ -197,22 +219,37 @@ fn with_subject(dialog: &Dialog, subject: &Subject) -> Dialog {
     // This choice is only added where the dialog's own way to refuse is out of sight, and so perhaps other options.
     let lacks_options =
         dialog.scrolls || dialog.choices.iter().any(|choice| choice.key.as_deref() == Some(Choice::ESCAPE));
-    Dialog { subject: Some(whole), partial: is_cut || lacks_options, ..dialog.clone() }
+    Dialog {
+        subject: Some(whole),
+        partial: is_cut || lacks_options,
+        is_plan: matches!(subject, Subject::Plan(_)),
+        ..dialog.clone()
+    }
+}
+
+fn only_call(report: &Report) -> Option<&PendingCall> {
+    report.pending.first().filter(|_| report.pending.len() == 1)
+}
+
+fn daemon_for<'a>(call: &PendingCall, report: &'a Report) -> Option<&'a Daemon> {
+    report.daemon.as_ref().filter(|_| matches!(call.subject, Subject::Command(_) | Subject::Edit { .. }))
 }
 
 fn hidden_dialog(report: &Report) -> Dialog {
-    let subject = match &report.pending[..] {
-        [only] => Some(only.subject.clone()),
-        _ => None,
+    let call = only_call(report);
+    let (prompt, labels) = match call.and_then(|call| daemon_for(call, report)) {
+        Some(_) => ("Allow this?", &["Allow once", "Deny"][..]),
+        None => (HIDDEN_PROMPT, &[][..]),
     };
+    let choices = labels.iter().map(|label| Choice::new((*label).to_owned(), None, None)).collect();
     let ids = report.pending.iter().map(|call| call.id.as_str());
     let dialog = Dialog {
-        kind: if subject.is_some() { AskKind::Approval } else { AskKind::Question },
-        fingerprint: digest(ids.chain([HIDDEN_PROMPT])),
-        ..Dialog::new(Layout::Hidden, HIDDEN_PROMPT.to_owned(), String::new(), Vec::new())
+        kind: if call.is_some() { AskKind::Approval } else { AskKind::Question },
+        fingerprint: digest(ids.chain([prompt])),
+        ..Dialog::new(Layout::Hidden, prompt.to_owned(), String::new(), choices)
     };
-    match subject {
-        Some(subject) => with_subject(&dialog, &subject),
+    match call {
+        Some(call) => with_subject(&dialog, &call.subject),
         None => dialog,
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use perch_protocol::{ActivityKind, Details, Note, NoteBody, PaneState, Rest, Timestamp, clip, one_line};
+use perch_protocol::{ActivityKind, Details, Note, NoteBody, PaneState, Rest, Timestamp, WorkOutcome, clip, one_line};
 use perch_screen::reading::letters;
 use perch_screen::redact;
 
@@ -15,12 +15,29 @@ const MAX_BURST_LINES: usize = 60;
 /// Agents blink idle between two tools.
 const REST_THAT_ENDS_A_TURN: Duration = Duration::from_secs(1);
 
+/// Where nothing but motion speaks for a turn, it must last longer than a redrawing does.
+const SHORTEST_UNSURE_TURN: Duration = Duration::from_secs(3);
+
+/// What one look says of an agent's work.
+pub(super) struct Glimpse<'a> {
+    pub state: PaneState,
+    /// Whether it would be a turn if the pane is running.
+    pub may_begin: bool,
+    /// Whether more than motion says so.
+    pub is_sure: bool,
+    pub headline: &'a str,
+    pub details: &'a Details,
+    pub outcome: Option<WorkOutcome>,
+}
+
 #[derive(Default)]
 pub(super) struct Story {
     unsaved: Vec<Note>,
     recent: VecDeque<String>,
     burst: Option<Burst>,
     turn: Option<Turn>,
+    /// This is the last entry, if that is a question which has not been answered.
+    open_ask: Option<String>,
 }
 
 /// Activity that has not been summarised.
@@ -31,8 +48,10 @@ pub(crate) struct Burst {
     pub lines: VecDeque<String>,
 }
 
+#[derive(Default)]
 struct Turn {
     started: Timestamp,
+    is_sure: bool,
     resting_since: Option<Timestamp>,
     verb: Option<String>,
     tokens: Option<String>,
@@ -57,7 +76,8 @@ impl Story {
     }
 
     pub fn log(&mut self, kind: ActivityKind, text: &str, now: Timestamp) {
-        let text = clip(&one_line(&redact(text, None)), 300);
+        self.open_ask = None;
+        let text = clip(&one_line(&redact(&clip(text, 2000), None)), 300);
         push_bounded(&mut self.recent, text.clone(), REMEMBERED);
         let burst = self.burst.get_or_insert(Burst { from: now, to: now, count: 0, lines: VecDeque::new() });
         burst.to = now;
@@ -74,17 +94,31 @@ impl Story {
         }
     }
 
+    /// A dialog that is redrawn, or that comes back from behind something, is the same question still.
+    pub fn log_ask(&mut self, prompt: &str, now: Timestamp) {
+        if self.open_ask.as_deref() != Some(prompt) {
+            self.log(ActivityKind::Asked, &format!("Asked: {prompt}"), now);
+            self.open_ask = Some(prompt.to_owned());
+        }
+    }
+
+    pub fn ask_was_answered(&mut self) {
+        self.open_ask = None;
+    }
+
     /// Gives the last few entries. The model is shown them, so that it reports only what is new.
     pub fn latest(&self) -> Vec<String> {
         self.recent.iter().skip(self.recent.len().saturating_sub(FED_BACK)).cloned().collect()
     }
 
     /// Follows an agent's turns, and returns the end of one. A question does not end a turn.
-    pub fn follow_turn(&mut self, state: PaneState, headline: &str, details: &Details, now: Timestamp) -> Option<Rest> {
-        if state == PaneState::Running && self.turn.is_none() {
-            self.turn = Some(Turn { started: now, resting_since: None, verb: None, tokens: None });
+    pub fn follow_turn(&mut self, glimpse: &Glimpse, now: Timestamp) -> Option<Rest> {
+        let Glimpse { state, headline, details, outcome, .. } = *glimpse;
+        if state == PaneState::Running && glimpse.may_begin && self.turn.is_none() {
+            self.turn = Some(Turn { started: now, ..Turn::default() });
         }
         let turn = self.turn.as_mut()?;
+        turn.is_sure |= glimpse.is_sure;
         if state != PaneState::Idle {
             turn.resting_since = None;
             turn.verb = details.verb.clone().or(turn.verb.take());
@@ -93,15 +127,24 @@ impl Story {
         }
         let at = *turn.resting_since.get_or_insert(now);
         let turn = self.turn.take_if(|_| now.since(at) >= REST_THAT_ENDS_A_TURN)?;
+        if !turn.is_sure && at.since(turn.started) < SHORTEST_UNSURE_TURN {
+            return None;
+        }
         let secs = at.since(turn.started).as_secs();
-        let body = NoteBody::Turn { text: redact(headline, None), verb: turn.verb, secs, tokens: turn.tokens };
+        let body = NoteBody::Turn { text: redact(headline, None), verb: turn.verb, secs, tokens: turn.tokens, outcome };
         self.unsaved.push(Note { at, body });
         Some(Rest { at, worked_secs: secs })
     }
 
     /// The agent has recorded the end of a turn that began at this time, which is surer than when a look first saw it.
     pub fn note_turn(&mut self, started: Timestamp) {
-        self.turn.get_or_insert(Turn { started, resting_since: None, verb: None, tokens: None }).started = started;
+        let turn = self.turn.get_or_insert_default();
+        turn.started = started;
+        turn.is_sure = true;
+    }
+
+    pub fn is_in_a_turn(&self) -> bool {
+        self.turn.as_ref().is_some_and(|turn| turn.is_sure)
     }
 
     pub fn drop_turn(&mut self) {

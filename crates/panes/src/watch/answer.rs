@@ -5,6 +5,7 @@ use std::time::Duration;
 use perch_protocol::{Answer, AskId, AskKind, Delivery, Effect, Key, Timestamp};
 use perch_screen::shape::words::WORDS;
 use perch_screen::shape::{Choice, Dialog, Layout};
+use perch_transcripts::{Answered, Decision};
 
 use super::Message;
 use super::pane::Pane;
@@ -20,6 +21,7 @@ const MOVE: Duration = Duration::from_millis(600);
 
 const LONGEST_LIST: usize = 40;
 
+const NOT_ON_SCREEN: &str = "This dialog is not on the screen, so it cannot be answered here. Open the pane.";
 const CHANGED: PaneError = PaneError::Incomplete("The question changed while it was being answered, so Perch stopped.");
 
 /// An answer that fits its dialog.
@@ -29,7 +31,9 @@ enum Plan {
     /// Types an option's key at a prompt.
     Key(String),
     Choose(usize),
-    Escape,
+    Press(Key),
+    /// Nothing on the screen can be chosen, so only the agent's daemon can take the answer.
+    Unseen,
     Tick(Vec<usize>),
 }
 
@@ -39,7 +43,9 @@ pub(super) async fn answer(pane: &mut Pane, ask: &AskId, answer: Answer) -> Resu
     }
     let dialog = pane.tracker.dialog().ok_or(PaneError::Stale)?.clone();
     pane.check_input()?;
-    let plan = plan(pane, &dialog, answer)?;
+    let direct = pane.tracker.direct_line().zip(decision_in(&dialog, &answer));
+    let plan =
+        if direct.is_some() && dialog.layout == Layout::Hidden { Plan::Unseen } else { plan(pane, &dialog, answer)? };
 
     // The ask's id is spent, and stored as spent, before the first key is pressed.
     pane.tracker.begin_answer();
@@ -48,26 +54,55 @@ pub(super) async fn answer(pane: &mut Pane, ask: &AskId, answer: Answer) -> Resu
         pane.save().await?;
         pane.look().await?;
         same(pane, &dialog).ok_or(PaneError::Stale)?;
+        if let Some(((daemon, call), decision)) = direct {
+            match daemon.answer(&**pane.shared.tmux.host(), &call, decision).await {
+                Answered::Taken => return Ok(after_daemon(pane, &dialog).await),
+                Answered::Sent => return Ok(Delivery::Sent),
+                Answered::No => pane.look().await?,
+            }
+            same(pane, &dialog).ok_or(PaneError::Stale)?;
+        }
         match plan {
+            Plan::Unseen => Err(PaneError::BadInput(NOT_ON_SCREEN.to_owned())),
             Plan::Message(text) => super::send::send(pane, Message { text, submit: true, ..Message::default() }).await,
             Plan::Text(text) => fill_in(pane, &dialog, &text).await,
             Plan::Key(key) => type_key(pane, &dialog, &key).await,
             Plan::Choose(index) => choose(pane, &dialog, index).await,
-            Plan::Escape => close_with(pane, &dialog, Key::Escape).await,
+            Plan::Press(key) => close_with(pane, &dialog, key).await,
             Plan::Tick(wanted) => tick(pane, &dialog, &wanted).await,
         }
     }
     .await;
     // A question in prose stays in the agent's record until the reply has been written there too.
-    let lingers = matches!(result, Ok(Delivery::Sent)) || result.is_ok() && dialog.layout == Layout::Prose;
+    let lingers = matches!(result, Ok(Delivery::Sent))
+        || result.is_ok() && matches!(dialog.layout, Layout::Prose | Layout::Hidden);
     pane.tracker.finish_answer(lingers, Timestamp::now());
     result
+}
+
+/// A standing grant is left to the terminal, since only its own words say what is granted.
+fn decision_in(dialog: &Dialog, answer: &Answer) -> Option<Decision> {
+    let [index] = answer.options() else { return None };
+    match dialog.choices.get(*index)?.option.effect {
+        Effect::Once => Some(Decision::AllowOnce),
+        Effect::Refuse => Some(Decision::Refuse),
+        Effect::Standing | Effect::Unknown => None,
+    }
+}
+
+/// The daemon has confirmed the answer. The wait is only so that the dialog is not offered again while it closes.
+async fn after_daemon(pane: &mut Pane, dialog: &Dialog) -> Delivery {
+    has_gone(pane, dialog, CLOSING).await;
+    Delivery::Confirmed
 }
 
 fn plan(pane: &Pane, dialog: &Dialog, answer: Answer) -> Result<Plan, PaneError> {
     let bad = |message: &str| Err(PaneError::BadInput(message.to_owned()));
     if dialog.layout == Layout::Hidden {
-        return bad("This dialog is not on the screen, so it cannot be answered here. Open the pane.");
+        return bad(NOT_ON_SCREEN);
+    }
+    if dialog.layout == Layout::Unread {
+        return bad("Perch cannot make out what this program offers. Answer it with keys.");
     }
     let at_prompt = dialog.layout == Layout::Line || pane.tracker.look().facts.line_mode();
     if at_prompt && !dialog.typed.is_empty() {
@@ -79,6 +114,7 @@ fn plan(pane: &Pane, dialog: &Dialog, answer: Answer) -> Result<Plan, PaneError>
     }
     let chosen = match answer {
         Answer::Options(chosen) => chosen,
+        Answer::Refusal { option, .. } => vec![option],
         Answer::Text(text) => {
             pane.check_text(&text)?;
             return match dialog.layout {
@@ -108,7 +144,9 @@ fn plan(pane: &Pane, dialog: &Dialog, answer: Answer) -> Result<Plan, PaneError>
     match chosen[..] {
         _ if dialog.has_boxes() && !at_prompt && chosen.iter().all(is_box) => Ok(Plan::Tick(chosen)),
         [index] => match &dialog.choices[index].key {
-            Some(key) if key == Choice::ESCAPE => Ok(Plan::Escape),
+            Some(key) if key == Choice::ESCAPE || key.starts_with(Choice::CONTROL) => {
+                key.parse().map(Plan::Press).or_else(|_| bad("This option has no key that Perch can press."))
+            }
             Some(key) if at_prompt => Ok(Plan::Key(key.clone())),
             _ if at_prompt => bad("This option stands for text. Answer with the text itself."),
             None if pane.tracker.shape().dialog.as_ref().is_none_or(|seen| seen.selected.is_none()) => {

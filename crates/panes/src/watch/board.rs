@@ -28,7 +28,7 @@ impl Board {
         cards
     }
 
-    pub(super) fn status_of(&self, host: Option<&str>) -> Option<&TmuxStatus> {
+    pub fn status_of(&self, host: Option<&str>) -> Option<&TmuxStatus> {
         let Some(name) = host else { return Some(&self.tmux) };
         self.hosts.iter().find(|host| host.name == name).map(|host| &host.tmux)
     }

@@ -8,18 +8,20 @@ use perch_screen::shape::Layout;
 use super::pane::Pane;
 use super::typist::ECHO;
 use crate::PaneError;
+use crate::tracker::Tracker;
 
 const BETWEEN_KEYS: Duration = Duration::from_millis(150);
 
 pub(super) async fn press_keys(pane: &mut Pane, keys: &[Key], ask: Option<&AskId>) -> Result<Delivery, PaneError> {
     pane.check_input()?;
-    if pane.tracker.open_ask() != ask || ask.is_none() && pane.tracker.dialog().is_some() {
+    let is_seen = if ask.is_some() { pane.tracker.open_ask() == ask } else { question_in(&pane.tracker).is_none() };
+    if !is_seen {
         return Err(PaneError::Stale);
     }
     pane.tracker.mark_seen();
-    let expected = pane.tracker.dialog().map(|dialog| dialog.fingerprint);
+    let expected = question_in(&pane.tracker);
     for (index, key) in keys.iter().enumerate() {
-        if pane.tracker.dialog().map(|dialog| dialog.fingerprint) != expected {
+        if question_in(&pane.tracker) != expected {
             return Err(PaneError::Incomplete(
                 "The pane's question changed after the first keys, so the rest were not pressed.",
             ));
@@ -56,4 +58,11 @@ pub(super) async fn press_keys(pane: &mut Pane, keys: &[Key], ask: Option<&AskId
     }
     pane.expect_output();
     Ok(Delivery::Sent)
+}
+
+/// Gives the fingerprint of the dialog that a key could answer. A guess comes and goes while somebody types, and a
+/// question in prose is answered by a whole message, so neither stops a key.
+fn question_in(tracker: &Tracker) -> Option<u64> {
+    let dialog = tracker.dialog().filter(|dialog| !matches!(dialog.layout, Layout::Unread | Layout::Prose))?;
+    Some(dialog.fingerprint)
 }

@@ -7,6 +7,7 @@ mod hearing;
 mod keys;
 mod lookout;
 mod message;
+mod mode;
 mod own_draft;
 mod pane;
 mod recorder;
@@ -27,11 +28,11 @@ use perch_config::{Config, HostSettings, Places};
 use perch_host::{Host, HostError};
 use perch_protocol::limits::SCROLLBACK_LINES;
 use perch_protocol::{
-    Answer, AskId, Card, Delivery, HostInfo, Key, PaneId, ReaderUsage, ScreenView, Timestamp, TmuxStatus,
+    Answer, AskId, Card, Delivery, HostInfo, Key, ModeKind, PaneId, ReaderUsage, ScreenView, Timestamp, TmuxStatus,
 };
-use perch_screen::Screen;
 use perch_screen::eval::Case;
 use perch_screen::program::{Kind, Program};
+use perch_screen::{Cursor, Facts, Screen, mark_links};
 use perch_store::{PaneStore, StoreError};
 use perch_transcripts::Report;
 use tokio::sync::{oneshot, watch};
@@ -69,8 +70,14 @@ pub enum Action {
         add_to_draft: bool,
         recipient: Recipient,
     },
+    SwitchMode {
+        mode: ModeKind,
+        recipient: Recipient,
+    },
     Mute(bool),
     MarkSeen,
+    /// Takes it out of the inbox, with a question that blocks nothing.
+    Dismiss,
     Focus,
     Rename(String),
     Restart,
@@ -92,8 +99,20 @@ pub struct Snapshot(Arc<Look>);
 
 impl Snapshot {
     pub fn view(&self) -> ScreenView {
-        Screen::parse(&self.0.capture).view(self.0.facts.visible_cursor().map(|cursor| (cursor.col, cursor.row)))
+        let facts = &self.0.facts;
+        ScreenView {
+            cursor_row: facts.cursor.map(|cursor| cursor.row),
+            ..view_of(&self.0.capture, facts, facts.visible_cursor())
+        }
     }
+}
+
+fn view_of(capture: &str, facts: &Facts, cursor: Option<Cursor>) -> ScreenView {
+    let mut view = Screen::parse(capture).view(cursor.map(|cursor| (cursor.col, cursor.row)));
+    view.columns = facts.cols.unwrap_or(0);
+    view.is_full_screen = facts.alternate_screen;
+    mark_links(&mut view);
+    view
 }
 
 /// Stops watching when dropped.
@@ -302,14 +321,18 @@ impl Panes {
             return Ok(ScreenView::default());
         }
         let server = self.reachable_server_of(pane)?;
-        Ok(Screen::parse(&server.tmux.scrollback(&look.info.tmux_pane, SCROLLBACK_LINES).await?).view(None))
+        Ok(view_of(&server.tmux.scrollback(&look.info.tmux_pane, SCROLLBACK_LINES).await?, &look.facts, None))
     }
 
     /// The screen and the lines above it, as they are at one moment.
     pub async fn screen_with_scrollback(&self, pane: &PaneId) -> Result<ScreenView, PaneError> {
         let look = self.last_look(pane)?;
         let server = self.reachable_server_of(pane)?;
-        Ok(Screen::parse(&server.tmux.screen_with_scrollback(&look.info.tmux_pane, SCROLLBACK_LINES).await?).view(None))
+        Ok(view_of(
+            &server.tmux.screen_with_scrollback(&look.info.tmux_pane, SCROLLBACK_LINES).await?,
+            &look.facts,
+            None,
+        ))
     }
 
     /// Whether the user keeps this pane from every model.

@@ -18,7 +18,7 @@ use super::own_draft::OwnDraft;
 use super::recorder::{Recorder, Reports};
 use super::schedule::{Audience, Schedule};
 use super::server::Shared;
-use super::{Action, Snapshot, answer, keys, send, start};
+use super::{Action, Snapshot, answer, keys, mode, send, start};
 use crate::reader::{Call, ReadError};
 use crate::tmux::{Listed, Look};
 use crate::tracker::{Burst, ReadTicket, Saved, Tracker, Want};
@@ -180,9 +180,11 @@ impl Pane {
             Action::PasteClipboard { add_to_draft, recipient } => {
                 return send::paste_clipboard(self, add_to_draft, &recipient).await;
             }
+            Action::SwitchMode { mode, recipient } => return mode::switch(self, mode, &recipient).await,
             Action::Mute(muted) => self.tracker.set_muted(muted),
             Action::Refine(refined) => self.tracker.refine(refined.0.state, refined.1),
             Action::MarkSeen => self.tracker.mark_seen(),
+            Action::Dismiss => self.tracker.dismiss(Timestamp::now()),
             Action::Focus => self.shared.tmux.windows().focus(&self.tracker.look().info).await?,
             Action::Rename(name) => {
                 self.shared.tmux.windows().rename(&self.tracker.look().info, &name).await?;

@@ -175,7 +175,7 @@ async fn submit(pane: &mut Pane) -> Result<Delivery, PaneError> {
 
 /// A dialog that would swallow a message.
 fn blocking_dialog(tracker: &Tracker) -> Option<&Dialog> {
-    tracker.dialog().filter(|dialog| dialog.layout != Layout::Prose)
+    tracker.dialog().filter(|dialog| !matches!(dialog.layout, Layout::Prose | Layout::Unread))
 }
 
 /// An editor or a pager would put a paste into its buffer, where `:q!` is only text.

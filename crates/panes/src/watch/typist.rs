@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use perch_protocol::Key;
+use perch_protocol::{Key, Timestamp};
 use perch_screen::Facts;
 use perch_screen::program::Kind;
 use tokio::time::{Instant, sleep, timeout};
@@ -57,6 +57,7 @@ impl Pane {
         let shape = self.tracker.shape();
         let draft = shape.draft.clone();
         let is_for_an_input = shape.program.kind == Kind::Agent && shape.has_input && !text.trim().is_empty();
+        self.tracker.key_was_pressed(Timestamp::now());
         self.shared.tmux.keyboard().paste(&before.info, text, pasting).await.map_err(while_typing)?;
 
         let has_changed = |tracker: &Tracker| tracker.look().capture != before.capture;
@@ -81,6 +82,7 @@ impl Pane {
     }
 
     pub(super) async fn press(&mut self, key: Key) -> Result<(), PaneError> {
+        self.tracker.key_was_pressed(Timestamp::now());
         self.shared.tmux.keyboard().press(&self.tracker.look().info, key).await.map_err(while_typing)
     }
 

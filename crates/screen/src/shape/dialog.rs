@@ -22,6 +22,8 @@ pub struct Dialog {
     pub scrolls: bool,
     /// This is set if there is a sign that its subject or its options go on out of sight.
     pub partial: bool,
+    /// This is set if the subject is a plan, in Markdown.
+    pub is_plan: bool,
     /// This is the text that stands in its field already.
     pub typed: String,
     /// This is set if more than layout speaks for it: key hints, or the terminal's own state.
@@ -49,11 +51,16 @@ pub enum Layout {
     Prose,
     /// The agent says that it waits for an answer, but the screen shows no dialog. Nothing can be chosen.
     Hidden,
+    /// The program has stopped and reads its terminal, but what it offers is not known. Only keys answer it.
+    Unread,
 }
 
 impl Choice {
     /// This is the key of an option that is not in the list, and is chosen by pressing Escape.
     pub const ESCAPE: &str = "Escape";
+
+    /// This and a letter are the key of an option that is chosen with Control.
+    pub const CONTROL: &str = "C-";
 
     pub fn new(label: String, note: Option<String>, key: Option<String>) -> Self {
         let effect = effect(&label, note.as_deref());
@@ -91,6 +98,7 @@ impl Dialog {
             layout,
             scrolls: false,
             partial: false,
+            is_plan: false,
             typed: String::new(),
             certain: false,
             fingerprint: 0,
@@ -129,7 +137,7 @@ impl Dialog {
     pub fn takes_text(&self) -> bool {
         match self.layout {
             Layout::Column { editing } => editing,
-            Layout::Hidden => false,
+            Layout::Hidden | Layout::Unread => false,
             _ => self.choices.is_empty(),
         }
     }

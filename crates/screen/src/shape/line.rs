@@ -6,7 +6,7 @@ use super::Page;
 use super::dialog::{Choice, Dialog, Layout};
 use super::heading::is_typed_command;
 use super::list::List;
-use super::marks::{is_hint, prompt_end, squeezed};
+use super::marks::{is_hint, is_numbered_prompt, prompt_end, squeezed};
 use super::partial::screen_is_full;
 use super::rows::verbatim;
 use super::words::WORDS;
@@ -77,7 +77,7 @@ pub(super) fn find(page: &Page) -> Option<Dialog> {
     // What Perch typed is no question, however it ends.
     let own = if on_next_line || !page.own_text.ends_with('\n') { page.own_text } else { "" };
     let (text, own_echo) = without_suffix(&line.text, own);
-    if text.is_empty() || on_next_line && !own_echo.is_empty() {
+    if text.is_empty() || is_numbered_prompt(text) || on_next_line && !own_echo.is_empty() {
         return None;
     }
 

@@ -30,6 +30,11 @@ pub fn prompt_end(line: &str) -> Option<usize> {
     sign.find(line).map(|found| found.end())
 }
 
+/// Tells whether the line starts with a prompt that counts its inputs, such as `In [3]:`.
+pub(super) fn is_numbered_prompt(line: &str) -> bool {
+    pattern!(r"^[A-Za-z]{1,3} ?\[[0-9]+\]:").is_match(line)
+}
+
 /// Gives the text after the glyph that starts an input line, or the echo of one.
 pub fn after_input_glyph(text: &str) -> Option<&str> {
     let rest = text.strip_prefix(['❯', '›', '>', '»', '→'])?;

@@ -16,7 +16,9 @@ pub mod partial;
 mod rows;
 mod sheet;
 mod status;
+mod status_bar;
 mod step;
+mod stopped;
 mod transcript;
 pub mod words;
 
@@ -44,6 +46,10 @@ pub struct Shape {
     pub program: Program,
     pub state: PaneState,
     pub dialog: Option<Dialog>,
+    /// Where no dialog can be made out, this is what the program probably asks if it stays as it is.
+    pub guess: Option<Dialog>,
+    /// This is set if the program seems to be a server.
+    pub serves: bool,
     /// This says whether there is a prompt or an input box that takes a message.
     pub has_input: bool,
     pub draft: Option<String>,
@@ -67,6 +73,15 @@ struct Page<'a> {
     program: Program,
     moving: bool,
     own_text: &'a str,
+}
+
+impl Page<'_> {
+    /// Tells whether the cursor stands at the start of an empty line under all else, as after ordinary output.
+    fn output_ends_at_cursor(&self) -> bool {
+        let is_under_all = |row| self.rows.get(row..).is_none_or(|rest: &[Row]| rest.iter().all(Row::is_blank));
+        !self.facts.alternate_screen
+            && self.facts.visible_cursor().is_some_and(|cursor| cursor.col == 0 && is_under_all(cursor.row))
+    }
 }
 
 pub fn read(sight: &Sight) -> Shape {
@@ -109,6 +124,9 @@ pub fn read(sight: &Sight) -> Shape {
         None => PaneState::Idle,
     };
 
+    let may_guess = dialog.is_none() && !shows_work && !facts.dead;
+    let guess = if may_guess { stopped::guess(&page, input.is_some()) } else { None };
+
     let mut details = Details::default();
     if is_agent {
         details = status::details(progress, if dialog.is_some() { &[] } else { footer });
@@ -120,6 +138,8 @@ pub fn read(sight: &Sight) -> Shape {
     let steady = body.clone().flat_map(|text| marks::steady_words(text));
     Shape {
         state,
+        serves: state != PaneState::Waiting && guess.is_none() && !is_agent && !page.moving && stopped::serves(&page),
+        guess,
         has_input: input.is_some(),
         draft: input.and_then(|input| input.draft),
         shows_work,
@@ -146,7 +166,8 @@ fn find_dialog(page: &Page, input: Option<&Input>) -> Option<Dialog> {
     let drawn = may_draw_menus.then(|| menu::find(page, input).or_else(|| buttons::find(page, input))).flatten();
     let at_cursor = || if input.is_none() { line::find(page).or_else(|| step::find(page)) } else { None };
     let unreadable = || if may_draw_menus { menu::unreadable(page, input) } else { None };
-    drawn.or_else(at_cursor).or_else(unreadable)
+    let in_editor = if may_draw_menus { None } else { status_bar::find(page) };
+    in_editor.or(drawn).or_else(at_cursor).or_else(unreadable)
 }
 
 /// Tells whether a `$` or `>` before the cursor can be a prompt rather than output.
@@ -163,16 +184,15 @@ fn is_running(page: &Page, input: Option<&Input>) -> bool {
     match (page.program.kind, input) {
         _ if facts.dead => false,
         (Kind::Monitor, _) => true,
+        // A shell that runs a loop of its own built-ins has left its line editor, and reads nothing.
+        (Kind::Shell, None) => facts.line_mode() && facts.process.blocked != Blocked::ReadingTerminal,
         (Kind::Shell | Kind::Viewer, _) => false,
         (_, Some(input)) => input.framed && page.moving,
         (_, None) => {
-            let ends_output = facts.visible_cursor().is_some_and(|cursor| {
-                cursor.col == 0 && page.rows.get(cursor.row..).is_none_or(|rest| rest.iter().all(Row::is_blank))
-            });
             facts.line_mode()
                 || page.moving
                 || facts.process.blocked == Blocked::Sleeping
-                || ends_output && !facts.alternate_screen
+                || page.output_ends_at_cursor()
         }
     }
 }

@@ -46,9 +46,19 @@ pub(super) fn details(progress: Option<&Row>, footer: &[Row]) -> Details {
             first_group(pattern!(r"(?:^|[\[ (])([A-Za-z]{2,}[- ][0-9]+\.[0-9]+[A-Za-z0-9-]*)(?:$|[\] )])"), field)
         }),
         context_used: fields.iter().find_map(|field| context_used(field)),
-        cost: in_footer(&|field| first_group(pattern!(r"(\$[0-9]+\.[0-9]+)"), field)),
+        cost: largest_amount(&fields),
         ..Details::default()
     }
+}
+
+/// Of several amounts, such as a turn's and the session's, the largest is the total.
+fn largest_amount(fields: &[&str]) -> Option<String> {
+    let amounts = fields.iter().flat_map(|field| pattern!(r"\$[0-9]+\.[0-9]+").find_iter(field));
+    let value = |amount: &str| amount[1..].parse().unwrap_or(0.0);
+    amounts
+        .map(|found| found.as_str())
+        .max_by(|one, other| f64::total_cmp(&value(one), &value(other)))
+        .map(str::to_owned)
 }
 
 fn mode(field: &str) -> Option<Mode> {
@@ -67,7 +77,8 @@ fn mode(field: &str) -> Option<Mode> {
             named.is_some() || !field.contains('/') && (kind != ModeKind::Plan || lead.eq_ignore_ascii_case(word));
         stands_alone.then(|| Mode { kind, word: word.to_owned() })
     });
-    known.or_else(|| Some(Mode { kind: ModeKind::Normal, word: named? }))
+    let kind_of = |word: &str| if WORDS.unasked.is(word) { ModeKind::Bypass } else { ModeKind::Normal };
+    known.or_else(|| named.map(|word| Mode { kind: kind_of(&word), word }))
 }
 
 fn context_used(field: &str) -> Option<u8> {

@@ -18,11 +18,14 @@ pub struct Words {
     pub submit: List,
     pub choose: List,
     pub interrupt: List,
+    pub leave: List,
+    pub watching: List,
     pub context: List,
     pub remaining: List,
     pub plan: List,
     pub accept_edits: List,
     pub bypass: List,
+    pub unasked: List,
 }
 
 #[derive(Deserialize)]

@@ -1,16 +1,23 @@
 //! Claude Code. A status file names each process's session, so a match is certain or there is none.
 
 mod records;
+mod status_line;
 mod tools;
 
+use perch_protocol::{Quota, Timestamp};
 use serde::Deserialize;
+use serde_json::Value;
 
 pub(crate) use self::records::Records;
+pub use self::status_line::{StatusLine, StatusLineError};
+use crate::fields::seconds;
 use crate::files::{Files, ReadError, Search};
 use crate::process::Process;
-use crate::tail::Tail;
+use crate::session::Session;
 use crate::{Activity, Conversation, PendingCall, Report, Vendor};
 
+/// These are the stretches of time for which a plan has an allowance, each with its minutes.
+const WINDOWS: [(&str, u32); 2] = [("five_hour", 5 * 60), ("seven_day", 7 * 24 * 60)];
 const CHILDREN_READ: usize = 16;
 /// Claude Code shortens the name of a folder that would be longer, and adds a hash to it.
 const LONGEST_SLUG: usize = 200;
@@ -40,7 +47,7 @@ struct Status {
 #[derive(Default)]
 pub(crate) struct Finder {
     /// This is the id of the session that was last followed, with its transcript.
-    session: Option<(String, Tail)>,
+    session: Option<(String, Session)>,
 }
 
 impl Finder {
@@ -53,11 +60,11 @@ impl Finder {
             _ => Activity::Unknown,
         };
         let mut report = self.read_transcript(files, &root, &status).await?;
-        if let Some((_, tail)) = &self.session
+        if let Some((_, transcript)) = &self.session
             && activity == Activity::Waiting
             && !report.details.subagents.is_empty()
         {
-            report.pending.extend(calls_of_children(files, &tail.path).await?);
+            report.pending.extend(calls_of_children(files, &transcript.path).await?);
         }
         // A derived name is only the folder's with a number.
         let is_chosen = status.name_source.as_deref().is_some_and(|source| source != "derived");
@@ -66,17 +73,17 @@ impl Finder {
 
     async fn read_transcript(&mut self, files: &Files, root: &str, status: &Status) -> Result<Report, ReadError> {
         // After `/clear` or `/resume`, the same process has another session.
-        self.session.take_if(|(id, tail)| *id != status.session_id || tail.log().is_none());
-        let (_, tail) = match &mut self.session {
+        self.session.take_if(|(id, transcript)| *id != status.session_id || transcript.log().is_none());
+        let (_, transcript) = match &mut self.session {
             Some(session) => session,
             None => {
                 let Some(path) = find_transcript(files, root, status).await? else { return Ok(Report::default()) };
-                self.session.insert((status.session_id.clone(), Tail::new(Vendor::Claude, path)))
+                self.session.insert((status.session_id.clone(), Session::new(Vendor::Claude, path)))
             }
         };
-        tail.catch_up(files).await?;
-        let Some(log) = tail.log() else { return Ok(Report::default()) };
-        Ok(Report::of(log, Conversation::of(Vendor::Claude, &tail.path, log)))
+        transcript.catch_up(files).await?;
+        let Some(log) = transcript.log() else { return Ok(Report::default()) };
+        Ok(Report::of(log, Conversation::of(Vendor::Claude, &transcript.path, log)))
     }
 }
 
@@ -133,10 +140,22 @@ async fn find_transcript(files: &Files, root: &str, status: &Status) -> Result<O
 async fn calls_of_children(files: &Files, transcript: &str) -> Result<Vec<PendingCall>, ReadError> {
     let folder = format!("{}/subagents", transcript.trim_end_matches(".jsonl"));
     let mut calls = Vec::new();
-    for path in files.newest(&Search { folder, depth: 1, pattern: "agent-*.jsonl" }, CHILDREN_READ).await? {
-        let mut child = Tail::new(Vendor::Claude, path);
+    for file in files.list(&Search { folder, depth: 1, pattern: "agent-*.jsonl" }, CHILDREN_READ).await? {
+        let mut child = Session::new(Vendor::Claude, file.path);
         child.catch_up(files).await?;
         calls.extend(child.log().into_iter().flat_map(|log| log.pending.clone()));
     }
     Ok(calls)
+}
+
+/// A window that is not known, such as one model's own, gets no minutes.
+fn quota(window: &str, used_percent: f64, resets_at: &Value, at: Timestamp) -> Option<Quota> {
+    Some(Quota {
+        tool: Vendor::Claude.program().to_owned(),
+        host: None,
+        window_minutes: WINDOWS.iter().find(|(name, _)| *name == window).map_or(0, |(_, minutes)| *minutes),
+        used_percent: used_percent.round().clamp(0.0, 100.0) as u8,
+        resets_at: seconds(resets_at)?,
+        at,
+    })
 }

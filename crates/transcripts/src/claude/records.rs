@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use perch_protocol::{Outcome, Subagent, Task};
+use perch_protocol::{Outcome, Subagent, Task, Usage};
 use serde_json::Value;
 
-use super::tools;
-use crate::fields::{MOST_TASKS, failure, items, name, task, tasks, text, text_of_blocks};
+use super::{quota, tools};
+use crate::fields::{MOST_TASKS, count, failure, items, name, task, tasks, text, text_of_blocks};
 use crate::lineage::Lineage;
 use crate::log::{Log, Origin, Parser};
 
@@ -89,8 +89,7 @@ impl Records {
     fn take_assistant(&mut self, record: &Value, log: &mut Log) {
         let message = &record["message"];
         if record["isApiErrorMessage"] == true {
-            log.work_goes_on();
-            return log.end_turn(failure(&text_of_blocks(&message["content"])));
+            return take_failure(record, log);
         }
         // Claude Code writes such a reply itself, as when a session is resumed. No model has said it.
         if message["model"] == "<synthetic>" {
@@ -98,6 +97,7 @@ impl Records {
         }
         log.work_goes_on();
         log.details.model = name(&message["model"]);
+        log.spend(&format!("{} {}", text(&message["id"]), request_of(record)), usage(&message["usage"]), None);
         for block in items(&message["content"]) {
             match text(&block["type"]) {
                 "text" => log.reply(text(&block["text"])),
@@ -159,6 +159,36 @@ impl Records {
             self.tasks.insert(number, task(&changed.text, status));
         }
         Some(())
+    }
+}
+
+fn take_failure(record: &Value, log: &mut Log) {
+    let outcome = failure(&text_of_blocks(&record["message"]["content"]));
+    let limit = &record["quotaLimits"];
+    log.work_goes_on();
+    match quota(text(&limit["rateLimitType"]), 100.0, &limit["resetsAt"], log.at) {
+        Some(used_up) if limit["status"] == "rejected" => {
+            log.set_quota(used_up);
+            log.end_turn_on_limit(outcome);
+        }
+        _ => log.end_turn(outcome),
+    }
+}
+
+/// Some gateways give every reply the same id, so the request's is needed too.
+fn request_of(record: &Value) -> &str {
+    text(record.get("requestId").unwrap_or(&record["requestRef"]))
+}
+
+fn usage(usage: &Value) -> Usage {
+    let cache_read_tokens = count(&usage["cache_read_input_tokens"]);
+    let cache_write_tokens = count(&usage["cache_creation_input_tokens"]);
+    Usage {
+        input_tokens: count(&usage["input_tokens"]) + cache_read_tokens + cache_write_tokens,
+        output_tokens: count(&usage["output_tokens"]),
+        cache_read_tokens,
+        cache_write_tokens,
+        reasoning_tokens: 0,
     }
 }
 

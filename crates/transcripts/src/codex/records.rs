@@ -1,15 +1,12 @@
 //! Reads the records of a session of Codex.
 
-use perch_protocol::Outcome;
+use perch_protocol::{Outcome, Quota, Timestamp, Usage};
 use serde_json::Value;
 
-use crate::Subject;
-use crate::fields::{failure, items, name, tasks, text, text_of_blocks};
+use crate::fields::{count, failure, items, name, seconds, tasks, text, text_of_blocks};
 use crate::log::{Call, CallResult, Log, Origin, Parser};
 use crate::subject::{diff_of, file_name};
-
-/// Each of these starts a line of a patch, and is followed by a path.
-const FILE_MARKS: [&str; 4] = ["*** Update File: ", "*** Add File: ", "*** Delete File: ", "*** Move to: "];
+use crate::{Subject, Vendor};
 
 pub(crate) struct Records;
 
@@ -23,10 +20,9 @@ impl Parser for Records {
                 log.forget_turn();
                 log.work_goes_on();
             }
-            ("event_msg", "task_complete") if payload["error"].is_null() => log.end_turn(Outcome::Done),
-            ("event_msg", "task_complete") => log.end_turn(failure(text(&payload["error"]["message"]))),
+            ("event_msg", "task_complete") => take_ending(&payload["error"], log),
             ("event_msg", "turn_aborted") => log.end_turn(Outcome::Stopped),
-            ("event_msg", "token_count") => log.details.context_used = context_used(&payload["info"]),
+            ("event_msg", "token_count") => take_counts(payload, log),
             ("event_msg", "item_completed") => take_item(&payload["item"], log),
             // The other items of a response repeat the messages, among those that Codex adds for the model.
             ("response_item", "function_call" | "custom_tool_call") => take_call(payload, log),
@@ -39,9 +35,50 @@ impl Parser for Records {
 fn take_start(start: &Value, log: &mut Log) {
     let [id, cwd] = ["id", "cwd"].map(|field| text(&start[field]).to_owned());
     log.origin.get_or_insert(Origin { id, cwd, is_child: !start["parent_thread_id"].is_null() });
-    if start["history_base"].is_object() {
-        log.aside("This session was rewound. What came before is in the one that it was rewound from.");
+}
+
+fn take_ending(error: &Value, log: &mut Log) {
+    match text(&error["codex_error_info"]) {
+        _ if error.is_null() => log.end_turn(Outcome::Done),
+        "usage_limit_exceeded" => log.end_turn_on_limit(failure(text(&error["message"]))),
+        _ => log.end_turn(failure(text(&error["message"]))),
     }
+}
+
+fn take_counts(counts: &Value, log: &mut Log) {
+    let info = &counts["info"];
+    log.details.context_used = context_used(info);
+    let last = &info["last_token_usage"];
+    let usage = Usage {
+        input_tokens: count(&last["input_tokens"]),
+        output_tokens: count(&last["output_tokens"]),
+        cache_read_tokens: count(&last["cached_input_tokens"]),
+        cache_write_tokens: count(&last["cache_write_input_tokens"]),
+        reasoning_tokens: count(&last["reasoning_output_tokens"]),
+    };
+    // After a call that has failed, the figures of the one before are written again, with the same total.
+    log.spend(&count(&info["total_token_usage"]["total_tokens"]).to_string(), usage, None);
+
+    let limits = &counts["rate_limits"];
+    // Some models have an allowance of their own, which is not the plan's.
+    if limits["limit_id"].as_str().is_none_or(|id| id == "codex") {
+        for window in ["primary", "secondary"] {
+            if let Some(quota) = quota(&limits[window], log.at) {
+                log.set_quota(quota);
+            }
+        }
+    }
+}
+
+fn quota(window: &Value, at: Timestamp) -> Option<Quota> {
+    Some(Quota {
+        tool: Vendor::Codex.program().to_owned(),
+        host: None,
+        window_minutes: window["window_minutes"].as_u64()?.try_into().ok()?,
+        used_percent: window["used_percent"].as_f64()?.round().clamp(0.0, 100.0) as u8,
+        resets_at: seconds(&window["resets_at"])?,
+        at,
+    })
 }
 
 fn context_used(info: &Value) -> Option<u8> {
@@ -102,13 +139,10 @@ fn take_call(call: &Value, log: &mut Log) {
             log.call(Call { id, tool, title: "Run", summary: command, arguments, subject });
         }
         ("apply_patch", _) => {
-            let patch = text(arguments);
-            let paths: Vec<String> = patch.lines().filter_map(path_in).map(str::to_owned).collect();
-            let names: Vec<&str> = paths.iter().map(|path| file_name(path)).collect();
-            let summary = &names.join(", ");
-            let lines = patch.lines().filter(|line| !matches!(*line, "*** Begin Patch" | "*** End Patch"));
-            let diff = lines.map(|line| format!("{line}\n")).collect();
-            log.call(Call { id, tool, title: "Edit", summary, arguments, subject: Subject::Edit { paths, diff } });
+            let subject = Subject::patching(text(arguments));
+            let paths = if let Subject::Edit { paths, .. } = &subject { &paths[..] } else { &[] };
+            let summary = &paths.iter().map(|path| file_name(path)).collect::<Vec<_>>().join(", ");
+            log.call(Call { id, tool, title: "Edit", summary, arguments, subject });
         }
         _ => {
             let summary = text(&arguments["questions"][0]["question"]);
@@ -116,10 +150,6 @@ fn take_call(call: &Value, log: &mut Log) {
             log.call(Call { id, tool, title, summary, arguments, subject: Subject::Other(format!("{arguments:#}")) });
         }
     }
-}
-
-fn path_in(line: &str) -> Option<&str> {
-    FILE_MARKS.iter().find_map(|mark| line.strip_prefix(mark))
 }
 
 /// The item of a command or an edit comes first and says more, so this counts only for a call that has had none.

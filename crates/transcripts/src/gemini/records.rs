@@ -1,10 +1,10 @@
 //! Reads the records of Gemini CLI's transcript. It writes a message again whenever one of its calls changes.
 
-use perch_protocol::Outcome;
+use perch_protocol::{Outcome, Usage};
 use serde_json::Value;
 
-use super::tools;
-use crate::fields::{failure, items, name, text, text_of_blocks};
+use super::tools::{self, Plans};
+use crate::fields::{count, failure, items, name, text, text_of_blocks};
 use crate::lineage::Lineage;
 use crate::log::{Log, Origin, Parser};
 
@@ -15,6 +15,7 @@ const INJECTED: [&str; 2] = ["<session_context>", "System: "];
 pub(crate) struct Records {
     messages: Lineage,
     calls: Lineage,
+    plans: Plans,
     /// After a compaction, all that is kept is written again, and a patch ends that. So from the record with which it
     /// begins, the latest message is held back until the next record shows whether it is new.
     rewriting: Option<Option<Value>>,
@@ -60,10 +61,11 @@ impl Records {
             self.messages.remember(&message["id"], log.position());
             take_words(message, log);
         }
+        log.spend(text(&message["id"]), usage(&message["tokens"]), None);
         for call in items(&message["toolCalls"]) {
             if self.calls.position_of(&call["id"]).is_none() {
                 self.calls.remember(&call["id"], log.position());
-                tools::log_call(call, log);
+                tools::log_call(call, &mut self.plans, log);
             }
             tools::log_ending(call, log);
         }
@@ -76,6 +78,7 @@ fn take_words(message: &Value, log: &mut Log) {
     match text(&message["type"]) {
         "user" if !said.is_empty() && !INJECTED.iter().any(|start| said.starts_with(start)) => {
             log.forget_turn();
+            log.details.subagents.clear();
             log.prompt(&said);
         }
         "gemini" => take_reply(message, &said, log),
@@ -94,5 +97,16 @@ fn take_reply(message: &Value, said: &str, log: &mut Log) {
     // Nothing marks the end of a turn. If this reply is written again with a call, the work goes on.
     if !said.trim().is_empty() {
         log.end_turn(Outcome::Done);
+    }
+}
+
+fn usage(tokens: &Value) -> Usage {
+    let reasoning_tokens = count(&tokens["thoughts"]);
+    Usage {
+        input_tokens: count(&tokens["input"]) + count(&tokens["tool"]),
+        output_tokens: count(&tokens["output"]) + reasoning_tokens,
+        cache_read_tokens: count(&tokens["cached"]),
+        cache_write_tokens: 0,
+        reasoning_tokens,
     }
 }

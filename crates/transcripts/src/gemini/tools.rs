@@ -1,13 +1,39 @@
 //! Words the calls of Gemini CLI's tools, and their results, as Perch words its own.
 
+use perch_protocol::Subagent;
 use serde_json::Value;
 
 use crate::Subject;
-use crate::fields::{hunks, tasks, text};
+use crate::fields::{hunks, name, tasks, text};
 use crate::log::{Call, CallResult, Log};
 use crate::subject::file_name;
 
-pub(super) fn log_call(call: &Value, log: &mut Log) {
+/// A plan is written to a file first, and the call that proposes it has only that file's name.
+#[derive(Default)]
+pub(super) struct Plans {
+    /// This is the name and the text of the last Markdown file that was written whole, and not edited since.
+    last: Option<(String, String)>,
+}
+
+impl Plans {
+    fn follow(&mut self, tool: &str, arguments: &Value) {
+        let name = file_name(text(&arguments["file_path"]));
+        match tool {
+            "write_file" if name.ends_with(".md") => {
+                self.last = Some((name.to_owned(), text(&arguments["content"]).to_owned()));
+            }
+            "replace" => _ = self.last.take_if(|(own, _)| own == name),
+            _ => {}
+        }
+    }
+
+    fn proposed_by(&self, arguments: &Value) -> Option<Subject> {
+        let (_, plan) = self.last.as_ref().filter(|(name, _)| name == file_name(text(&arguments["plan_filename"])))?;
+        Some(Subject::Plan(plan.clone()))
+    }
+}
+
+pub(super) fn log_call(call: &Value, plans: &mut Plans, log: &mut Log) {
     let tool = text(&call["name"]);
     let arguments = &call["args"];
     let path = text(&arguments["file_path"]);
@@ -21,8 +47,16 @@ pub(super) fn log_call(call: &Value, log: &mut Log) {
         "grep_search" => ("Search", text(&arguments["pattern"])),
         "google_web_search" => ("Search", text(&arguments["query"])),
         "ask_user" => ("Ask", text(&arguments["questions"][0]["question"])),
+        "exit_plan_mode" => ("Plan", ""),
+        "invoke_agent" => ("Subagent", text(&arguments["prompt"])),
         _ => (tool, ""),
     };
+    plans.follow(tool, arguments);
+    if tool == "invoke_agent" {
+        let [name, doing] = ["agent_name", "prompt"].map(|field| name(&arguments[field]).unwrap_or_default());
+        log.details.subagents.push(Subagent { name, doing });
+    }
+    let other = || Subject::Other(format!("{arguments:#}"));
     let subject = match tool {
         "run_shell_command" => Subject::Command(summary.to_owned()),
         "replace" => {
@@ -30,7 +64,8 @@ pub(super) fn log_call(call: &Value, log: &mut Log) {
             Subject::replacing(path, text(&arguments["old_string"]), text(&arguments["new_string"]), everywhere)
         }
         "write_file" => Subject::writing(path, text(&arguments["content"])),
-        _ => Subject::Other(format!("{arguments:#}")),
+        "exit_plan_mode" => plans.proposed_by(arguments).unwrap_or_else(other),
+        _ => other(),
     };
     log.call(Call { id: text(&call["id"]), tool, title, summary, arguments, subject });
 }
@@ -51,6 +86,10 @@ pub(super) fn log_ending(call: &Value, log: &mut Log) {
         "error" => Some("Failed".to_owned()),
         _ => return,
     };
+    if call["name"] == "invoke_agent" {
+        let doing = name(&call["args"]["prompt"]).unwrap_or_default();
+        log.details.subagents.retain(|subagent| subagent.doing != doing);
+    }
     let diff = hunks(&call["resultDisplay"]["fileDiff"]);
     log.call_ended(text(&call["id"]), CallResult { output: without_wrapping(output).to_owned(), failure, diff });
 }

@@ -12,7 +12,7 @@ use tempfile::TempDir;
 use crate::{PROJECT, Player, StandIn, append, prompts};
 
 /// This machine with another home folder. It says that it is remote, so that files are read as they are over SSH.
-struct Elsewhere(TempDir);
+pub struct Elsewhere(pub TempDir);
 
 impl Host for Elsewhere {
     fn run(&self, run: Run) -> BoxFuture<'_, Result<Output, HostError>> {
@@ -84,7 +84,7 @@ fn make_old(file: &Path, days: u64) {
 async fn every_agents_sessions_are_listed_newest_first_and_can_be_read() {
     let host = host_with_sessions();
     let mut archive = Archive::default();
-    let sessions = archive.search(host.clone(), "", 10).await.unwrap();
+    let sessions = archive.search(host.clone(), "", |_| false, 10).await.unwrap();
     let resumed: Vec<String> = sessions.iter().map(|session| session.resume_arguments()).collect();
     let expected = [
         "--resume claude",
@@ -105,8 +105,8 @@ async fn every_agents_sessions_are_listed_newest_first_and_can_be_read() {
 async fn a_search_looks_past_the_newest_sessions_and_needs_every_word() {
     let host = host_with_sessions();
     let mut archive = Archive::default();
-    assert_eq!(archive.search(host.clone(), "CART gemini", 1).await.unwrap()[0].vendor, Vendor::Gemini);
-    assert_eq!(archive.search(host, "cart orders", 1).await.unwrap(), []);
+    assert_eq!(archive.search(host.clone(), "CART gemini", |_| false, 1).await.unwrap()[0].vendor, Vendor::Gemini);
+    assert_eq!(archive.search(host, "cart orders", |_| false, 1).await.unwrap(), []);
 }
 
 #[tokio::test]
@@ -117,7 +117,7 @@ async fn a_session_without_a_prompt_or_whose_id_is_no_plain_word_is_not_listed()
         Player::of(Vendor::Claude, host.0.path(), name).play_to("answer");
     }
     let mut archive = Archive::default();
-    assert_eq!(archive.search(host.clone(), "", 10).await.unwrap(), []);
+    assert_eq!(archive.search(host.clone(), "", |_| false, 10).await.unwrap(), []);
     assert_eq!(archive.find(host, "../../.ssh/id").await.unwrap(), None);
 }
 

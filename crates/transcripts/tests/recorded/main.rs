@@ -4,6 +4,8 @@
 mod archive;
 mod claude;
 mod matched;
+mod opencode;
+mod usage;
 
 use std::fs::{self, OpenOptions};
 use std::io::{BufRead, BufReader, Write};
@@ -61,6 +63,7 @@ impl Player {
             Vendor::Claude => (include_str!("claude.jsonl"), format!(".claude/projects/-home-user-shop/{name}")),
             Vendor::Codex => (include_str!("codex.jsonl"), format!(".codex/sessions/2026/12/30/rollout-{name}")),
             Vendor::Gemini => (include_str!("gemini.jsonl"), format!(".gemini/tmp/shop/chats/session-{name}")),
+            Vendor::Opencode => unreachable!("its sessions are no files"),
             Vendor::Pi => (include_str!("pi.jsonl"), format!(".pi/agent/sessions/--home-user-shop--/{name}")),
         };
         let names_the_folder = home.join(".gemini/tmp/shop/.project_root");

@@ -1,4 +1,5 @@
 mod record;
+mod stopped;
 
 use std::time::Duration;
 
@@ -247,6 +248,7 @@ fn a_turn_spans_its_questions_and_blinks_and_ends_unseen() {
             text: "Fix the total".into(),
             verb: Some("Testing".into()),
             secs: 5,
+            outcome: None,
             tokens: Some("1.2k".into())
         }]
     );

@@ -18,7 +18,7 @@ fn waiting_to_run(commands: &[&str]) -> Report {
 }
 
 fn ended(outcome: Outcome) -> Report {
-    let turn = Turn { number: 1, started_at: Timestamp(990_000), outcome: Some(outcome) };
+    let turn = Turn { number: 1, started_at: Timestamp(990_000), outcome: Some(outcome), limit_lifts_at: None };
     Report { activity: Activity::Resting, turn: Some(turn), ..Report::default() }
 }
 
