@@ -179,6 +179,7 @@ function perch.ui.input(prompt) end
 ---@param request { prompt: string, preview: string?, payload: string?, yes: string?, no: string? }
 ---@return boolean approved
 ---@return string? payload As the user has edited it.
+---@return string? reason Why the user has refused, if they said.
 function perch.ui.approve(request) end
 
 ---@param title string

@@ -5,13 +5,13 @@ test("an agent that comes to rest is listed with its last message, and takes a r
   const agent = await startLiveAgent("shop", tmux);
   await app.open("/");
   agent.enter("the cart");
-  await expect(page.locator(".working")).toContainText("shop");
+  await expect(page.getByRole("region", { name: "Inbox" })).toContainText("1 working");
   agent.finish();
   await expect(app.heading("Finished")).toBeVisible();
-  await expect(app.ask("shop").locator(".last-message")).toHaveText("Done with the cart.");
-  await page.getByLabel("Reply to shop").fill("the tests");
-  await app.button("Send").tap();
+  await page.getByRole("link", { name: /Done with the cart\./ }).tap();
+  await app.send("the tests");
   await agent.wrote("got", "the cart\nthe tests\n");
+  await app.open("/");
   await expect(app.heading("Finished")).toBeHidden();
 });
 
@@ -19,7 +19,7 @@ test("search finds what happened in a pane, and goes there", async ({ app, page,
   const agent = await startLiveAgent("shop", tmux);
   await app.open("/");
   agent.enter("the cart");
-  await expect(page.locator(".working")).toContainText("shop");
+  await expect(page.getByRole("region", { name: "Inbox" })).toContainText("1 working");
   agent.finish();
   await expect(app.heading("Finished")).toBeVisible();
   await page.keyboard.press("Control+k");
@@ -52,6 +52,7 @@ test("a held message is typed when the agent rests, unless it is cancelled", asy
 test("Rewind opens the picker, whose card follows the cursor", async ({ app, page, tmux }) => {
   const agent = await startLiveAgent("shop", tmux);
   await app.openPane("shop");
+  await app.button("Pane actions").tap();
   await app.button("Rewind").tap();
   const selected = page.locator(".option.is-default");
   await expect(selected).toContainText("(current)");

@@ -1,34 +1,39 @@
 import fs from "node:fs";
+import path from "node:path";
 import { startAgent } from "./support/agent.js";
 import { expect, test } from "./support/fixtures.js";
+import { MENU } from "./support/tmux.js";
 
 test("with no tmux the page says how to begin, and follows it as it comes and goes", async ({ app, tmux }) => {
   await app.open("/panes");
   await expect(app.heading("tmux is not running")).toBeVisible();
   await expect(app.list.locator("pre")).toContainText(`tmux -L ${tmux.socket}`);
   await tmux.shell("work");
-  await expect(app.labels).toHaveText(["work"]);
+  await app.expectPanes(["work"]);
   tmux.stop();
   await expect(app.heading("tmux is not running")).toBeVisible();
-  await expect(app.labels).toHaveCount(0);
+  await expect(app.rows).toHaveCount(0);
 });
 
 test("cards are sorted, searched, filtered and muted", async ({ app, page, tmux }) => {
-  await tmux.shell("attic");
-  (await tmux.shell("build")).enter("sleep 600");
-  tmux.menu("deploy");
+  const shop = path.join(tmux.folder, "shop");
+  fs.mkdirSync(shop);
+  for (const [name, then] of Object.entries({ attic: "clear", build: "sleep 600", deploy: `bash ${MENU} digit` })) {
+    (await tmux.shell(name)).enter(`cd ${shop}; ${then}`);
+  }
   await app.open("/panes");
-  await expect(app.list.locator("h2")).toHaveText(["Needs you 1", "Running 1", "Idle 1"]);
-  await expect(app.labels).toHaveText(["deploy", "build", "attic"]);
+  await expect(app.list.locator("h2")).toHaveText(["shop"]);
+  await app.expectPanes(["deploy", "build", "attic"]);
+  await expect(app.rows.locator("b")).toHaveText([/menu/, "sleep 600", "attic"]);
 
   await app.button("Filter panes").tap();
   await page.getByRole("searchbox").fill("SLEEP");
-  await expect(app.labels).toHaveText(["build"]);
+  await app.expectPanes(["build"]);
   await page.getByRole("searchbox").fill("no such pane");
   await expect(app.heading("No pane matches")).toBeVisible();
   await page.getByRole("searchbox").clear();
   await app.button("Active").tap();
-  await expect(app.labels).toHaveText(["deploy", "build"]);
+  await app.expectPanes(["deploy", "build"]);
 
   await app.card("build").tap();
   await app.button("Pane actions").tap();
@@ -36,7 +41,6 @@ test("cards are sorted, searched, filtered and muted", async ({ app, page, tmux 
   await expect(app.button("Unmute")).toBeVisible();
   await app.open("/panes");
   await expect(app.card("build", "Muted")).toBeVisible();
-  await expect(app.labels).toHaveText(["deploy", "attic", "build"]);
 });
 
 test("a misread screen is saved as a case", async ({ app, page, tmux }) => {
@@ -58,16 +62,17 @@ test.describe("with a model that reads panes", () => {
     startAgent("shop", tmux, model);
     await app.open("/panes");
     const card = app.card("shop");
-    await expect(card.getByRole("heading")).toHaveText("Fixing the checkout total");
-    await expect(card.locator(".pane-subline")).toHaveText("Pondering · 12s · 4.2k tokens");
-    await expect(card.locator(".mode")).toHaveText("Plan");
-    await expect(card.locator(".chips li")).toHaveText(["wren-large", "42% ctx", "$0.37", "1 agent"]);
-    const tasks = ["Done: Find the cause", "Now: Write the patch", "To do: Run the suite"];
-    await expect(card.locator(".steps li")).toHaveText(tasks);
-    await expect(app.list).toContainText(/Read by test:scripted · [1-9] of 2000 reads today · [1-9]\d+ tokens/);
+    await expect(card.locator("b")).toHaveText("Fixing the checkout total");
+    await expect(card).toContainText("1 of 3 tasks");
+    await page.getByRole("button", { name: /^Usage/ }).tap();
+    await expect(page.getByRole("dialog")).toContainText(/test:scripted has made [1-9] of 2000 reads today, for [1-9]/);
+    await app.button("Close").tap();
 
     await card.tap();
-    await page.getByRole("radiogroup").getByText("Activity").tap();
+    await app.tab("History");
+    await expect(page.locator(".status-line > *")).toHaveText(["Plan", "wren-large", "42% context", "$0.37"]);
+    const tasks = ["Done: Find the cause", "Now: Write the patch", "To do: Run the suite"];
+    await expect(page.locator(".steps li")).toHaveText(tasks);
     await expect(page.locator(".child")).toHaveText(/explorer\s*reading the cart code/);
     await expect(page.locator(".last-message")).toHaveText("The total is rounded twice.");
     const log = page.getByRole("region", { name: "Activity" });

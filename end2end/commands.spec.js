@@ -86,7 +86,7 @@ onEachScreen(() => {
     });
 
     await test.step("the figures", async () => {
-      for (const text of ["110/200k", "220 tok", "$0.15", "sunny"]) await expect(chat.footer).toContainText(text);
+      for (const text of ["0% context", "220 tokens", "$0.15", "sunny"]) await expect(chat.footer).toContainText(text);
       await expect(chat.footer.locator(".mono")).toHaveText(id.slice(0, 8));
       await chat.command("/status");
       for (const text of [id, chat.cwd, "test:scripted", "Reasoninghigh", "Messages4", "110 of 200k", "$0.15"]) {

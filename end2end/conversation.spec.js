@@ -1,4 +1,4 @@
-import AxeBuilder from "@axe-core/playwright";
+import { expectAccessible } from "./support/axe.js";
 import { expect, onEachScreen, test } from "./support/chat.js";
 import { startRecordedAgent } from "./support/recorded-agent.js";
 
@@ -16,8 +16,7 @@ onEachScreen(() => {
     await expect(conversation).toContainText("Totals now count quantities.");
     await expect(conversation.getByText("Half is built.")).toBeInViewport();
 
-    const { violations } = await new AxeBuilder({ page }).setLegacyMode().analyze();
-    expect(violations.filter(({ impact }) => impact === "serious" || impact === "critical")).toEqual([]);
+    await expectAccessible(page);
   });
 });
 
@@ -35,7 +34,8 @@ test("a question in prose waits for an answer, and a failed turn is shown as one
   const agent = await startRecordedAgent("shop", tmux);
   agent.playTo("prose");
   await app.open("/");
-  await expect(app.ask("shop").getByRole("textbox")).toBeVisible();
+  await app.button("Reply").tap();
+  await expect(app.ask("shop").getByRole("textbox")).toBeFocused();
   await expect(app.ask("shop")).toContainText("Should prices be rounded per line");
 
   agent.playTo("error");

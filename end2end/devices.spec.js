@@ -13,6 +13,24 @@ test("a wrong code is refused, and the right one pairs", async ({ visitor: app, 
   await expect(app.heading("Nothing needs you")).toBeVisible();
 });
 
+test("a used link says so, and a browser that pairs again leaves no twin", async ({ visitor: app, page, perch }) => {
+  await page.goto("/pair");
+  await app.pair(perch.code, "Old name");
+  await app.link();
+  await app.open("/settings/devices");
+  await app.button("Pair another device").click();
+  const code = await page.locator(".pairing-code").innerText();
+  await page.evaluate(() => (localStorage.clear(), caches.delete("key")));
+
+  await page.goto(perch.link);
+  await expect(app.alert).toContainText("That link has been used");
+  await app.pair(code, "New name");
+  await app.link();
+  await app.open("/settings/devices");
+  await expect(page.getByText("New name")).toBeVisible();
+  await expect(page.getByText("Old name")).toHaveCount(0);
+});
+
 test("one device invites another, and revokes it", async ({ app, page, other }) => {
   await app.open("/settings/devices");
   await app.button("Pair another device").click();

@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
-import AxeBuilder from "@axe-core/playwright";
+import { expectAccessible } from "./support/axe.js";
 import { expect, onEachScreen, test } from "./support/chat.js";
 import { recordedSession } from "./support/recorded-agent.js";
 
@@ -8,11 +8,6 @@ function leaveSession(perch, name, folder) {
   const file = path.join(perch.home, ".claude/projects/shop", `${name}.jsonl`);
   fs.mkdirSync(path.dirname(file), { recursive: true });
   fs.writeFileSync(file, recordedSession().replaceAll("/home/user/shop", folder));
-}
-
-async function expectAccessible(page) {
-  const { violations } = await new AxeBuilder({ page }).setLegacyMode().analyze();
-  expect(violations.filter(({ impact }) => impact === "serious" || impact === "critical")).toEqual([]);
 }
 
 onEachScreen(() => {
@@ -24,10 +19,11 @@ onEachScreen(() => {
 
     await app.open("/panes");
     await app.button("Earlier sessions").click();
-    await page.getByLabel("Search sessions").fill("orders");
+    await page.getByLabel("Search sessions").fill("walrus");
     await expect(app.heading("No session matches")).toBeVisible();
-    await page.getByLabel("Search sessions").fill("cart");
-    const session = page.getByRole("button", { name: /Explain the cart/ });
+    await page.getByLabel("Search sessions").fill("quantities coupons");
+    await expect(page.locator(".excerpt")).toHaveText("Totals now count quantities.");
+    const session = page.getByRole("button", { name: /^Claude Code Explain the cart/ });
     await expect(session).toContainText("~/old shop");
     await expectAccessible(page);
 
@@ -50,7 +46,7 @@ test("a session whose folder has gone can be read, and says why it cannot be res
   perch.configure('[launchers]\nclaude = "cat"');
   await app.open("/panes");
   await app.button("Earlier sessions").click();
-  await page.getByRole("button", { name: /Explain the cart/ }).click();
+  await page.getByRole("button", { name: /^Claude Code Explain the cart/ }).click();
   await app.button("Resume").click();
   await expect(page.getByRole("dialog").getByRole("alert")).toContainText("/nowhere/shop");
 });

@@ -25,13 +25,13 @@ test("a phone starts an agent on another machine, approves, and reviews", async 
     await app.back();
     await navigation.getByRole("link", { name: "Inbox" }).tap();
     await expect(app.ask("box")).toContainText("round(sum(items))");
-    await app.button("Yes", app.ask("box")).tap();
-    await expect(app.button("Yes")).toBeHidden();
+    await app.button("Allow once", app.ask("box")).tap();
+    await expect(app.button("Allow once")).toBeHidden();
   });
 
   await test.step("read the diff", async () => {
     await navigation.getByRole("link", { name: "Panes" }).tap();
-    await app.card("box").tap();
+    await app.rows.filter({ hasText: "box" }).tap();
     await changes.tab.tap();
     await expect(changes.panel.locator(".branch")).toHaveText("fix-total");
     await expect(changes.file("cart.js")).toContainText("+1 −1");
@@ -114,12 +114,12 @@ test.describe("on a desktop", () => {
   test("the sidebar narrows the list to a host, also after a reload", async ({ app, page, tmux, box }) => {
     await Promise.all([box.shell("far"), tmux.shell("near")]);
     await app.open("/panes");
-    await expect(app.list).toContainText("2 on 2 hosts");
+    await app.expectPanes(["far", "near"]);
     for (const [name, label] of Object.entries({ "box 1": "far", "This machine 1": "near" })) {
       await page.getByRole("navigation").getByRole("link", { name, exact: true }).click();
-      await expect(app.labels).toHaveText([label]);
+      await app.expectPanes([label]);
       await app.reload();
-      await expect(app.labels).toHaveText([label]);
+      await app.expectPanes([label]);
       await expect(page.locator(".nav-hosts [aria-current]")).toHaveAccessibleName(name);
     }
   });

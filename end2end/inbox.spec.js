@@ -137,7 +137,7 @@ test("a partial ask says so first, and offers no standing grant", async ({ app, 
   const pane = tmux.start("deploy", script);
   await app.open("/");
   const ask = app.ask("deploy");
-  await expect(ask.locator(".ask-partial, .ask-prompt").first()).toContainText("Only part of this is in view");
+  await expect(ask.locator(".ask-partial, .ask-prompt").first()).toContainText("Perch can see only part of this");
   await expect(ask.locator("button.option")).toHaveText([/Yes$/, /Refuse$/]);
   await ask.getByRole("button", { name: "Refuse" }).tap();
   await pane.wrote("got", "\x1b");

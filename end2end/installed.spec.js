@@ -83,7 +83,7 @@ test.describe("while Perch is out of reach", () => {
     await install(app);
     await app.openPane("work");
     await page.route("**/panes/keys", (route) => route.abort(), { times: 1 });
-    await app.button("Control C", app.bar).tap();
+    await app.button("Escape", app.bar).tap();
     await expect(app.alert).toBeVisible();
 
     await perch.stop();

@@ -11,11 +11,11 @@ test("a phone pairs, watches a pane, types into it and chats", async ({ visitor:
   });
 
   await test.step("the card follows the pane", async () => {
-    await expect(app.card("work", "Idle")).toBeVisible();
+    await expect(app.card("work", "At rest")).toBeVisible();
     pane.enter("sleep 600");
-    await expect(app.card("work", "Running")).toContainText("sleep 600");
+    await expect(app.card("work", "Working")).toContainText("sleep 600");
     pane.press("C-c");
-    await expect(app.card("work", "Idle")).toBeVisible();
+    await expect(app.card("work", "At rest")).toBeVisible();
   });
 
   await test.step("type into it", async () => {

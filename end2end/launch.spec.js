@@ -69,14 +69,15 @@ test("a pane is renamed, restarted and closed, each once confirmed", async ({ ap
   fs.rmSync(`${worktree}/draft.txt`);
   await app.button("Close pane").tap();
   await expect(page).toHaveURL("/panes");
-  await expect(app.labels).toHaveCount(0);
+  await expect(app.rows).toHaveCount(0);
   expect(fs.existsSync(worktree)).toBe(false);
 });
 
-test("a saved quick reply is sent to an agent, and only offered to a shell", async ({ app, page, tmux }) => {
+test("a saved quick reply is sent to an agent, and not offered to a shell", async ({ app, page, tmux }) => {
   const [agent] = await Promise.all([startLiveAgent("coder", tmux), tmux.shell("work")]);
   const replies = page.getByRole("group", { name: "Quick replies" }).getByRole("button");
   await app.openPane("coder");
+  await app.draft.tap();
   await expect(replies).toHaveText(["Continue", "Run the tests", "Commit this"]);
   await page.getByRole("link", { name: "Edit the quick replies" }).tap();
   await page.getByLabel("One on each line").fill('Go on\n\n  Say "why"  ');
@@ -84,6 +85,7 @@ test("a saved quick reply is sent to an agent, and only offered to a shell", asy
   await expect(page.getByText("Saved.")).toBeVisible();
 
   await page.goBack();
+  await app.draft.tap();
   await expect(replies).toHaveText(["Go on", 'Say "why"']);
   const [reply, field] = [await replies.last().boundingBox(), await app.draft.boundingBox()];
   expect(reply.y + reply.height).toBeLessThanOrEqual(field.y);
@@ -91,9 +93,6 @@ test("a saved quick reply is sent to an agent, and only offered to a shell", asy
   await agent.wrote("got", 'Say "why"\n');
 
   await app.openPane("work");
-  await replies.first().tap();
-  await expect(app.draft).toHaveValue("Go on");
-  await app.send("echo next");
-  await expect(app.screen).toContainText("test$ echo next");
-  await expect(app.screen).not.toContainText("Go on");
+  await app.draft.tap();
+  await expect(replies).toHaveCount(0);
 });

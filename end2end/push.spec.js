@@ -41,7 +41,8 @@ test("quiet hours hold pushes back until they end", async ({ app, page, perch, s
   perch.configure(`${config}time_zone = "UTC"\n`);
   const inHours = (hours) => new Date(Date.now() + hours * 3_600_000).toISOString().slice(11, 16);
   await page.getByLabel("Quiet from").fill(inHours(-1));
-  await app.change(() => page.getByLabel("Quiet until").fill(inHours(1)));
+  await page.getByLabel("Quiet until").fill(inHours(1));
+  await app.change(() => app.button("Save quiet hours").tap());
   await app.reload();
   await expect(page.getByLabel("Quiet until")).not.toHaveValue("");
   await expectHeld(app, perch, service, () => perch.configure(config));

@@ -115,6 +115,11 @@ test("a workflow's graph is live, and a failed run goes on where it ended", asyn
   safety.refuse(400, "Not today");
   await shows("done", "done", "failed", "skipped");
   await chat.turnEnded();
+  const id = chat.id;
+  await chat.open("/");
+  await expect(chat.heading("Failed")).toBeVisible();
+  await expect(chat.page.getByRole("region", { name: "Inbox" })).toContainText(/review.*failed/);
+  await chat.enter(id);
 
   (await chat.start("/workflow:review")).finish("Safe.");
   (await model.nextCall()).finish("All is well.");

@@ -23,10 +23,11 @@ test("the screen has its colours and its scrollback, and the pane keeps its size
 test("direct keys go to the pane in order, until Shift+Esc", async ({ app, page, tmux }) => {
   const pane = await tmux.recorder("work");
   await app.openPane("work");
-  await app.button("Direct keys").click();
+  await app.button("Keys").click();
+  await expect(app.page.getByLabel("Keys for the pane")).toBeFocused();
   await page.keyboard.type("ls -a;");
   for (const key of ["ArrowUp", "Control+c", "Tab", "Enter", "Shift+Escape", "x"]) await page.keyboard.press(key);
-  await expect(app.button("Direct keys")).toHaveAttribute("aria-pressed", "false");
+  await expect(app.button("Keys")).toHaveAttribute("aria-pressed", "false");
   await pane.wrote("got", "ls -a;\x1b[A\x03\t\r");
 });
 

@@ -41,11 +41,14 @@ onEachScreen(() => {
     await test.step("denied in place", async () => {
       (await chat.start("Mend it")).use(EDIT);
       await expect(chat.approval.locator(".is-added")).toContainText("round(once);");
-      await expect(chat.button("Deny", chat.approval)).toBeInViewport();
+      await expect(chat.button("Deny…", chat.approval)).toBeInViewport();
       await expect(second.approval).toContainText("cart.js");
+      await chat.press(chat.button("Deny…", chat.approval));
+      await chat.approval.getByLabel("Reason (optional)").fill("Round per line.");
       await chat.press(chat.button("Deny", chat.approval));
       await expect(second.approval).toHaveCount(0);
-      expect((await chat.finish(await model.nextCall(), "As you wish.")).turns.at(-1)).toContain("denied");
+      const told = await chat.finish(await model.nextCall(), "As you wish.");
+      expect(told.turns.at(-1)).toContain("denied this, and said: Round per line.");
       expect(shop.read("cart.js")).toContain("twice");
       await expect(second.turns).toHaveText(["Mend it", "As you wish."]);
     });

@@ -1,4 +1,5 @@
-import { expect, forEachAgent, test } from "./support/fixtures.js";
+import { codex } from "./programs/codex.js";
+import { expect, forAgent, forEachAgent, test } from "./support/fixtures.js";
 import { tapOption, waitForAsk } from "./support/inbox.js";
 
 /**
@@ -46,17 +47,36 @@ forEachAgent((program) => {
 
     // Codex pushes an option off the screen, which no record can bring back.
     const partial = program.command === "codex";
-    const ask = await waitForAsk(api, { kind: "approval", partial, subject: longCommand(program.tooManyLines) });
+    const ask = await waitForAsk(api, {
+      kind: "approval",
+      partial,
+      subject: expect.stringContaining(longCommand(program.tooManyLines)),
+    });
     await app.open("/");
     await expect(page.getByRole("article").locator(".ask-partial")).toBeVisible({ visible: partial });
 
-    await tapOption(app, ask, "refuse");
+    await tapOption(app, ask, "refuse", "Leave it as it is");
     await expect(app.heading("Nothing needs you")).toBeVisible();
 
-    // Once a later message has its reply, the command has had its chance to run.
-    await desk.waitForInput();
-    await desk.say("Leave it as it is");
+    // Once the reason has its reply, the command has had its chance to run.
     await desk.pane.shows("I have left it.");
     expect(home.projectHas("src/cart.js")).toBe(true);
+  });
+});
+
+forAgent(codex, (program) => {
+  test("an approval that the pager hides is answered through the daemon", async ({ app, api, desk, home, model }) => {
+    model.on("Clean the build", program.askToRun("rm -r build"));
+    await desk.startAgent();
+    await desk.say("Clean the build");
+    await waitForAsk(api, { kind: "approval" });
+    await expect.poll(() => api("panes/list")).toMatchObject([{ read_by: "agent" }]);
+    desk.pane.press("C-a");
+
+    const hidden = await waitForAsk(api, { prompt: "Allow this?", subject: "rm -r build" });
+    await app.open("/");
+    await tapOption(app, hidden, "once");
+    await expect.poll(() => model.toolResults()).toHaveLength(1);
+    expect(home.projectHas("build")).toBe(false);
   });
 });

@@ -4,6 +4,6 @@ forEachAgent((program) => {
   test("gets a card with the right tool", async ({ app, card }) => {
     expect(card).toMatchObject({ tool: program.command, tool_name: program.name });
     await app.open("/panes");
-    await expect(app.card(card.label, "Idle").getByRole("img", { name: program.name })).toBeVisible();
+    await expect(app.card(card.label, "At rest").getByRole("img", { name: program.name })).toBeVisible();
   });
 });

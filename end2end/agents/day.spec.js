@@ -1,7 +1,6 @@
 import path from "node:path";
-import { claude } from "./programs/claude.js";
 import { START_TIMEOUT } from "./support/desk.js";
-import { expect, forAgent, forEachAgent, test } from "./support/fixtures.js";
+import { expect, forEachAgent, test } from "./support/fixtures.js";
 import { tapOption, waitForAsk } from "./support/inbox.js";
 
 const LONG_ANSWER = Array.from({ length: 80 }, (_, index) => `Paragraph ${index} is about the cart.`).join("\n\n");
@@ -59,6 +58,10 @@ forEachAgent((program) => {
     await desk.say("Hit the wall");
     await expectCard(api, { outcome: "failed", details: { last_message: expect.stringContaining("no credit") } });
 
+    const usage = expect.poll(async () => (await api("usage/list")).rows);
+    await usage.toMatchObject([{ tool: program.command, project: "shop" }]);
+    await expect.poll(() => api("history/list", { query: "rounded" })).toMatchObject([{ title: "Explain the cart" }]);
+
     await desk.say(program.clear);
     await expectConversation(api, card.id).not.toContain("Hit the wall");
     await expectCard(api, { outcome: null });
@@ -105,8 +108,7 @@ forEachAgent((program) => {
     await expect.poll(() => api("history/list")).toMatchObject([{ live: false }]);
     await app.open("/panes");
     await app.button("Earlier sessions").click();
-    await page.getByRole("button", { name: /Explain the cart/ }).click();
-    await app.button("Resume").click();
+    await page.getByRole("button", { name: "Resume Explain the cart" }).click();
     await expect(page).toHaveURL(/panes\/./, { timeout: START_TIMEOUT });
     const pane = decodeURIComponent(page.url().split("/").at(-1));
     await expectConversation(api, pane).toContain("The cart adds up prices.");
@@ -117,14 +119,34 @@ forEachAgent((program) => {
   });
 });
 
-forAgent(claude, (program) => {
-  test("a plan that is longer than the screen is read whole before it is approved", async ({ api, desk, model }) => {
+forEachAgent((program) => {
+  if (!program.proposePlan) return;
+
+  test("a plan that is longer than the screen is read whole before it is approved", async ({
+    api,
+    card,
+    desk,
+    model,
+  }) => {
     const steps = Array.from({ length: 60 }, (_, index) => `- Do step number ${index} of the coupons.`);
     model.on("Plan the coupons", ...program.proposePlan(["# Coupons", "", ...steps].join("\n")));
-    await desk.startAgent();
-    await desk.say("/plan");
-    await desk.pane.shows("plan mode on");
+    await api("panes/switch_mode", { pane: card.id, mode: "plan" });
     await desk.say("Plan the coupons");
-    await waitForAsk(api, { kind: "approval", subject: expect.stringMatching(/^# Coupons.*number 0 .*number 59 /s) });
+    await waitForAsk(api, { is_plan: true, subject: expect.stringMatching(/^# Coupons.*number 0 .*number 59 /s) });
+  });
+});
+
+forEachAgent((program) => {
+  if (!program.delegate) return;
+
+  test("a subagent is on the card while it works, and its approval is asked", async ({ api, card, desk, model }) => {
+    model.on("Delegate the search", program.delegate("Look for the bug"), { text: "The child is back." });
+    model.on("Look for the bug", program.askToRun("touch child-file"), ...(program.childEnds ?? [{ text: "Found." }]));
+    await desk.say("Delegate the search");
+    const ask = await waitForAsk(api, { kind: "approval", subject: expect.stringContaining("touch child-file") });
+    await expectCard(api, { outcome: null, details: { subagents: [{}] } });
+    await api("asks/answer", { ask: ask.id, options: [ask.options.findIndex(({ effect }) => effect === "once")] });
+    await expectConversation(api, card.id).toContain("The child is back.");
+    await expectCard(api, { outcome: "done", details: { subagents: [] } });
   });
 });

@@ -1,5 +1,5 @@
 import { claude } from "./programs/claude.js";
-import { expect, forAgent, test } from "./support/fixtures.js";
+import { expect, forAgent, forEachAgent, test } from "./support/fixtures.js";
 
 const PAYMENTS = {
   question: "Which payment methods do you want?",
@@ -41,5 +41,23 @@ forAgent(claude, () => {
     expect(answers).toContain("SQLite");
     // An answer that Perch takes for failed would stay in the inbox, with its reason.
     await expect(app.heading("Nothing needs you")).toBeVisible();
+  });
+});
+
+forEachAgent((program) => {
+  if (!program.askQuestions) return;
+
+  test("a form of two questions is answered to its end", async ({ app, page, api, card, desk, model }) => {
+    model.on("Set up the shop", program.askQuestions([DATABASE, { ...PAYMENTS, multiSelect: false }]));
+    // Codex asks questions only while it plans.
+    if (program.command === "codex") await api("panes/switch_mode", { pane: card.id, mode: "plan" });
+    await desk.say("Set up the shop");
+
+    await app.open("/");
+    await page.getByRole("button", { name: "SQLite" }).tap();
+    await page.getByRole("button", { name: "Invoice" }).tap();
+    const confirm = page.getByRole("button", { name: /^(Submit answers|Enter)$/ });
+    if (program.command !== "codex") await confirm.tap();
+    await expect.poll(() => model.toolResults()).toEqual([expect.stringMatching(/SQLite.*Invoice|Invoice.*SQLite/s)]);
   });
 });

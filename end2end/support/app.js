@@ -6,10 +6,10 @@ export class App {
     this.page = page;
     this.alert = page.getByRole("alert");
     this.list = page.getByRole("region", { name: "Panes" });
-    this.labels = this.list.locator("a b.clip");
+    this.rows = this.list.locator("a[data-label]");
     this.screen = page.getByRole("region", { name: "Screen" });
     this.bar = page.getByRole("group", { name: "Type into a pane" });
-    this.draft = this.bar.getByRole("textbox");
+    this.draft = this.bar.getByRole("textbox", { name: /^Text for/ });
     this.message = page.getByRole("textbox", { name: "Message", exact: true });
     this.transcript = page.getByRole("region", { name: "Transcript" });
     this.turns = this.transcript.locator(".message, .markdown:not(.message *)");
@@ -23,14 +23,24 @@ export class App {
     return this.page.getByRole("heading", { name });
   }
 
-  /** Any card of that label, or one in a given group, such as "Idle". */
-  card(label, group) {
-    const within = group ? this.list.locator(`h2:has-text("${group}") + .stack`) : this.list;
-    return within.getByRole("link").filter({ has: this.page.getByText(label, { exact: true }) });
+  /** The row of the pane with that label, in any state or in a given one, such as "Working". */
+  card(label, state) {
+    const row = this.list.locator(`a[data-label="${label}"]`);
+    return state ? row.filter({ has: this.page.locator(".state", { hasText: state }) }) : row;
   }
 
-  ask(label) {
-    return this.page.getByRole("article").filter({ has: this.page.locator(".ask-name", { hasText: label }) });
+  /** What the inbox has on a pane, by its label, or on anybody else, by their name. */
+  ask(name) {
+    const named = this.page.getByRole("article").filter({ has: this.page.locator(".ask-source", { hasText: name }) });
+    return named.or(this.page.locator(`article[data-label="${name}"]`));
+  }
+
+  async expectPanes(labels) {
+    await expect.poll(() => this.rows.evaluateAll((rows) => rows.map((row) => row.dataset.label))).toEqual(labels);
+  }
+
+  async tab(name) {
+    await this.page.getByRole("radiogroup", { name: "View" }).getByText(name).click();
   }
 
   async link(state = "live") {

@@ -42,7 +42,7 @@ export class Chat extends App {
   constructor(page, { model, hasTouch, origin, cwd }) {
     super(page);
     Object.assign(this, { model, hasTouch, origin, cwd });
-    this.title = page.getByRole("region", { name: "Conversation" }).locator(".bar-title h2");
+    this.title = page.getByRole("region", { name: "Conversation" }).locator(".page-name");
     this.notice = page.locator(".composer-notice");
     this.footer = page.locator(".footer");
     this.counters = page.getByTitle("Show the queue").locator(".state");
@@ -69,7 +69,7 @@ export class Chat extends App {
   /** Opens a chat, and waits until it has loaded. */
   async enter(id) {
     await this.open(`/chats/${id}`);
-    await expect(this.footer.locator(".mono")).toBeVisible();
+    await expect(this.footer.locator(".mono")).toBeAttached();
   }
 
   /** Opens an empty chat, and returns its id. */

@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
 import path from "node:path";
@@ -52,6 +52,12 @@ export class Perch {
     this.#commands.push(child);
     const ended = Promise.all([once(child, "exit"), text(child.stdout)]);
     return { kill: () => child.kill("SIGKILL"), result: ended.then(([[status], stdout]) => ({ status, stdout })) };
+  }
+
+  /** Counts the rows of a table in its database. */
+  count(table) {
+    const database = ["-readonly", "-cmd", ".timeout 5000", path.join(this.home, "perch.db")];
+    return Number(execFileSync("sqlite3", [...database, `SELECT count(*) FROM ${table}`]));
   }
 
   async notify(notice) {

@@ -44,9 +44,10 @@ pub(super) fn Options(ask: Memo<Ask>, locked: Signal<bool>, in_full: bool) -> im
     let buttons = Buttons { ask, locked, answers, in_flight };
     let first = ask.get_untracked();
     let card = use_live().card(move || ask.read().pane.clone());
-    let is_from_an_agent = first.agent.is_some() || card.read_untracked().as_ref().is_some_and(|card| card.is_agent());
+    let takes_reason = first.agent.as_ref().is_some_and(|agent| agent.takes_reason)
+        || card.read_untracked().as_ref().is_some_and(|card| card.is_agent());
     match first.kind {
-        AskKind::Approval if is_from_an_agent => permission(buttons, in_full),
+        AskKind::Approval if takes_reason => permission(buttons, in_full),
         AskKind::Picker if first.pane.is_none() && first.options.len() > 2 => filtered(buttons),
         _ => {
             let all = move || (0..ask.read().options.len()).filter_map(|index| buttons.whole(index)).collect_view();

@@ -63,7 +63,7 @@ pub fn AskPage(id: AskId) -> impl IntoView {
         </div>
         <div class="ask decision" role="group" aria-label="Decision">
             <div class="ask-line">
-                <h3 class="ask-prompt grow">{move || ask.with(|ask: &Ask| ask.prompt.clone())}</h3>
+                <h2 class="ask-prompt grow">{move || ask.with(|ask: &Ask| ask.prompt.clone())}</h2>
                 <Show when=move || { below.get() > 0 }>
                     <button class="more-lines" on:click=read_on>{icon("down")}{move || plural(below.get(), "more line")}</button>
                 </Show>

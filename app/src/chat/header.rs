@@ -45,7 +45,7 @@ pub fn Header() -> impl IntoView {
         <header class="bar">
             {back("/chats", "Back to chats")}
             {perch_tile("tile")}
-            <div class="two-lines"><h2 class="clip">{title}</h2><span class="meta heading-facts">{about}{state}</span></div>
+            <div class="two-lines"><h1 class="clip page-name">{title}</h1><span class="meta heading-facts">{about}{state}</span></div>
             <button class="icon-button" aria-label="Commands and switches" on:click=move |_| chat.sheet.set(Some(Sheet::Menu))>{icon("more")}</button>
         </header>
     }

@@ -53,7 +53,7 @@ pub fn heading(card: &Card) -> AnyView {
     view! {
         {mark(card)}
         <div class="two-lines">
-            <h2 class="clip">{card.task.clone()}</h2>
+            <h1 class="clip page-name">{card.task.clone()}</h1>
             <span class="meta heading-facts"><span class="clip">{joined(place_of(card, Place::Anywhere))}</span>{worded(class, sign, words.into_any())}</span>
         </div>
     }

@@ -80,7 +80,9 @@ impl Keyboard {
         };
         let keys: Vec<Key> = keys.iter().map(with_control).collect();
         self.has_control.set(false);
-        self.queue.press(&card.id, card.ask.as_ref().map(|ask| &ask.id), &keys);
+        // A guess comes and goes while somebody types, so it must not make a key stale.
+        let ask = card.ask.as_ref().filter(|ask| !ask.is_a_guess());
+        self.queue.press(&card.id, ask.map(|ask| &ask.id), &keys);
         self.pressed.notify();
     }
 

@@ -63,7 +63,7 @@ pub fn SettingsPage() -> impl IntoView {
                 <div class="scroll"><ul class="card rows">{links}</ul></div>
             </section>
             <section class="detail" aria-label=move || PAGES[index.get()].title>
-                <header class="bar">{back("/settings", "Back to settings")}<div class="bar-title"><h2>{move || PAGES[index.get()].title}</h2></div></header>
+                <header class="bar">{back("/settings", "Back to settings")}<div class="bar-title"><h1 class="page-name">{move || PAGES[index.get()].title}</h1></div></header>
                 <div class="scroll" tabindex="0"><div class="panel settings">{move || (PAGES[index.get()].view)()}</div></div>
             </section>
         </Shell>

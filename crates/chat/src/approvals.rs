@@ -92,7 +92,8 @@ impl Approvals {
         }
         options.push(option("Deny", Effect::Refuse));
         let chat = &context.chat.header;
-        let ask = Ask { subject, options: options.clone(), ..new_ask(AskKind::Approval, prompt) };
+        let agent = Some(Box::new(AgentAsk { takes_reason: true, ..AgentAsk::default() }));
+        let ask = Ask { subject, options: options.clone(), agent, ..new_ask(AskKind::Approval, prompt) };
         let answer = self.ask(chat, ask).await?;
         if let Answer::Refusal { reason, .. } = answer {
             return Err(ProblemCode::Forbidden.because(format!("The user denied this, and said: {reason}")));

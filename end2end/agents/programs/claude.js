@@ -43,5 +43,10 @@ export const claude = {
     }),
     { tool: "ExitPlanMode", input: {} },
   ],
+  delegate: (prompt) => ({
+    tool: "Agent",
+    input: { description: "Find the bug", prompt, subagent_type: "general-purpose", run_in_background: false },
+  }),
+
   askQuestions: (questions) => ({ tool: "AskUserQuestion", input: { questions } }),
 };

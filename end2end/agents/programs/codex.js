@@ -62,5 +62,22 @@ wire_api = "responses"
     },
   ],
 
+  askQuestions: (questions) => ({
+    tool: "request_user_input",
+    input: { questions: questions.map(({ multiSelect: _, ...question }) => ({ ...question, id: question.header })) },
+  }),
+
+  proposePlan: (plan) => [{ text: `<proposed_plan>\n${plan}\n</proposed_plan>` }],
+
+  hitLimit: (resetsAt) => ({
+    status: 429,
+    headers: {
+      "x-codex-primary-used-percent": "100",
+      "x-codex-primary-window-minutes": "300",
+      "x-codex-primary-reset-at": String(resetsAt),
+    },
+    error: { type: "usage_limit_reached", message: "The limit is reached.", plan_type: "plus", resets_at: resetsAt },
+  }),
+
   cleanUp: removeSockets,
 };

@@ -31,4 +31,19 @@ export const gemini = {
   askToEdit: (file, before, after) => [
     { tool: "replace", input: { file_path: file, old_string: before, new_string: after, instruction: "Mend it" } },
   ],
+
+  askQuestions: (questions) => ({
+    tool: "ask_user",
+    input: { questions: questions.map((question) => ({ ...question, type: "choice" })) },
+  }),
+
+  proposePlan: (plan) => [
+    { tool: "write_file", input: { file_path: "coupons.md", content: plan } },
+    { tool: "exit_plan_mode", input: { plan_filename: "coupons.md" } },
+  ],
+
+  // A subagent of Gemini CLI ends only by this call.
+  childEnds: [{ tool: "complete_task", input: { result: { response: "Found." } } }],
+
+  delegate: (prompt) => ({ tool: "invoke_agent", input: { agent_name: "generalist", prompt } }),
 };

@@ -62,7 +62,7 @@ export class ScriptedModel {
     const id = this.requests.push({ path: request.url, body });
     if (/count_?tokens/i.test(request.url)) return sendJson(response, { input_tokens: 18400, totalTokens: 18400 });
 
-    const reply = this.#replyTo(body);
+    const reply = await this.#replyTo(body);
     response.setHeaders(new Map(Object.entries(reply.headers ?? {})));
     if (reply.error) return sendJson(response, { type: "error", error: reply.error }, reply.status);
     const wantsStream = body.stream || request.url.includes("streamGenerateContent");

@@ -43,7 +43,8 @@ async fn a_fire_that_was_missed_is_reported_once_and_not_made_up() {
     for _ in 0..2 {
         let server = home.serve(&[]).await;
         server.find("schedules/list", |schedule| schedule["last"].to_string().contains("Missed")).await;
-        eventually("the notice", async || store.notices.list().await.unwrap().pop()).await;
+        let notice = eventually("the notice", async || store.notices.list().await.unwrap().pop()).await;
+        assert!(notice.is_failure);
         server.stop(rustix::process::Signal::TERM).await;
     }
     assert_eq!((store.notices.list().await.unwrap().len(), home.model.requests().len()), (1, 0));

@@ -107,7 +107,7 @@ pub(super) async fn approve(scope: &Scope<'_>, approval: Approval) -> Reply {
             option(no.as_deref().unwrap_or("Deny"), Effect::Refuse),
         ],
         takes_text: payload.is_some(),
-        agent: Some(Box::new(AgentAsk { payload: payload.clone(), ..AgentAsk::default() })),
+        agent: Some(Box::new(AgentAsk { payload: payload.clone(), takes_reason: true, ..AgentAsk::default() })),
         ..new_ask(AskKind::Approval, prompt)
     };
     Ok(match scope.ask(ask).await? {

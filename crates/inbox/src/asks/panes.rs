@@ -47,7 +47,9 @@ impl AskSource for PaneAsks {
         to_the_end(async move {
             let action = Action::Answer { ask: ask.id.clone(), answer };
             let receipt = asks.input.act(&device, card.clone(), what, action).await?;
-            asks.give_reason(&device, card, &ask, reason).await?;
+            asks.give_reason(&device, card, &ask, reason).await.map_err(|cause| {
+                ProblemCode::Incomplete.because(format!("The refusal arrived, but its reason did not. {cause}"))
+            })?;
             Ok::<_, Problem>(receipt)
         })
         .await

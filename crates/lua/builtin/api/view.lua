@@ -100,7 +100,7 @@ end
 
 function ui.approve(request)
   local answer = host("approve", request)
-  return answer.approved, answer.payload
+  return answer.approved, answer.payload, answer.reason
 end
 
 function ui.screen(title, part)

@@ -8,7 +8,8 @@ mark() { tmux set-option -p -t "$PERCH_PANE" "$@"; }
 
 # In POSIX mode bash reads no start-up file but $ENV, which here reads the usual ones itself.
 # shellcheck disable=SC2016
-bash_login='exec 9<&-; unset ENV; set +o posix; shopt -u inherit_errexit; HISTFILE=~/.bash_history
+bash_login='exec 9<&-; unset ENV; set +o posix; shopt -u inherit_errexit
+[ "$HISTFILE" != ~/.sh_history ] || HISTFILE=~/.bash_history
 [ ! -r /etc/profile ] || . /etc/profile
 if [ -r ~/.bash_profile ]; then . ~/.bash_profile
 elif [ -r ~/.bash_login ]; then . ~/.bash_login

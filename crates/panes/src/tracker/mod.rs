@@ -39,6 +39,7 @@ use self::occurrence::{Occurrence, Occurrences};
 use self::record::RecordView;
 use self::spell::Spell;
 use self::standstill::Standstill;
+pub(crate) use self::standstill::Touch;
 pub(crate) use self::story::Burst;
 use self::story::Story;
 use crate::reader::{Access, ReadError};
@@ -152,6 +153,9 @@ impl Tracker {
         }
         if shape.program != self.shape.program || look.facts.process.group != self.look.facts.process.group {
             self.standstill = Standstill::default();
+            if !is_first {
+                self.dismissed = None;
+            }
         }
         self.standstill.observe(&shape, &look, now);
         self.chronicle.begin_at(now);
@@ -230,6 +234,9 @@ impl Tracker {
         let mut verdict = self.findings().verdict;
         if verdict.dialog.as_ref().is_some_and(|dialog| Some(dialog.fingerprint) == self.dismissed) {
             verdict = Verdict::plain(PaneState::Idle);
+        } else if self.looked && verdict.state == PaneState::Running && self.standstill.next_change().is_none() {
+            // The same words after more work are a new question.
+            self.dismissed = None;
         }
         if !self.looked || (verdict.state, verdict.waiting_on) != (self.verdict.state, self.verdict.waiting_on) {
             self.since = now;
@@ -395,8 +402,8 @@ impl Tracker {
         self.record.direct_line(&self.shape)
     }
 
-    pub fn key_was_pressed(&mut self, now: Timestamp) {
-        self.standstill.key_was_pressed(now);
+    pub fn was_touched(&mut self, touch: Touch, now: Timestamp) {
+        self.standstill.was_touched(touch, now);
     }
 
     pub fn open_ask(&self) -> Option<&AskId> {

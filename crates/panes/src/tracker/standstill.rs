@@ -13,6 +13,14 @@ const STILL: Duration = Duration::from_secs(1);
 /// A change that comes this soon after a key of Perch's is that key's doing.
 const AFTER_KEY: Duration = Duration::from_secs(2);
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Touch {
+    /// The key moves within a question, as an arrow does.
+    Moving,
+    /// The key or text may answer, so what shows next is another question.
+    Typing,
+}
+
 /// What is known of one run of a program.
 #[derive(Default)]
 pub(super) struct Standstill {
@@ -21,7 +29,8 @@ pub(super) struct Standstill {
     /// This is the fingerprint of the screen as it is now. That of the guess stays while Perch's keys move in it.
     screen: u64,
     is_believed: bool,
-    pressed_at: Option<Timestamp>,
+    /// This is what Perch has done last in the pane, and when.
+    touched: Option<(Touch, Timestamp)>,
     /// A full-screen program that has changed without Perch is a dashboard, or somebody is using it.
     is_in_use: bool,
     /// An agent shows no input while it starts.
@@ -41,14 +50,15 @@ impl Standstill {
             return;
         };
         let has_changed = std::mem::replace(&mut self.screen, guess.fingerprint) != guess.fingerprint;
-        let is_by_perch = self.is_believed && self.pressed_at.is_some_and(|at| now.since(at) < AFTER_KEY);
+        let touch = self.touched.filter(|(_, at)| now.since(*at) < AFTER_KEY).map(|(touch, _)| touch);
+        let has_only_moved = self.is_believed && touch == Some(Touch::Moving);
         let since = match self.guess.take() {
-            Some((known, since)) if !has_changed || is_by_perch => {
+            Some((known, since)) if !has_changed || has_only_moved => {
                 guess.fingerprint = known.fingerprint;
                 since
             }
             _ => {
-                self.is_in_use = self.is_believed && look.facts.alternate_screen;
+                self.is_in_use = self.is_believed && look.facts.alternate_screen && touch.is_none();
                 now
             }
         };
@@ -56,8 +66,8 @@ impl Standstill {
         self.is_believed = self.guess.is_some() && now.since(since) >= STILL;
     }
 
-    pub fn key_was_pressed(&mut self, now: Timestamp) {
-        self.pressed_at = Some(now);
+    pub fn was_touched(&mut self, touch: Touch, now: Timestamp) {
+        self.touched = Some((touch, now));
     }
 
     pub fn dialog(&self) -> Option<&Dialog> {

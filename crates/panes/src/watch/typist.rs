@@ -9,7 +9,7 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::pane::Pane;
 use crate::tmux::Pasting;
-use crate::tracker::Tracker;
+use crate::tracker::{Touch, Tracker};
 use crate::{PaneError, TmuxError};
 
 /// Agents take an Enter for part of a paste if they read it soon after. So this counts from the echo.
@@ -57,7 +57,7 @@ impl Pane {
         let shape = self.tracker.shape();
         let draft = shape.draft.clone();
         let is_for_an_input = shape.program.kind == Kind::Agent && shape.has_input && !text.trim().is_empty();
-        self.tracker.key_was_pressed(Timestamp::now());
+        self.tracker.was_touched(Touch::Typing, Timestamp::now());
         self.shared.tmux.keyboard().paste(&before.info, text, pasting).await.map_err(while_typing)?;
 
         let has_changed = |tracker: &Tracker| tracker.look().capture != before.capture;
@@ -82,7 +82,11 @@ impl Pane {
     }
 
     pub(super) async fn press(&mut self, key: Key) -> Result<(), PaneError> {
-        self.tracker.key_was_pressed(Timestamp::now());
+        let moves = matches!(
+            key,
+            Key::Up | Key::Down | Key::Left | Key::Right | Key::PageUp | Key::PageDown | Key::Tab | Key::ShiftTab
+        );
+        self.tracker.was_touched(if moves { Touch::Moving } else { Touch::Typing }, Timestamp::now());
         self.shared.tmux.keyboard().press(&self.tracker.look().info, key).await.map_err(while_typing)
     }
 

@@ -12,7 +12,7 @@ async fn follows_a_shell(watch: &Watch) {
     watch.card(&pane, |card| card.state == PaneState::Running && card.headline == "sleep 600").await;
     watch.tmux.run(&["send-keys", "-t", &pane, "C-c"]);
     let card = watch.card(&pane, |card| card.state == PaneState::Idle).await;
-    assert_eq!((card.headline.as_str(), card.failure()), ("sleep 600 finished", None));
+    assert_eq!((card.headline.as_str(), card.failure()), ("sleep 600 ended", None));
 }
 
 #[tokio::test]

@@ -12,6 +12,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::time::Duration;
 
+use perch_protocol::{Problem, ProblemCode};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sqlx::SqlitePool;
@@ -19,10 +20,29 @@ use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, S
 
 pub use self::search::MessageId;
 pub use self::usage::Call;
-use crate::{Result, StoreError, words};
+use crate::{StoreError, words};
 
 /// The index is seldom used, so its connections and their caches are soon let go.
 const IDLE: Duration = Duration::from_secs(20);
+
+#[derive(Debug, thiserror::Error)]
+pub enum IndexError {
+    #[error(transparent)]
+    Sql(#[from] sqlx::Error),
+    #[error(transparent)]
+    Bookmark(#[from] serde_json::Error),
+}
+
+impl From<IndexError> for Problem {
+    fn from(error: IndexError) -> Self {
+        ProblemCode::Internal.because(format!(
+            "The index of agents' records failed: {error}. If the disk has room, stop Perch and delete index.db in its \
+             data folder. It is then made again."
+        ))
+    }
+}
+
+type Result<T, E = IndexError> = std::result::Result<T, E>;
 
 #[derive(Clone)]
 pub struct IndexStore {
@@ -48,7 +68,7 @@ pub struct Stretch<'a, B> {
 
 impl IndexStore {
     /// The file is not read until it is needed.
-    pub fn open(folder: &Path) -> Result<Self> {
+    pub fn open(folder: &Path) -> Result<Self, StoreError> {
         let path = folder.join("index.db");
         // SQLite gives its journals the mode of this file.
         if !path.exists() {
@@ -113,12 +133,22 @@ impl IndexStore {
     /// Forgets what was said on every named host but these.
     pub async fn retain_hosts(&self, hosts: &[String]) -> Result<()> {
         let hosts = serde_json::to_string(hosts)?;
+        let mut deleted = 0;
         for statement in [
             "DELETE FROM transcripts WHERE host != '' AND host NOT IN (SELECT value FROM json_each(?))",
             "DELETE FROM quotas WHERE host != '' AND host NOT IN (SELECT value FROM json_each(?))",
         ] {
-            sqlx::query(statement).bind(&hosts).execute(&self.pool).await?;
+            deleted += sqlx::query(statement).bind(&hosts).execute(&self.pool).await?.rows_affected();
         }
+        if deleted > 0 {
+            self.wipe_forgotten().await?;
+        }
+        Ok(())
+    }
+
+    /// The words of a forgotten message are only marked as deleted until their index is written anew.
+    pub async fn wipe_forgotten(&self) -> Result<()> {
+        sqlx::query("INSERT INTO message_words (message_words) VALUES ('optimize')").execute(&self.pool).await?;
         Ok(())
     }
 }

@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 
 use super::IndexStore;
+use super::Result;
 use crate::search::around;
-use crate::{Result, words};
+use crate::words;
 
 /// A message that has some of a search's words.
 #[derive(Clone, Copy, Debug)]

@@ -4,8 +4,9 @@ use perch_protocol::{Quota, Timestamp, Usage};
 use sqlx::SqliteConnection;
 
 use super::IndexStore;
+use super::Result;
+use crate::Spent;
 use crate::spending::QUARTER_MS;
-use crate::{Result, Spent};
 
 /// The time at which one allowance resets wanders by some seconds from one report to the next.
 const SAME_RESET_MS: i64 = 5 * 60 * 1000;

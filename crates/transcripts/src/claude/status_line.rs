@@ -150,7 +150,7 @@ fn edited(text: &str, saves: bool) -> Result<String, String> {
     match (present, own_command) {
         (Some(line), _) if wanted.is_empty() => line.remove(),
         (_, Some(command)) => command.set_value(CstInputValue::String(wanted)),
-        (Some(line), None) => line.set_value(whole),
+        (Some(_), None) => return Err("its `statusLine` has no `command`. Give it one, or remove it".to_owned()),
         (None, None) => drop(settings.append("statusLine", whole)),
     }
     Ok(format!("{}{root}", &text[..text.len() - body.len()]))
@@ -180,6 +180,7 @@ mod tests {
     #[test]
     fn broken_settings_are_refused_with_their_line() {
         assert!(edited("{\n\"a\": }", true).unwrap_err().contains("line 2"));
+        assert!(edited(r#"{"statusLine": {"type": "static"}}"#, true).unwrap_err().contains("no `command`"));
         assert_eq!(edited("[]", true).unwrap_err(), "it holds no JSON object");
     }
 

@@ -43,8 +43,8 @@ macro_rules! messages {
             "SELECT json_object(
                 'row', rowid, 'id', id,
                 'message', json_remove(data, '$.summary.diffs', '$.error.data.responseHeaders', '$.error.data.metadata'),
-                'parts', (SELECT json_group_array(json(data))
-                          FROM (SELECT data FROM part WHERE message_id = message.id ORDER BY id)))
+                'parts', json((SELECT json_group_array(json(data))
+                               FROM (SELECT data FROM part WHERE message_id = message.id ORDER BY id))))
             FROM message WHERE rowid IN (SELECT rowid FROM message WHERE session_id = ?1 AND ",
             $which,
             " LIMIT CAST(?3 AS INTEGER)) ORDER BY rowid"

@@ -53,6 +53,9 @@ impl Pass {
         for path in known.keys() {
             pass.store.forget(pass.host_name.as_deref(), path).await?;
         }
+        if !known.is_empty() {
+            pass.store.wipe_forgotten().await?;
+        }
         Ok(Findings { saves_quota })
     }
 

@@ -69,11 +69,32 @@ fn the_ask_stays_through_perchs_own_keys_but_not_if_the_program_changes_by_itsel
     let mut pane = Pane::new();
     pane.sees(full_screen("wizard", "[red] green"));
     let first = ask_id(pane.after(1000).sees(full_screen("wizard", "[red] green")));
-    pane.tracker.key_was_pressed(pane.now);
+    pane.tracker.was_touched(Touch::Moving, pane.now);
     assert_eq!(ask_id(pane.after(50).sees(full_screen("wizard", "red [green]"))), first);
 
     assert_eq!(pane.after(5000).sees(full_screen("wizard", "load is high")).ask, None);
     assert_eq!(pane.after(5000).sees(full_screen("wizard", "load is high")).ask, None);
+}
+
+#[test]
+fn the_screen_after_a_key_that_may_answer_is_another_ask() {
+    let mut pane = Pane::new();
+    pane.sees(full_screen("wizard", "[red] green"));
+    let first = ask_id(pane.after(1000).sees(full_screen("wizard", "[red] green")));
+    pane.tracker.was_touched(Touch::Typing, pane.now);
+    assert_eq!(pane.after(50).sees(full_screen("wizard", "Erase the disk: [yes] no")).ask, None);
+    assert_ne!(ask_id(pane.after(1000).sees(full_screen("wizard", "Erase the disk: [yes] no"))), first);
+}
+
+#[test]
+fn a_dismissed_question_is_asked_again_after_more_work() {
+    let asking = || agent("> Add rounding to the cart\n\n● Per line, or once on the total?");
+    let mut pane = Pane::new();
+    pane.sees(asking());
+    pane.tracker.dismiss(pane.now);
+    assert_eq!(pane.after(1000).sees(asking()).ask, None);
+    pane.after(1000).sees(agent("> Try again\n\n✻ Thinking… (3s · esc to interrupt)"));
+    assert!(pane.after(5000).sees(asking()).ask.is_some());
 }
 
 #[test]
