@@ -53,7 +53,11 @@ for (const [device, screen] of Object.entries({ phone: PHONE, desktop: DESKTOP }
       await app.turnEnded();
       await audit(page, "a chat");
 
-      const settings = { setup: "Let it read my panes", notifications: "Quiet hours", panes: "Focus the pane in tmux" };
+      const settings = {
+        setup: "Let it read my panes",
+        notifications: "Save quiet hours",
+        panes: "Focus the pane in tmux",
+      };
       for (const [name, text] of Object.entries(settings)) {
         await app.open(`/settings/${name}`);
         await expect(page.getByText(text)).toBeVisible();

@@ -1,14 +1,15 @@
 import { startLiveAgent } from "./support/agent.js";
 import { expect, test } from "./support/fixtures.js";
 
-test("an agent that comes to rest is listed with its last message, and takes a reply", async ({ app, page, tmux }) => {
+test("an agent that comes to rest is listed as finished, and takes a reply", async ({ app, page, tmux }) => {
   const agent = await startLiveAgent("shop", tmux);
   await app.open("/");
   agent.enter("the cart");
   await expect(page.getByRole("region", { name: "Inbox" })).toContainText("1 working");
   agent.finish();
   await expect(app.heading("Finished")).toBeVisible();
-  await page.getByRole("link", { name: /Done with the cart\./ }).tap();
+  await page.getByRole("list", { name: "Finished" }).getByRole("link").tap();
+  await expect(app.screen).toContainText("Done with the cart.");
   await app.send("the tests");
   await agent.wrote("got", "the cart\nthe tests\n");
   await app.open("/");

@@ -85,6 +85,38 @@ test("50,000 lines load file by file, and comments outlive a reload", async ({ a
   await expect(app.button("Send review")).toBeHidden();
 });
 
+test("the list refreshes by itself, and a comment follows its line", async ({ app, tmux, repo, changes }) => {
+  repo.sh("seq -f 'step %g;' 20 >steps.txt");
+  await startLiveAgent("coder", tmux, repo.root);
+  await app.openPane("coder");
+  await changes.tab.tap();
+  await changes.comment("step 18;", "Too late");
+
+  repo.sh("sed -i '1i a\\nb\\nc' steps.txt; echo new >notes.txt");
+  await expect(changes.paths).toHaveText(["notes.txt", "steps.txt"]);
+  await expect(changes.line("step 18;")).toContainText("21");
+  await expect(changes.comments).toHaveText(["Too late"]);
+
+  repo.sh("sed -i '1i d' steps.txt");
+  await changes.send();
+  await received(repo.root).toBe("Review comments on your changes:\n\nsteps.txt:22\n> step 18;\nToo late\n");
+});
+
+test.describe("on a wide screen", () => {
+  test.use({ ...DESKTOP, viewport: { width: 1440, height: 900 } });
+
+  test("the changes are a column beside the page, until it is closed", async ({ app, page, tmux, repo }) => {
+    repo.sh("echo new >notes.txt");
+    await startLiveAgent("coder", tmux, repo.root);
+    await app.openPane("coder");
+    const column = page.getByRole("group", { name: "Changes" });
+    await expect(column).toContainText("notes.txt");
+    await expect(app.screen).toBeInViewport();
+    await app.button("Close the changes").click();
+    await expect(column).toBeHidden();
+  });
+});
+
 test.describe("where edits need no approval", () => {
   test.use({ settings: '[permissions]\nmode = "accept-edits"\n' });
 

@@ -112,7 +112,7 @@ onEachScreen(() => {
     await test.step("/new and /clear stay in the folder", async () => {
       await chat.command("/new");
       await expect(chat.title).toHaveText("New chat");
-      await expect(page.locator(".detail .bar-title")).toContainText(chat.cwd);
+      await expect(page.locator(".detail .heading-facts")).toContainText(chat.cwd);
       expect((await chat.turn("Write the docs")).turns).toEqual(["Write the docs"]);
       await chat.submit("/clear");
       await expect(chat.title).toHaveText("New chat");

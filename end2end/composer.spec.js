@@ -26,7 +26,7 @@ onEachScreen(() => {
     await take("high");
     await expect(chat.message).toHaveValue("/reasoning high ");
     await expect(chat.message).toBeFocused();
-    await page.keyboard.press("Enter");
+    await (chat.hasTouch ? chat.button("Send").tap() : page.keyboard.press("Enter"));
     await expect(chat.notice).toHaveText("Reasoning is now high.");
 
     await page.keyboard.type("Read checkout/");

@@ -131,15 +131,16 @@ test("a reply that was begun for one question is not offered to the next", async
   await expect(reply).toHaveValue("");
 });
 
-test("a partial ask says so first, and offers no standing grant", async ({ app, tmux }) => {
+test("a partial ask says so first, and offers no standing grant", async ({ app, page, tmux }) => {
   const menu = String.raw`\e[?25l\n Run it?\n ❯ 1. Yes\n   2. Yes, always\n esc to cancel`;
   const script = String.raw`seq -f ' echo %g' 60; printf '${menu}'; stty raw -echo; head -c 1 >got; clear; sleep 600`;
   const pane = tmux.start("deploy", script);
   await app.open("/");
   const ask = app.ask("deploy");
   await expect(ask.locator(".ask-partial, .ask-prompt").first()).toContainText("Perch can see only part of this");
-  await expect(ask.locator("button.option")).toHaveText([/Yes$/, /Refuse$/]);
-  await ask.getByRole("button", { name: "Refuse" }).tap();
+  await ask.getByRole("link", { name: "Read it" }).tap();
+  await expect(page.locator("button.option")).toHaveText([/Yes$/, /Refuse$/]);
+  await app.button("Refuse").tap();
   await pane.wrote("got", "\x1b");
 });
 

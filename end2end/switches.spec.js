@@ -32,7 +32,7 @@ async function turn(chat, name, state) {
 }
 
 onEachScreen(() => {
-  test("/show chooses the rows, and /verbose their detail", async ({ chat, page, shop }) => {
+  test("/show chooses the rows, and /verbose their detail", async ({ chat, shop }) => {
     const [memory, read, plan] = ["Memory", "Read", "Plan"].map((title) => chat.row(title));
     await work(chat, shop);
     await expect(memory).toContainText(/rounding.*1 note/);
@@ -51,17 +51,16 @@ onEachScreen(() => {
       await turn(chat, "/verbose system", "off");
     });
 
-    await test.step("/show outranks it, and has badges", async () => {
+    await test.step("/show outranks it, and lasts", async () => {
       await turn(chat, "/show tools", "off");
       await expect(read.or(plan)).toHaveCount(0);
-      await expect(page.getByTitle("/show tools")).toHaveText("tools✗");
       await expect(memory).toBeVisible();
       await turn(chat, "/show memory", "off");
       await expect(memory).toHaveCount(0);
       await chat.enter(chat.id);
-      await expect(page.getByTitle("/show memory")).toHaveText("mem✗");
-      await chat.press(page.getByTitle("/show tools"));
+      await turn(chat, "/show tools", "on");
       await expect(read).toContainText("round(twice)");
+      await expect(memory).toHaveCount(0);
     });
 
     await test.step("alone, each lists the state", async () => {
@@ -82,9 +81,8 @@ onEachScreen(() => {
 test.describe("with defaults in the config", () => {
   test.use({ settings: "[ui]\ntools_collapsed = true\nshow = { memory = false }\nverbose = { tools = true }\n" });
 
-  test("they are the starting state", async ({ chat, page, shop }) => {
+  test("they are the starting state", async ({ chat, shop }) => {
     await work(chat, shop);
-    await expect(page.getByTitle("/show memory")).toHaveAttribute("aria-pressed", "false");
     await expect(chat.transcript.locator(".work summary > b")).toContainText(["Read"]);
     await expect(chat.row("Memory")).toHaveCount(0);
     await expect(chat.transcript.locator(".work[open]")).toHaveCount(0);
@@ -101,15 +99,16 @@ test("the system prompt comes into view in a long chat", async ({ chat, restore 
   await expect(chat.transcript.locator(".system-prompt")).toBeInViewport();
 });
 
-test("thinking shows six lines live and then forty, and its badge always", async ({ chat, page }) => {
-  const [live, badge] = [chat.transcript.locator(".thinking.is-streaming"), page.locator(".badge.is-thinking")];
+test("thinking shows six lines live and then forty, and its count always", async ({ chat, page }) => {
+  const live = chat.transcript.locator(".thinking.is-streaming");
+  const count = page.locator(".heading-facts .state", { hasText: "Thinking" });
   await chat.begin();
   const call = await chat.start("Ponder");
   call.think(lines(1, 50));
   await expect(live).toHaveText(lines(45, 50));
-  await expect(badge).toContainText("98");
+  await expect(count).toContainText("98");
   call.say("Well.");
-  await expect(live.or(badge)).toHaveCount(0);
+  await expect(live.or(count)).toHaveCount(0);
   await chat.finish(call, "That is so.");
   await expect(chat.row("Thinking").locator(".thinking")).toHaveText(`${lines(1, 40)}\n… (+10 lines)`);
   await expect(chat.transcript.locator(".work + .markdown")).toHaveText("Well.That is so.");
@@ -117,7 +116,7 @@ test("thinking shows six lines live and then forty, and its badge always", async
   await turn(chat, "/verbose thinking", "off");
   const next = await chat.start("Ponder more");
   next.think(lines(1, 8000));
-  await expect(badge).toContainText(/\dk/);
+  await expect(count).toContainText(/\dk/);
   await expect(live.or(chat.row("Thinking"))).toHaveCount(0);
   await chat.finish(next, "So it is.");
   await turn(chat, "/verbose thinking", "on");

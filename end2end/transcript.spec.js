@@ -179,12 +179,12 @@ test.describe("with a mouse", () => {
   });
 });
 
-test("a long approval is shown whole, with its buttons after its last line", async ({ chat }) => {
+test("a long approval is read whole on a page of its own, which leads back to the chat", async ({ chat, page }) => {
   const heredoc = Array.from({ length: 60 }, (_, index) => `line ${index}`).join("\n");
   (await chat.start("Tidy up")).use(["shell", { command: `cat <<END\n${heredoc}\nEND\nrm -rf src` }]);
-  const subject = chat.approval.locator(".subject");
-  await expect(subject).toContainText("rm -rf src");
-  expect(await subject.evaluate((box) => box.scrollHeight - box.clientHeight)).toBe(0);
-  await chat.button("Allow", chat.approval).scrollIntoViewIfNeeded();
-  await expect(subject.getByText("rm -rf src")).toBeInViewport();
+  await chat.approval.getByRole("link", { name: "Read it all" }).tap();
+  await expect(page.getByRole("region", { name: "What is asked" })).toContainText("rm -rf src");
+  await expect(page.getByRole("button", { name: /\d+ more lines/ })).toBeInViewport();
+  await chat.button("Deny").tap();
+  await chat.finish(await chat.model.nextCall(), "As you wish.");
 });

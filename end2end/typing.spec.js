@@ -17,6 +17,7 @@ test("each key of the bar reaches the pane", async ({ app, page, tmux }) => {
   const pane = await tmux.recorder("work");
   await app.openPane("work");
   for (const name of Object.keys(keys)) {
+    if (/^(Shift|Control) /.test(name)) await app.button("Control", app.bar).tap();
     await Promise.all([page.waitForResponse("**/panes/keys"), app.button(name, app.bar).tap()]);
   }
   await pane.wrote("got", Object.values(keys).join(""));

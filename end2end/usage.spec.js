@@ -33,7 +33,7 @@ onEachScreen(() => {
     const sheet = page.getByRole("dialog", { name: "Usage" });
     await expect(sheet.getByRole("list", { name: "Plans" })).toContainText(/Codex week\s*12%\s*Resets at \d\d:\d\d/);
     await expect(sheet.getByRole("row", { name: /^Codex/ })).toHaveText(/37k\s*\$0\.19/);
-    await expect(sheet.getByRole("row", { name: /^Claude Code/ })).toHaveText(/18.5k\s*no price/);
+    await expect(sheet.getByRole("row", { name: /^Claude Code/ })).toHaveText(/18.5k\s*\$19\.00/);
     await expect(sheet.getByRole("row", { name: /^Perch/ })).toBeVisible();
     await expect(sheet.getByRole("img", { name: /Tokens by day/ }).locator("i")).toHaveCount(7);
     await expectAccessible(page);

@@ -80,6 +80,11 @@ pub fn is_wide() -> bool {
     matches("(min-width: 1100px)")
 }
 
+/// Whether a pane's changes fit beside its page.
+pub fn has_room_for_changes() -> bool {
+    matches("(min-width: 1360px)")
+}
+
 /// Whether text is typed on the screen, where there is no Shift to hold with Return.
 pub fn has_touch() -> bool {
     matches("(pointer: coarse)")

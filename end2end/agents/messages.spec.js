@@ -25,6 +25,7 @@ forAgent(claude, () => {
     await desk.say("/exit");
     await expect.poll(() => api("panes/list")).toMatchObject([{ tool: "shell" }]);
     // The page knows of the shell by now, so it must remember whom the draft was begun for.
+    await app.tab("Terminal");
     await expect(app.screen).toContainText(PROMPT);
     await app.button("Send", app.bar).tap();
     await expect.soft(app.alert).toBeVisible();

@@ -27,6 +27,12 @@ return Math.max(0, net - off);
 \`\`\`
 
 Try it at http://localhost:5173/checkout.`;
+const CART = `export function total(items, coupon) {
+  const net = sum(items);
+  const off = discount(coupon, net);
+  return Math.max(0, net - off);
+}
+`;
 const FOR_EVER = () => new Promise(() => {});
 
 /** Each is an agent, its folder, its task, and what its model replies. */
@@ -55,6 +61,7 @@ forAgent(claude, () => {
     test.setTimeout(600_000);
     const models = new Map([[claude, model]]);
     for (const program of [codex, gemini, opencode, pi]) models.set(program, await join(program, home, tmux));
+    for (const one of models.values()) one.titlesByTask = true;
     const branches = { shop: "feat/coupons", billing: "orders-v2", docs: "install" };
     for (const name of ["billing", "docs"]) home.git("clone", "--quiet", ".", `../${name}`);
     for (const [name, branch] of Object.entries(branches)) home.git("-C", `../${name}`, "switch", "-qc", branch);
@@ -71,8 +78,8 @@ forAgent(claude, () => {
       const plans = task.startsWith("Move");
       const pane = (panes[task] = await start(name, program.command, plans ? undefined : task));
       if (plans) {
-        await expect.poll(() => card(pane), { timeout: START_TIMEOUT }).toMatchObject({ details: { mode: {} } });
-        await api("panes/switch_mode", { pane, mode: "plan" });
+        await expect.poll(() => card(pane), { timeout: START_TIMEOUT }).toMatchObject({ read_by: "agent" });
+        await expect(() => api("panes/switch_mode", { pane, mode: "plan" })).toPass();
         await api("panes/send", { pane, text: task, submit: true });
       }
       await expect.poll(() => models.get(program).texts().join(), { timeout: START_TIMEOUT }).toContain(task);
@@ -85,6 +92,7 @@ forAgent(claude, () => {
         },
       }),
     });
+    home.write({ "shop/src/cart.js": CART });
     const failing = await start("shop", "shell", "npm test");
     await start("shop", "shell", "npm run dev");
     await expect.poll(() => card(failing)).toMatchObject({ outcome: "failed", task: "npm test" });
@@ -109,7 +117,7 @@ forAgent(claude, () => {
         "2 need you",
         "1 failed",
         "1 question",
-        "3 finished",
+        "3 done",
         "2 working",
       ]);
     });

@@ -56,7 +56,7 @@ forEachAgent((program) => {
     await app.open("/");
     await page.getByRole("button", { name: "SQLite" }).tap();
     await page.getByRole("button", { name: "Invoice" }).tap();
-    const confirm = page.getByRole("button", { name: /^(Submit answers|Enter)$/ });
+    const confirm = page.getByRole("button", { name: /Submit answers$/ });
     if (program.command !== "codex") await confirm.tap();
     await expect.poll(() => model.toolResults()).toEqual([expect.stringMatching(/SQLite.*Invoice|Invoice.*SQLite/s)]);
   });

@@ -54,7 +54,11 @@ fn size_of(ask: &Ask) -> AnyView {
 fn page_link(ask: Memo<Ask>) -> AnyView {
     let here = use_location().pathname;
     let href = move || format!("/inbox/{}?from={}", ask.read().id, here.get());
-    let words = move || if ask.read().is_plan { "Read the plan" } else { "Read it all" };
+    let words = move || match &*ask.read() {
+        Ask { is_plan: true, .. } => "Read the plan",
+        Ask { partial: true, .. } => "Read it",
+        _ => "Read it all",
+    };
     view! { <a class="button is-needs" href=href>{words}{icon("next")}</a> }.into_any()
 }
 

@@ -43,6 +43,7 @@ pub fn subject(text: &str) -> AnyView {
         let class = match sign {
             "+" if !rest.starts_with('+') => "is-added",
             "-" if is_diff && !rest.starts_with('-') => "is-removed",
+            _ if line.is_empty() => "is-blank",
             _ => "",
         };
         view! { <span class=class>{format!("{line}\n")}</span> }

@@ -6,12 +6,7 @@ use perch_protocol::{ChangedFile, DiffLine, DiffPage, FileStatus, LineComment, L
 use super::repository::Repository;
 use super::review::Review;
 use crate::api;
-use crate::ui::{Fetched, icon};
-
-pub fn counts(added: u32, removed: u32) -> AnyView {
-    view! { <span class="counts"><ins>{format!("+{added}")}</ins>" "<del>{format!("−{removed}")}</del></span> }
-        .into_any()
-}
+use crate::ui::{Fetched, counts, icon};
 
 #[component]
 pub fn FileDiff(repository: Repository, review: Review, file: ChangedFile, open: bool) -> impl IntoView {
@@ -43,6 +38,13 @@ pub fn FileDiff(repository: Repository, review: Review, file: ChangedFile, open:
             let against = repository.against.get_untracked();
             let skip = index * limits::DIFF_LINES;
             api::changes::diff(of, against, path.get_value(), file.get_untracked().renamed_from, skip)
+        });
+        Effect::new(move || {
+            fetched.with(|page: &DiffPage| {
+                if index == 0 && page.more == 0 {
+                    review.follow(&path.read_value(), &page.lines);
+                }
+            });
         });
         fetched.view("the diff", move |DiffPage { lines, more }| {
             let more = *more;

@@ -1,5 +1,6 @@
 //! The Changes tab of a pane or a chat.
 
+mod column;
 mod file;
 mod repository;
 mod review;
@@ -7,11 +8,12 @@ mod review;
 use leptos::prelude::*;
 use perch_protocol::{Against, ChangedFile, Changes, SessionId, Workplace, plural};
 
+pub use self::column::ChangesColumn;
 pub use self::repository::Repository;
 use self::review::{Review, ReviewBar};
 use crate::api;
 use crate::state::use_live;
-use crate::ui::{Dialog, Empty, Status, icon};
+use crate::ui::{Dialog, Empty, Status, counts, icon};
 
 /// A change of no more lines than this is shown whole at once.
 const SMALL_CHANGE_LINES: u32 = 400;
@@ -19,10 +21,10 @@ const SMALL_CHANGE_FILES: usize = 8;
 
 #[component]
 pub fn ChangesTab(repository: Repository) -> impl IntoView {
-    let Repository { of, against, changes } = repository;
+    let Repository { of, against, changes, .. } = repository;
     let live = use_live();
     let review = Review::load(of);
-    Effect::new(move || changes.refresh());
+    repository.keep_fresh();
     let last =
         Memo::new(move |last: Option<&Changes>| repository.with(Changes::clone).or(last.cloned()).unwrap_or_default());
     let side = move |value: Against, label: String| {
@@ -48,12 +50,12 @@ pub fn ChangesTab(repository: Repository) -> impl IntoView {
         }
     };
     let totals = move || {
-        let Changes { files, left_out, .. } =
-            repository.with(Changes::clone).filter(|changes| !changes.files.is_empty())?;
-        let sum = |of: fn(&ChangedFile) -> u32| files.iter().map(of).fold(0, u32::saturating_add);
+        let (count, left_out, (added, removed)) = repository
+            .with(|changes| (changes.files.len(), changes.left_out, changes.lines()))
+            .filter(|(count, ..)| *count > 0)?;
         let more = (left_out > 0).then(|| format!(", and {left_out} more that are not listed"));
         Some(
-            view! { <p class="changes-total meta">{plural(files.len(), "file")}{more}{file::counts(sum(|file| file.added), sum(|file| file.removed))}</p><p class="changes-hint meta">"Choose a line to comment on it."</p> },
+            view! { <p class="changes-total meta">{plural(count, "file")}{more}{counts(added, removed)}</p><p class="changes-hint meta">"Choose a line to comment on it."</p> },
         )
     };
     let state = changes.view("the changes", move |changes| {

@@ -1,10 +1,14 @@
 //! Follows the changes in the repository that a pane or a chat works in.
 
+use std::time::Duration;
+
 use leptos::prelude::*;
 use perch_protocol::{Against, Changes, Workplace};
 
-use crate::api;
 use crate::ui::Fetched;
+use crate::{api, browser};
+
+const BETWEEN_LOOKS: Duration = Duration::from_secs(5);
 
 /// This lives outside the Changes tab, since the tab's name counts the files even while another tab is shown.
 #[derive(Clone, Copy)]
@@ -13,6 +17,7 @@ pub struct Repository {
     pub(super) against: RwSignal<Against>,
     /// The answer is `None` for a folder that is not in a repository.
     pub(super) changes: Fetched<Option<Changes>>,
+    is_fetching: StoredValue<bool>,
 }
 
 impl Repository {
@@ -20,9 +25,32 @@ impl Repository {
     pub fn follow(of: Workplace, activity: impl Fn() + 'static) -> Self {
         let of = StoredValue::new(of);
         let against = RwSignal::new(Against::Head);
-        let changes = Fetched::new(move || api::changes::list(of.get_value(), against.get()));
+        let is_fetching = StoredValue::new(false);
+        let changes = Fetched::new(move || {
+            is_fetching.set_value(true);
+            let listing = api::changes::list(of.get_value(), against.get());
+            async move {
+                let answer = listing.await;
+                is_fetching.try_set_value(false);
+                answer
+            }
+        });
         Effect::watch(activity, move |(), _, _| changes.refresh(), false);
-        Self { of, against, changes }
+        Self { of, against, changes, is_fetching }
+    }
+
+    /// Looks now, and then again and again for as long as the caller is drawn and the app is in view.
+    pub(super) fn keep_fresh(self) {
+        Effect::new(move || {
+            self.changes.refresh();
+            let look = move || {
+                if browser::is_visible() && self.is_fetching.try_get_value() == Some(false) {
+                    self.changes.refresh();
+                }
+            };
+            let timer = set_interval_with_handle(look, BETWEEN_LOOKS).ok();
+            on_cleanup(move || timer.into_iter().for_each(|timer| timer.clear()));
+        });
     }
 
     pub(super) fn with<R>(self, read: impl FnOnce(&Changes) -> R) -> Option<R> {

@@ -3,7 +3,7 @@
 use leptos::ev::KeyboardEvent;
 use leptos::html::Textarea;
 use leptos::prelude::*;
-use perch_protocol::{Delivery, LineComment, ProblemCode, Workplace, plural};
+use perch_protocol::{Delivery, DiffLine, LineComment, LineKind, ProblemCode, Workplace, plural};
 
 use crate::state::use_live;
 use crate::ui::{Status, icon};
@@ -17,7 +17,6 @@ pub struct Review {
     editing: RwSignal<Option<LineComment>>,
 }
 
-/// A line that has moved or changed since is another line.
 fn same_line(a: &LineComment, b: &LineComment) -> bool {
     (a.line, a.removed, &a.path, &a.code) == (b.line, b.removed, &b.path, &b.code)
 }
@@ -33,6 +32,26 @@ impl Review {
         match self.of.get_value() {
             Workplace::Pane(pane) => format!("review:{pane}"),
             Workplace::Session(session) => format!("review:{session}"),
+        }
+    }
+
+    /// Moves a file's comments to where their lines are in its whole diff.
+    pub fn follow(self, path: &str, lines: &[DiffLine]) {
+        let follow = |comment: &mut LineComment| {
+            let is_removed = comment.removed;
+            let on_its_side = lines.iter().filter(|line| (line.kind == LineKind::Removed) == is_removed);
+            comment.follow(on_its_side.filter_map(|line| Some((line.new.or(line.old)?, line.text.as_str()))));
+        };
+        let mut comments = self.comments.get_untracked();
+        comments.iter_mut().filter(|comment| comment.path == path).for_each(follow);
+        if comments != *self.comments.read_untracked() {
+            browser::store_json(&self.key(), &comments);
+            self.comments.set(comments);
+        }
+        let mut editing = self.editing.get_untracked();
+        editing.iter_mut().filter(|comment| comment.path == path).for_each(follow);
+        if editing != *self.editing.read_untracked() {
+            self.editing.set(editing);
         }
     }
 

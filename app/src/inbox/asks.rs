@@ -29,7 +29,7 @@ pub(super) fn page_header(id: AskId, way_back: Memo<String>) -> AnyView {
     let ask = expect_context::<Answers>().ask(id);
     let card = use_live().card(move || ask.read().as_ref()?.pane.clone());
     let inside = move || ask.get().map(|ask| (source(&ask, card.read().as_deref()), card::needs_you(ask.opened_at)));
-    view! { <header class="bar">{move || back(way_back.get(), "Back")}{inside}</header> }.into_any()
+    view! { <header class="bar">{move || back(way_back.get(), "Back")}<h1 class="hidden-label">"The whole ask"</h1>{inside}</header> }.into_any()
 }
 
 /// Draws the frame and the heading that a card and a row share.

@@ -35,9 +35,9 @@ pub fn Context() -> impl IntoView {
             </header>
             <div class="scroll">
                 <div class="panel">
-                    <h3 class="section-title">"What led here"</h3>
+                    <h2 class="section-title">"What led here"</h2>
                     <Activity />
-                    <h3 class="section-title">"On screen now"</h3>
+                    <h2 class="section-title">"On screen now"</h2>
                     <LiveScreen card />
                 </div>
             </div>

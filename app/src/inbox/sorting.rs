@@ -88,7 +88,7 @@ impl Sorted {
             ("is-needs", counted(asks, if asks == 1 { "needs you" } else { "need you" })),
             ("is-failed", counted(self.failure_count(), "failed")),
             ("", (questions, plural(questions, "question"))),
-            ("", counted(self.finished.read().len(), "finished")),
+            ("", counted(self.finished.read().len(), "done")),
             ("", counted(self.working_count(), "working")),
         ];
         let shown = parts.into_iter().filter(|(_, (count, _))| *count > 0);

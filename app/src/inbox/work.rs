@@ -1,16 +1,27 @@
 //! The part of the inbox that needs nothing: what has finished unseen, and what is at work.
 
 use leptos::prelude::*;
-use perch_protocol::{PaneId, SessionId};
+use perch_protocol::{Against, Changes, PaneId, SessionId, Workplace};
 
 use super::sorting::Sorted;
 use crate::api;
 use crate::panes::card::{self, Place};
 use crate::routes::chat_href;
-use crate::ui::{Deed, perch_tile, section_title, two_lines};
+use crate::ui::{Deed, Fetched, counts, perch_tile, section_title, two_lines};
 
 fn row(id: PaneId) -> AnyView {
     card::row(id, Place::Anywhere, Signal::stored(false))
+}
+
+/// Adds how much is uncommitted in the pane's repository.
+fn finished_row(id: PaneId) -> AnyView {
+    let of = Workplace::Pane(id.clone());
+    let changes = Fetched::new(move || api::changes::list(of.clone(), Against::Head));
+    let size = Callback::new(move |()| {
+        let (added, removed) = changes.with(|changes| changes.as_ref().map(Changes::lines))??;
+        (added > 0 || removed > 0).then(|| counts(added, removed))
+    });
+    card::row_with(id, Place::Anywhere, Signal::stored(false), size)
 }
 
 #[component]
@@ -31,7 +42,7 @@ pub(super) fn Finished(ids: Memo<Vec<PaneId>>) -> impl IntoView {
                 <button class="link-button" disabled=move || deed.is_blocked() on:click=clear>"Mark as seen"</button>
             </div>
             {deed.failure()}
-            <ul class="card rows" aria-label="Finished"><For each=move || ids.get() key=PaneId::clone children=row /></ul>
+            <ul class="card rows" aria-label="Finished"><For each=move || ids.get() key=PaneId::clone children=finished_row /></ul>
         </Show>
     }
 }

@@ -15,6 +15,16 @@ pub enum Place {
 }
 
 pub fn row(id: PaneId, place: Place, is_current: Signal<bool>) -> AnyView {
+    row_with(id, place, is_current, Callback::new(|()| None))
+}
+
+/// `last_fact` is added to those under the pane's name.
+pub fn row_with(
+    id: PaneId,
+    place: Place,
+    is_current: Signal<bool>,
+    last_fact: Callback<(), Option<AnyView>>,
+) -> AnyView {
     let address = pane_href(&id);
     let card = use_live().card(move || Some(id.clone()));
     let is = move |test: fn(&Card) -> bool| move || card.read().as_deref().is_some_and(test);
@@ -24,6 +34,7 @@ pub fn row(id: PaneId, place: Place, is_current: Signal<bool>) -> AnyView {
         if place == Place::UnderItsProject {
             facts.extend(remark(&card));
         }
+        facts.extend(last_fact.run(()));
         Some((two_lines(mark(&card), &card.task, joined(facts)), stops_asking(&card), status(&card)))
     };
     view! {

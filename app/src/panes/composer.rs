@@ -50,6 +50,7 @@ pub fn Composer(
         None | Some(Card { dead: true, .. }) => "This pane has ended".to_owned(),
         Some(Card { lost: true, .. }) => "Out of reach".to_owned(),
         Some(_) if wants_secret.get() => "Answer in the secret field".to_owned(),
+        Some(card) if card.is_agent() && on_terminal.get() => "Message".to_owned(),
         Some(card) if card.is_agent() => format!("Message {}", card.tool_name),
         Some(card) => format!("Type to {}", card.tool_name),
     };

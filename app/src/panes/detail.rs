@@ -13,7 +13,7 @@ use super::history::HistoryTab;
 use super::keys::Keyboard;
 use super::menu::Menu;
 use super::terminal::Terminal;
-use crate::changes::{ChangesTab, Repository};
+use crate::changes::{ChangesColumn, ChangesTab, Repository};
 use crate::state::use_live;
 use crate::ui::{self, Empty, back};
 
@@ -87,5 +87,6 @@ fn Pane(id: PaneId) -> impl IntoView {
         <div class="tabs" role="radiogroup" aria-label="View">{names.map(|(value, name)| ui::tab(tab, value, name))}</div>
         {panel}
         <Dock card keyboard on_terminal=Memo::new(move |_| tab.get() == Tab::Terminal) />
+        <ChangesColumn repository is_in_tab=Signal::derive(move || tab.get() == Tab::Changes) />
     }
 }

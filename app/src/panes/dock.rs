@@ -17,7 +17,12 @@ use crate::ui::{Deed, icon};
 #[component]
 pub fn Dock(card: Memo<Option<Arc<Card>>>, keyboard: Keyboard, on_terminal: Memo<bool>) -> impl IntoView {
     let is_direct = Memo::new(move |_| on_terminal.get() && keyboard.is_direct.get());
-    let is_agent = Memo::new(move |_| card.read().as_ref().is_some_and(|card| card.is_agent()));
+    // A reader model may find these on the screen of an agent that Perch does not know for one.
+    let has_status = Memo::new(move |_| {
+        card.read()
+            .as_ref()
+            .is_some_and(|card| card.is_agent() || card.details.mode.is_some() || card.details.model.is_some())
+    });
     let switch = move || {
         let button = move |direct: bool, name: &'static str| {
             view! { <button aria-pressed=move || (is_direct.get() == direct).to_string() on:click=move |_| keyboard.is_direct.set(direct)>{name}</button> }
@@ -35,7 +40,7 @@ pub fn Dock(card: Memo<Option<Arc<Card>>>, keyboard: Keyboard, on_terminal: Memo
                 <Show when=move || is_direct.get()><DirectField keyboard /></Show>
             </Composer>
             <Show when=move || on_terminal.get()><KeyRow keyboard /></Show>
-            <Show when=move || is_agent.get() && !on_terminal.get()><StatusLine card /></Show>
+            <Show when=move || has_status.get() && !on_terminal.get()><StatusLine card /></Show>
         </div>
     }
 }

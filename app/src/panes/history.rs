@@ -19,10 +19,10 @@ pub fn HistoryTab(card: Signal<Arc<Card>>) -> impl IntoView {
     let is_agent = Memo::new(move |_| card.read().is_agent());
     view! {
         {move || present(&card.read())}
-        <h3 class="section-title">"Activity"</h3>
+        <h2 class="section-title">"Activity"</h2>
         <Activity />
         <Show when=move || is_agent.get()>
-            <h3 class="section-title">"Turns"</h3>
+            <h2 class="section-title">"Turns"</h2>
             {move || notes.read().as_deref().map_or_else(|| loading("the turns"), timeline)}
         </Show>
     }
@@ -36,7 +36,7 @@ fn present(card: &Card) -> AnyView {
     let remarks = remarks.into_iter().flatten().map(|remark| view! { <p class="meta">{remark.to_owned()}</p> });
     view! {
         <div class="present">
-            <h3>{card.headline.clone()}</h3>
+            <h2>{card.headline.clone()}</h2>
             {remarks.collect_view()}
             {card.details.last_message.clone().map(|message| view! { <p class="last-message">{message}</p> })}
             {work::tasks(&card.details.tasks)}

@@ -9,3 +9,9 @@ pub fn section_title(class: &'static str, title: &'static str, count: Signal<usi
 pub fn two_lines(mark: AnyView, name: &str, about: AnyView) -> AnyView {
     view! { {mark}<span class="two-lines"><b class="clip">{name.to_owned()}</b><span class="meta clip">{about}</span></span> }.into_any()
 }
+
+/// Shows the lines that a change adds and removes.
+pub fn counts(added: u32, removed: u32) -> AnyView {
+    view! { <span class="counts"><ins>{format!("+{added}")}</ins>" "<del>{format!("−{removed}")}</del></span> }
+        .into_any()
+}

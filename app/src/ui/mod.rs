@@ -22,7 +22,7 @@ pub use self::dialog::{ChoiceList, Dialog, Selector, fuzzy, moved};
 pub use self::fetched::{Fetched, Status};
 pub use self::field::{Draft, Field};
 pub use self::form::{AttachButton, select_input, text_area, text_input};
-pub use self::headings::{section_title, two_lines};
+pub use self::headings::{counts, section_title, two_lines};
 #[cfg(feature = "ssr")]
 pub use self::icons::ICONS;
 pub use self::icons::{icon, perch_tile, tile};

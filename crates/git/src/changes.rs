@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use perch_protocol::{Against, ChangedFile, Changes, FileStatus, limits, some_names};
+use perch_protocol::{Against, ChangedFile, Changes, FileStatus, is_rebuilt_folder, limits, some_names};
 use perch_text::escaped;
 
 use crate::repo::{printed, short_name};
@@ -29,6 +29,7 @@ impl Repo {
         let (listing, unlisted) = self.diff(&from, &["--raw", "--numstat", "-z"], &[]).await?;
         let mut files = parse(&listing);
         let uncompared = self.take_out_filtered(&mut files).await?;
+        files.sort_by_key(|file| is_made_by_a_tool(&file.path));
         let left_out = unlisted + files.len().saturating_sub(limits::CHANGED_FILES);
         files.truncate(limits::CHANGED_FILES);
         Ok(Changes {
@@ -63,6 +64,12 @@ impl Repo {
         Ok(self.diff(&self.start(against, base.as_deref()).await?, &["--unified=3"], &paths).await?.0)
     }
 
+    /// Gives the text of a file as it is now, or `None` if it is binary, ignored or gone.
+    pub async fn present_text(&self, path: &str) -> Result<Option<String>> {
+        let options = ["-h", "-I", "--untracked", "--no-color", "--no-line-number", "--no-column", "--no-textconv"];
+        self.ask([&["grep"][..], &options, &["-G", "-e", "^", "--", path]].concat()).await
+    }
+
     async fn start(&self, against: Against, base: Option<&str>) -> Result<String> {
         match against {
             Against::Base => {
@@ -88,6 +95,7 @@ impl Repo {
         let (mut untracked, blob) = futures::try_join!(others, self.empty("blob"))?;
         // A repository inside this one is listed as a folder.
         untracked.retain(|name| !name.ends_with(b"/") && (!has_odd_name || paths.contains(&escaped(name).as_str())));
+        untracked.sort_by_cached_key(|name| is_made_by_a_tool(&escaped(name)));
         let entry = |name: &Vec<u8>| [format!("100644 {blob}\t").as_bytes(), name, b"\0"].concat();
         let entries: Vec<Vec<u8>> = untracked.iter().take(limits::CHANGED_FILES).map(entry).collect();
 
@@ -97,6 +105,11 @@ impl Repo {
         let output = self.run(["sh", "-c", DIFF_ON_A_COPY, "sh", &self.root], arguments, entries.concat(), DEADLINE);
         Ok((printed(output.await?)?, untracked.len() - entries.len()))
     }
+}
+
+/// Such files come last, so that they never push somebody's work past the limit.
+fn is_made_by_a_tool(path: &str) -> bool {
+    path.split('/').rev().skip(1).any(is_rebuilt_folder)
 }
 
 /// Spells a name for `printf %b` in two ways: as it stands, and with each `\xfc` taken for the byte that was listed so.

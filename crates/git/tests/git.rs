@@ -206,3 +206,20 @@ async fn bytes_that_are_not_utf_8_are_spelt_out_in_names_and_in_lines() {
         assert!(repo.patch(Against::Head, name, None).await.unwrap().ends_with(lines), "{name}");
     }
 }
+
+#[tokio::test]
+async fn thousands_of_files_that_a_tool_made_push_no_work_off_the_list() {
+    let own = Repository::with("mkdir src; echo 1 >src/old.js");
+    own.sh("mkdir node_modules; (cd node_modules; seq 3000 | xargs touch); echo 2 >>src/old.js; echo 3 >src/new.js");
+    let files = listed(&find(own.path()).await.unwrap(), Against::Head).await;
+    assert_eq!(files[..2], ["New src/new.js +1 -0", "Changed src/old.js +1 -0"]);
+}
+
+#[tokio::test]
+async fn the_present_text_keeps_its_blank_lines_and_is_of_no_ignored_or_linked_file() {
+    let own = Repository::with("echo key >.gitignore");
+    own.sh("printf '\\none\\n\\ntwo' >new; echo secret >key; ln -s key link; git config grep.lineNumber true");
+    let repo = find(own.path()).await.unwrap();
+    assert_eq!(repo.present_text("new").await.unwrap().unwrap(), "\none\n\ntwo");
+    assert_eq!((repo.present_text("key").await.unwrap(), repo.present_text("link").await.unwrap()), (None, None));
+}

@@ -39,6 +39,14 @@ pub struct Changes {
     pub uncompared: Option<String>,
 }
 
+impl Changes {
+    /// Gives the lines that are added and removed in all listed files.
+    pub fn lines(&self) -> (u32, u32) {
+        let sum = |of: fn(&ChangedFile) -> u32| self.files.iter().map(of).fold(0, u32::saturating_add);
+        (sum(|file| file.added), sum(|file| file.removed))
+    }
+}
+
 /// Whether a folder of this name holds only what a tool makes again.
 pub fn is_rebuilt_folder(name: &str) -> bool {
     const NAMES: &str = "target node_modules dist build _build coverage __pycache__ .venv venv .tox .pytest_cache \
@@ -105,4 +113,12 @@ pub struct LineComment {
     #[serde(default)]
     pub code: String,
     pub text: String,
+}
+
+impl LineComment {
+    /// Moves to the nearest of these numbered lines that has its code. It stays where it is if none has.
+    pub fn follow<'a>(&mut self, lines: impl Iterator<Item = (u32, &'a str)>) {
+        let fitting = lines.filter(|(_, code)| code.trim_end() == self.code.trim_end()).map(|(number, _)| number);
+        self.line = fitting.min_by_key(|number| number.abs_diff(self.line)).unwrap_or(self.line);
+    }
 }

@@ -8,6 +8,8 @@ use crate::{PendingCall, Subject};
 
 /// Fewer letters, as in "Done.", could be on any screen.
 const TELLING_LETTERS: usize = 12;
+/// A command of no more lines than this leaves room on the screen for what was said before it.
+const FEW_LINES: usize = 5;
 
 /// Whether the latest things said are all there, back to the first that together are long enough to be telling.
 pub(crate) fn last_are_on(screen: &str, log: &Log) -> bool {
@@ -40,7 +42,16 @@ fn plain_ending(markdown: &str) -> String {
 pub(crate) fn any_are_on(screen: &str, log: &Log) -> bool {
     let said = log.events.iter().rev().filter_map(|event| words_of(&event.body));
     let mut lines = said.flat_map(str::lines).filter(|line| letters(line).len() >= TELLING_LETTERS);
-    lines.any(|line| has_start_or_end(screen, line))
+    lines.any(|line| has_start_or_end(screen, line)) || last_command(log).is_some_and(|text| has_end(screen, text))
+}
+
+/// A long command may fill the screen, and leave no room for any words.
+fn last_command(log: &Log) -> Option<&str> {
+    let last_call = log.events.iter().rev().find_map(|event| match &event.body {
+        EventBody::Tool(result) => Some(result),
+        _ => None,
+    });
+    last_call?.arguments["command"].as_str().filter(|command| command.lines().count() > FEW_LINES)
 }
 
 /// The name of a file says too little, since any pane in the same folder may show it.

@@ -1,5 +1,6 @@
 //! The changes in the repository of a pane or a chat, and the review that goes back to its agent.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -24,6 +25,21 @@ pub struct Reviews {
 }
 
 impl Reviews {
+    /// Lines may have moved since they were commented on. Where a file cannot be read, the quoted code must do.
+    async fn on_present_lines(&self, of: &Workplace, comments: &[LineComment]) -> Vec<LineComment> {
+        let mut comments = comments.to_vec();
+        let Ok(repo) = self.repositories.find(of).await else { return comments };
+        let can_move = |comment: &LineComment| !comment.removed && !comment.code.is_empty();
+        let paths: BTreeSet<String> = comments.iter().filter(|one| can_move(one)).map(|one| one.path.clone()).collect();
+        for path in paths {
+            let Ok(Some(text)) = repo.present_text(&path).await else { continue };
+            for comment in comments.iter_mut().filter(|comment| comment.path == path && can_move(comment)) {
+                comment.follow((1..).zip(text.lines()));
+            }
+        }
+        comments
+    }
+
     async fn send_to_pane(
         &self,
         device: &Device,
@@ -86,7 +102,8 @@ impl ChangesApi for Reviews {
         if comments.is_empty() || comments.len() > limits::COMMENTS {
             return Err(ProblemCode::BadRequest.because(format!("A review has 1 to {} comments.", limits::COMMENTS)));
         }
-        let text = review_text(comments);
+        limits::check_text(&review_text(comments))?;
+        let text = review_text(&self.on_present_lines(of, comments).await);
         limits::check_text(&text)?;
         match of {
             Workplace::Pane(pane) => self.send_to_pane(device, pane, text, client_id).await,

@@ -20,6 +20,7 @@ export class Desk {
   }
 
   async close() {
+    this.isClosed = true;
     await endProcessesWith(`PERCH_TEST=${this.tmux.socket}`);
     this.program.cleanUp?.(this.home.folder);
   }
@@ -42,6 +43,7 @@ export class Desk {
 
   /** The text of every pane, also of those that Perch opened. */
   screens() {
+    if (this.isClosed) return "";
     const panes = this.tmux.run("list-panes", "-a", "-F", "#{pane_id}").split("\n");
     return panes.map((pane) => this.tmux.run("capture-pane", "-p", "-t", pane)).join("\n\n");
   }

@@ -12,7 +12,7 @@ export async function tapOption(app, ask, effect, reason = "") {
   const effects = ask.options.map((option) => option.effect);
   expect(effects, "the effects of the ask's options").toContain(effect);
   const option = app.page.locator(`button[name=option][value="${effects.indexOf(effect)}"]`);
-  const wayToPage = app.page.getByRole("link", { name: /^Read (it all|the plan)/ });
+  const wayToPage = app.page.getByRole("link", { name: /^Read (it|the plan)/ });
   await expect(option.or(wayToPage)).toBeVisible();
   if (await wayToPage.isVisible()) await wayToPage.tap();
   if (effect === "refuse") {

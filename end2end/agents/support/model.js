@@ -4,6 +4,7 @@ import { json } from "node:stream/consumers";
 
 /** What the model says wherever no script applies. */
 export const PLAIN_REPLY = "Understood.";
+const TITLE = "Shop work";
 
 /** A model on loopback that follows a script, in one agent's wire format, and records what it is sent. */
 export class ScriptedModel {
@@ -13,10 +14,13 @@ export class ScriptedModel {
   /** The conversation in the agent's latest turn, as `{ from, texts, pictures, results }` for each message. */
   conversation = [];
 
+  /** Whether an agent that asks for a title gets the words of its task, and not always the same one. */
+  titlesByTask = false;
+
   #scripts = new Map();
   #server = http.createServer((request, response) => this.#serve(request, response));
 
-  constructor({ format, aside = "Shop work" }) {
+  constructor({ format, aside = TITLE }) {
     this.format = format;
     this.aside = aside;
   }
@@ -70,10 +74,15 @@ export class ScriptedModel {
     else sendJson(response, this.format.whole(reply.text, id));
   }
 
+  #scriptedWordsIn(body) {
+    const request = JSON.stringify(body);
+    return this.titlesByTask ? [...this.#scripts.keys()].find((words) => request.includes(words)) : undefined;
+  }
+
   #replyTo(body) {
     // A request that offers no tools, or demands JSON, is the agent's own business, such as finding a title.
     const isAside = !body.tools?.length || body.text?.format;
-    if (isAside) return { text: this.aside };
+    if (isAside) return { text: this.aside.replace(TITLE, this.#scriptedWordsIn(body) ?? TITLE) };
     this.conversation = this.format.read(body);
     const reply = this.#nextInScript() ?? { text: PLAIN_REPLY };
     return typeof reply === "function" ? reply(JSON.stringify(body)) : reply;

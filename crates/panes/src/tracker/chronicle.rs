@@ -8,6 +8,8 @@ use perch_transcripts::Report;
 pub(super) struct Chronicle {
     /// This is the time and the number of the last event that was told. Time orders the events of several sessions too.
     told_up_to: Option<(Timestamp, u64)>,
+    /// This is the last prompt that was told while there was no record to read.
+    pub told_by_screen: Option<String>,
 }
 
 impl Chronicle {

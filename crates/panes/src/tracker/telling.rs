@@ -11,7 +11,10 @@ use crate::reader::Access;
 impl Tracker {
     pub(super) fn tell_story(&mut self, has_asked: bool, now: Timestamp) {
         for (kind, text) in self.record.report().map(|report| self.chronicle.take_news(report)).unwrap_or_default() {
-            self.story.log(kind, &text, now);
+            // The screen may have told of a prompt before its record was found.
+            if self.chronicle.told_by_screen.take_if(|told| *told == text).is_none() {
+                self.story.log(kind, &text, now);
+            }
         }
         if let Some(turn) = self.record.take_ended_turn() {
             self.story.note_turn(turn.started_at.min(now));
@@ -51,7 +54,9 @@ impl Tracker {
             return;
         }
         if let Some(request) = self.shape.request.as_ref().filter(|_| rest.is_some() || self.story.is_in_a_turn()) {
-            self.story.log_once(ActivityKind::Message, &format!("You: “{request}”"), now);
+            let text = format!("You: “{request}”");
+            self.story.log_once(ActivityKind::Message, &text, now);
+            self.chronicle.told_by_screen = Some(text);
         }
         // With a model, its events say what happened.
         if let Some(message) =

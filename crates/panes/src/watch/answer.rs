@@ -144,7 +144,9 @@ fn plan(pane: &Pane, dialog: &Dialog, answer: Answer) -> Result<Plan, PaneError>
     match chosen[..] {
         _ if dialog.has_boxes() && !at_prompt && chosen.iter().all(is_box) => Ok(Plan::Tick(chosen)),
         [index] => match &dialog.choices[index].key {
-            Some(key) if key == Choice::ESCAPE || key.starts_with(Choice::CONTROL) => {
+            Some(key)
+                if [Choice::ESCAPE, Choice::ENTER].contains(&key.as_str()) || key.starts_with(Choice::CONTROL) =>
+            {
                 key.parse().map(Plan::Press).or_else(|_| bad("This option has no key that Perch can press."))
             }
             Some(key) if at_prompt => Ok(Plan::Key(key.clone())),

@@ -10,7 +10,7 @@ use super::pane::Pane;
 use crate::PaneError;
 use crate::tracker::Tracker;
 
-const SHOWING: Duration = Duration::from_secs(3);
+const SHOWING: Duration = Duration::from_secs(5);
 const MOST_MODES: usize = 6;
 
 pub(super) async fn switch(pane: &mut Pane, wanted: ModeKind, recipient: &Recipient) -> Result<Delivery, PaneError> {
@@ -31,7 +31,9 @@ pub(super) async fn switch(pane: &mut Pane, wanted: ModeKind, recipient: &Recipi
             ));
         }
         // The way may lead through a mode that asks for nothing, and in a dialog the same key may grant for good.
-        if !rests_at_its_input(&pane.tracker) {
+        // For a moment, the redrawing after the last step looks like work.
+        let patience = if step == 0 { Duration::ZERO } else { SHOWING };
+        if !rests_at_its_input(&pane.tracker) && !pane.wait_until(patience, rests_at_its_input).await? {
             let busy = "The mode can be switched only while the agent rests at its input. Stop it, or wait.";
             return Err(if step == 0 { PaneError::BadInput(busy.to_owned()) } else { PaneError::Incomplete(busy) });
         }

@@ -59,6 +59,9 @@ impl Choice {
     /// This is the key of an option that is not in the list, and is chosen by pressing Escape.
     pub const ESCAPE: &str = "Escape";
 
+    /// This is the key of an option that only a hint names, and that is chosen by pressing Enter.
+    pub const ENTER: &str = "Enter";
+
     /// This and a letter are the key of an option that is chosen with Control.
     pub const CONTROL: &str = "C-";
 

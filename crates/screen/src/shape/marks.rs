@@ -68,7 +68,7 @@ fn reads_as_progress(row: &Row) -> bool {
     let mut chars = row.text.chars();
     let (Some(glyph), Some(' ')) = (chars.next(), chars.next()) else { return false };
     let rest = chars.as_str();
-    if glyph.is_alphanumeric() || after_input_glyph(&row.text).is_some() || "⎿└-+$#".contains(glyph) {
+    if glyph.is_alphanumeric() || after_input_glyph(&row.text).is_some() || "⎿└-+$#▸▾".contains(glyph) {
         return false;
     }
     let timer =

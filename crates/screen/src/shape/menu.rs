@@ -152,9 +152,10 @@ pub(super) fn footer(page: &Page, end: usize, input: Option<&Input>) -> Option<F
     {
         return None;
     }
-    let arrows = below
-        .iter()
-        .any(|(_, row)| row.text.contains(['↑', '↓']) || row.text.to_lowercase().contains("arrow") || has_buttons(row));
+    // A pager's arrows scroll its text, and choose nothing.
+    let names_arrows =
+        |text: &str| (text.contains(['↑', '↓']) || text.contains("arrow")) && !text.contains("to scroll");
+    let arrows = below.iter().any(|(_, row)| names_arrows(&row.text.to_lowercase()) || has_buttons(row));
     Some(Footer { hinted: hint_at.is_some(), arrows })
 }
 

@@ -13,6 +13,7 @@ pub mod marks;
 mod menu;
 mod overlay;
 pub mod partial;
+mod review;
 mod rows;
 mod sheet;
 mod status;
@@ -130,6 +131,7 @@ pub fn read(sight: &Sight) -> Shape {
     let mut details = Details::default();
     if is_agent {
         details = status::details(progress, if dialog.is_some() { &[] } else { footer });
+        details.mode = details.mode.take().or_else(|| status::mode_above(&page, input.as_ref()?.top));
         details.tasks = if dialog.is_some() { Vec::new() } else { transcript::tasks(page.rows) };
         details.last_message = if dialog.is_some() { None } else { transcript::last_message(&page, body_end) };
     }
@@ -164,7 +166,13 @@ fn find_dialog(page: &Page, input: Option<&Input>) -> Option<Dialog> {
     // A file in an editor or a pager may show anything.
     let may_draw_menus = page.program.kind != Kind::Viewer;
     let drawn = may_draw_menus.then(|| menu::find(page, input).or_else(|| buttons::find(page, input))).flatten();
-    let at_cursor = || if input.is_none() { line::find(page).or_else(|| step::find(page)) } else { None };
+    let at_cursor = || {
+        if input.is_none() {
+            line::find(page).or_else(|| step::find(page)).or_else(|| review::find(page))
+        } else {
+            None
+        }
+    };
     let unreadable = || if may_draw_menus { menu::unreadable(page, input) } else { None };
     let in_editor = if may_draw_menus { None } else { status_bar::find(page) };
     in_editor.or(drawn).or_else(at_cursor).or_else(unreadable)

@@ -51,6 +51,12 @@ pub(super) fn details(progress: Option<&Row>, footer: &[Row]) -> Details {
     }
 }
 
+/// Some agents name their mode just above their input, before the key that changes it. `top` is the input's first row.
+pub(super) fn mode_above(page: &Page, top: usize) -> Option<Mode> {
+    let row = page.rows[top.saturating_sub(2)..top].iter().rfind(|row| row.is_text())?;
+    mode(&pattern!(r"^([A-Za-z -]+?) +(?:Shift\+Tab|Ctrl\+Y)(?: |$)").captures(&row.text)?[1])
+}
+
 /// Of several amounts, such as a turn's and the session's, the largest is the total.
 fn largest_amount(fields: &[&str]) -> Option<String> {
     let amounts = fields.iter().flat_map(|field| pattern!(r"\$[0-9]+\.[0-9]+").find_iter(field));

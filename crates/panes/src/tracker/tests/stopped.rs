@@ -160,3 +160,28 @@ fn a_failed_command_shows_its_last_lines() {
     let card = pane.sees(look);
     assert_eq!((card.task.as_str(), card.details.last_message.as_deref()), ("npm test", Some("FAIL cart.test.js")));
 }
+
+#[test]
+fn a_folded_command_is_no_spinner() {
+    let card = Pane::new().sees(agent("> Tidy up\n\n    ▸ Ran rm -rf src \\ …\n\n■ Conversation interrupted"));
+    assert_eq!(card.state, PaneState::Idle);
+}
+
+#[test]
+fn the_last_page_of_a_form_offers_to_submit_what_it_shows() {
+    let page = "Review your answers:\n\nDatabase → SQLite\nPayments → Invoice\n\nEnter to submit · Esc to cancel";
+    let ask = Pane::new().sees(full_screen("gemini", page)).ask.unwrap();
+    assert_eq!(ask.subject.unwrap(), "Database → SQLite\nPayments → Invoice");
+    assert_eq!(ask.options[0].label, "Submit answers");
+}
+
+#[test]
+fn a_mode_that_is_named_above_the_input_is_read_and_a_hint_there_is_none() {
+    let mode = |line: &str| {
+        let look = running("novel", &format!("{line}\n{RULE}\n> \n{RULE}\n  ready"));
+        Pane::new().sees(look).details.mode.map(|mode| mode.kind)
+    };
+    assert_eq!(mode("auto-accept edits Shift+Tab to plan"), Some(perch_protocol::ModeKind::AcceptEdits));
+    assert_eq!(mode("plan Shift+Tab to manual"), Some(perch_protocol::ModeKind::Plan));
+    assert_eq!(mode("Shift+Tab to accept edits"), None);
+}
