@@ -20,6 +20,14 @@ onEachScreen(() => {
   });
 });
 
+test("an agent in a mount namespace is read through its own view of the files", async ({ app, page, tmux }) => {
+  const agent = await startRecordedAgent("shop", tmux, "day", { hasOwnFiles: true });
+  agent.playTo("answer");
+  await app.open("/panes");
+  await app.card("shop", "Finished").tap();
+  await expect(page.getByRole("region", { name: "Conversation" })).toContainText("It adds prices.");
+});
+
 test("an approval shows the line of its command that is out of sight", async ({ app, page, tmux }) => {
   const agent = await startRecordedAgent("shop", tmux);
   agent.playTo("long");

@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
+import { startRecordedAgent } from "./support/recorded-agent.js";
 import { DESKTOP } from "./support/screens.js";
 import { expect, hosted as test, received } from "./support/work.js";
 
@@ -47,6 +48,18 @@ test("a phone starts an agent on another machine, approves, and reviews", async 
     await received(worktree).toBe(`${prompt}\n${review}\n`);
     await expect(changes.comments).toHaveCount(0);
   });
+});
+
+test("an agent on another machine has its conversation, and an ask that is whole", async ({ app, page, box }) => {
+  const agent = await startRecordedAgent("far", box);
+  agent.playTo("answer");
+  await app.open("/panes");
+  await expect(app.rows).toContainText("Finished");
+  await app.rows.tap();
+  await expect(page.locator(".pane-conversation")).toContainText("It adds prices.");
+  agent.playTo("long");
+  await page.getByRole("link", { name: "Read it all" }).tap();
+  await expect(page.getByRole("region", { name: "What is asked" })).toContainText("rm -r build");
 });
 
 test("an unknown host key and a missing tmux are named", async ({ app, perch, sshd, newPane, errors }) => {

@@ -11,11 +11,20 @@ echo ready
 export HOME=$PWD
 exec -a claude bash -c 'while read -rsn1 key; do printf "\e[?25l\e[H\e[J%s" "$(<screen)"; done'`;
 
+/** The same, but its home is at a path that holds nothing for any other process. */
+const IN_A_NAMESPACE = String.raw`
+cat >program <<'END'
+mount --bind "$PWD" /mnt
+cd /mnt
+${PROGRAM}
+END
+exec unshare --map-root-user --mount bash program`;
+
 export const recordedSession = (name = "claude") => fs.readFileSync(path.join(RECORDED, `${name}.jsonl`), "utf8");
 
 /** Starts a stand-in for Claude Code, which plays a session that the real one has recorded, with its screens. */
-export async function startRecordedAgent(name, tmux, sessionId = "day") {
-  const pane = tmux.start(name, PROGRAM);
+export async function startRecordedAgent(name, tmux, sessionId = "day", { hasOwnFiles = false } = {}) {
+  const pane = tmux.start(name, hasOwnFiles ? IN_A_NAMESPACE : PROGRAM);
   tmux.run("resize-window", "-t", pane.target, "-x", "80", "-y", "30");
   await pane.shows("ready");
   const [pid, procStart] = pane.read("process").trim().split(" ");
