@@ -7,6 +7,7 @@ mod checkout;
 mod disarm;
 mod filters;
 mod keep;
+mod merged;
 mod repo;
 mod worktree;
 

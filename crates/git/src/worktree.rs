@@ -68,7 +68,7 @@ impl Repo {
         }
         self.check_nothing_is_hidden().await?;
         let base = self.base().await?.ok_or(GitError::NoBase)?;
-        let is_merged = self.ask(["merge-base", "--is-ancestor", "HEAD", &base]).await?.is_some();
+        let is_merged = self.is_merged_into(&base).await?;
         is_merged.then_some(()).ok_or_else(|| GitError::Unmerged(short_name(&base)))
     }
 

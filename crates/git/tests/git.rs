@@ -223,3 +223,17 @@ async fn the_present_text_keeps_its_blank_lines_and_is_of_no_ignored_or_linked_f
     assert_eq!(repo.present_text("new").await.unwrap().unwrap(), "\none\n\ntwo");
     assert_eq!((repo.present_text("key").await.unwrap(), repo.present_text("link").await.unwrap()), (None, None));
 }
+
+#[tokio::test]
+async fn a_branch_that_was_squashed_or_rebased_in_is_merged_until_it_has_more_work() {
+    for merge in ["git merge -q --squash work; git commit -qm both", "git cherry-pick main..work"] {
+        let own = Repository::with("echo 1 >a");
+        let folder = find(own.path()).await.unwrap().add_worktree("work").await.unwrap();
+        shell(folder.as_ref(), "echo 2 >>a; git commit -qam two; echo 3 >>a; git commit -qam three");
+        own.sh(&format!("echo other >b; git add b; git commit -qm other; {merge}; echo 4 >>a; git commit -qam later"));
+        find(&folder).await.unwrap().check_removable().await.unwrap();
+
+        shell(folder.as_ref(), "echo more >c; git add c; git commit -qm more");
+        assert!(matches!(find(&folder).await.unwrap().check_removable().await, Err(GitError::Unmerged(_))), "{merge}");
+    }
+}

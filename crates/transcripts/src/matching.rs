@@ -150,7 +150,8 @@ impl Finder {
         // Only Gemini CLI makes a session's file before its first prompt.
         let none_has_begun =
             self.vendor == Vendor::Gemini && !self.candidates.iter().any(|other| other.is(|other| other.at > log.at));
-        sighting.is_busy || none_has_begun || words::any_are_on(screen, log)
+        let is_named = self.vendor == Vendor::Opencode && opencode::shows_session(&sighting.title, log);
+        sighting.is_busy || none_has_begun || is_named || words::any_are_on(screen, log)
     }
 }
 

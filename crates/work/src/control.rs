@@ -121,7 +121,14 @@ impl PanesApi for PaneControl {
         let pane = pane.clone();
         to_the_end(async move {
             control.close(&device, &pane).await?;
-            control.repositories.remove_worktree(worktree).await
+            let folder = worktree.root().to_owned();
+            let removal = control.repositories.remove_worktree(worktree).await;
+            // The page that asked has gone with its pane, so only a notice reaches the user.
+            if let Err(problem) = &removal {
+                let text = format!("The pane was closed, but its worktree {folder} stays. {problem}");
+                control.repositories.notices.report(&text).await?;
+            }
+            removal
         })
         .await
     }

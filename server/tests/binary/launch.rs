@@ -216,8 +216,7 @@ async fn what_is_started_runs_in_its_folder_whatever_the_start_up_files_and_tmux
 async fn a_shell_that_perch_starts_reads_its_own_files_and_reports_exit_statuses() {
     for (shell, file) in [("bash", ".bash_profile"), ("zsh", ".zshrc"), ("fish", ".config/fish/config.fish")] {
         let home = Home::with("").await;
-        std::fs::create_dir_all(home.path(".config/fish")).unwrap();
-        std::fs::write(home.path(file), "alias fail=\"sh -c 'sleep 1; exit 3'\"\n").unwrap();
+        home.write(&format!("~/{file}"), "alias fail=\"sh -c 'sleep 1; exit 3'\"\n");
         let search_path = std::env::var_os("PATH").unwrap();
         let program = std::env::split_paths(&search_path).map(|folder| folder.join(shell)).find(|path| path.exists());
         let server = home.serve_with(&[], &[("SHELL", program.unwrap().to_str().unwrap())]).await;

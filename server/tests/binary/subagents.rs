@@ -119,7 +119,7 @@ async fn a_childs_approval_reaches_the_inbox_and_it_has_its_parents_mode() {
     server.say(&chat, "go").await;
     assert_eq!(
         server.answer("Create a?", "Deny").await["agent"],
-        json!({"session": chat, "name": "general · go", "child": "general", "payload": null, "html": null})
+        json!({"session": chat, "name": "general · go", "child": "general", "payload": null, "takes_reason": true, "html": null})
     );
     server.settled(&chat).await;
     server.command(&chat, "/mode plan").await;

@@ -85,7 +85,12 @@ pub(crate) async fn read_on(files: &Files, path: &str, from: u64, log: Log) -> R
     Ok((blocking(move || read_into(log, &rows)).await, next, has_more))
 }
 
-/// opencode says nothing of itself but in its title, and there only whether a session is open.
+/// Two sessions may have one name, so this is enough to keep a match, but not to make one.
+pub(crate) fn shows_session(title: &str, log: &Log) -> bool {
+    log.name.is_some() && title.strip_prefix("OC | ") == log.name.as_deref()
+}
+
+/// opencode says nothing of itself but in its title.
 pub(crate) fn shows_no_session(title: &str) -> bool {
     title == "OpenCode"
 }

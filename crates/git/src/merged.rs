@@ -1,0 +1,35 @@
+//! Tells whether a branch's work is in its base, however it got there.
+
+use crate::{Repo, Result};
+
+impl Repo {
+    pub(crate) async fn is_merged_into(&self, base: &str) -> Result<bool> {
+        if self.ask(["merge-base", "--is-ancestor", "HEAD", base]).await?.is_some() {
+            return Ok(true);
+        }
+        // Git finds copies by a hash that overlooks white space. So they count only where a branch keeps the originals.
+        if self.branch.is_none() {
+            return Ok(false);
+        }
+        Ok(self.was_rebased_into(base).await? || self.was_squashed_into(base).await?)
+    }
+
+    async fn was_rebased_into(&self, base: &str) -> Result<bool> {
+        // A merge commit may hold changes of its own, and `git cherry` passes over it.
+        let merges = self.git(["rev-list", "--merges", "--max-count=1", &format!("{base}..HEAD"), "--"]).await?;
+        Ok(merges.is_empty() && self.has_copies_in(base, "HEAD").await?)
+    }
+
+    /// Makes the commit that a squash would have made, which no branch refers to, and looks for a copy of that.
+    async fn was_squashed_into(&self, base: &str) -> Result<bool> {
+        let Some(fork) = self.ask(["merge-base", base, "HEAD"]).await? else { return Ok(false) };
+        let author = ["-c", "user.name=Perch", "-c", "user.email=perch@localhost"];
+        let squash = ["commit-tree", "--no-gpg-sign", "-m", "Squash", "-p", &fork, "HEAD^{tree}"];
+        let squashed = self.git(author.into_iter().chain(squash)).await?;
+        self.has_copies_in(base, squashed.trim()).await
+    }
+
+    async fn has_copies_in(&self, base: &str, tip: &str) -> Result<bool> {
+        Ok(self.git(["cherry", base, tip]).await?.lines().all(|line| line.starts_with('-')))
+    }
+}
