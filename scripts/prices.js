@@ -3,6 +3,7 @@
 //   pip download --no-deps litellm
 //   unzip -p litellm-*.whl litellm/model_prices_and_context_window_backup.json | node scripts/prices.js
 import fs from "node:fs";
+import { URL } from "node:url";
 
 const PROVIDERS = ["anthropic", "gemini", "openai"];
 const MODES = ["chat", "responses"];

@@ -64,7 +64,7 @@ wire_api = "responses"
 
   askQuestions: (questions) => ({
     tool: "request_user_input",
-    input: { questions: questions.map(({ multiSelect: _, ...question }) => ({ ...question, id: question.header })) },
+    input: { questions: questions.map(({ header, question, options }) => ({ id: header, header, question, options })) },
   }),
 
   proposePlan: (plan) => [{ text: `<proposed_plan>\n${plan}\n</proposed_plan>` }],

@@ -34,7 +34,8 @@ END
       ;;
     zsh)
       folder=$(mktemp -d) && printf '%s\n%s' "$zsh_login" "$2" >"$folder/.zshenv" || return
-      PERCH_ZDOTDIR=$ZDOTDIR ZDOTDIR=$folder exec "$shell" -l
+      export PERCH_ZDOTDIR="$ZDOTDIR"
+      ZDOTDIR=$folder exec "$shell" -l
       ;;
     fish) exec "$shell" -l -C "$3" ;;
   esac
