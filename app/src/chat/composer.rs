@@ -46,6 +46,8 @@ pub fn Composer() -> impl IntoView {
         chat.offers.read().as_ref().and(suggester.marked.get()).map(|index| format!("offers-{index}"))
     });
     let take = move |files| attach(chat, uploads, files);
+    // A button that took the focus would close a phone's keyboard after each message.
+    let keep_keyboard = |event: leptos::ev::MouseEvent| event.prevent_default();
     view! {
         <div
             class="composer"
@@ -68,12 +70,12 @@ pub fn Composer() -> impl IntoView {
                     <Field draft=chat.draft label="Message" placeholder="Message Perch, or /command" node active on_key=Callback::new(key_down) on_enter=Callback::new(move |()| send()) breaks_lines=true />
                 </div>
                 <Show when=move || chat.is_busy.get() && can_send()>
-                    <button class="icon-button is-stop" aria-label="Steer the turn with this" title="Send now, to steer the turn" on:click=move |_| chat.submit(true)>{icon("arrive")}</button>
+                    <button class="icon-button is-stop" aria-label="Steer the turn with this" title="Send now, to steer the turn" on:mousedown=keep_keyboard on:click=move |_| chat.submit(true)>{icon("arrive")}</button>
                 </Show>
                 <Show when=move || chat.is_busy.get()>
                     <button class="icon-button is-stop" aria-label="Stop" on:click=move |_| chat.stop()>{icon("stop")}</button>
                 </Show>
-                <button class="icon-button is-send" aria-label="Send" disabled=move || !can_send() on:click=move |_| send()>{icon("send")}</button>
+                <button class="icon-button is-send" aria-label="Send" disabled=move || !can_send() on:mousedown=keep_keyboard on:click=move |_| send()>{icon("send")}</button>
             </div>
             <Footer />
         </div>

@@ -21,7 +21,12 @@ pub struct Suggester {
 
 impl Suggester {
     pub fn new(chat: Chat, node: NodeRef<Textarea>) -> Self {
-        Self { chat, node, marked: RwSignal::default(), missed: StoredValue::default() }
+        let suggester = Self { chat, node, marked: RwSignal::default(), missed: StoredValue::default() };
+        // A slash may be typed before the commands have arrived.
+        let has_commands = Memo::new(move |_| !chat.live.transcript.controls.read().commands.is_empty());
+        let is_focused = move || node.get_untracked().is_some_and(|field| field.matches(":focus") == Ok(true));
+        Effect::watch(move || has_commands.get(), move |_, _, _| is_focused().then(|| suggester.refresh()), false);
+        suggester
     }
 
     /// Returns the part of the draft before the cursor, and the part after it.
