@@ -55,7 +55,7 @@ impl Finder {
     ) -> Result<Option<Report>, ReadError> {
         let Some(process) = processes.first() else { return Ok(None) };
         let root = self.vendor.root(process);
-        if self.vendor == Vendor::Opencode && opencode::shows_no_session(&sighting.title) && !sighting.is_busy {
+        if self.shows_no_named_session(sighting) {
             self.candidates.extend(self.matched.take());
         }
         let screen = letters(&sighting.text);
@@ -131,7 +131,10 @@ impl Finder {
 
     /// The last words of the matched session, if there is one, are not on the screen.
     fn choose(&mut self, screen: &str, sighting: &Sighting, started_at: Timestamp) {
-        let fits = |index: &usize| self.candidates[*index].is(|log| words::last_are_on(screen, log));
+        // The last error of a session that was left may still be on the screen.
+        let may_be_open = |log: &Log| log.name.is_none() || !self.shows_no_named_session(sighting);
+        let fits =
+            |index: &usize| self.candidates[*index].is(|log| may_be_open(log) && words::last_are_on(screen, log));
         let mut fitting: Vec<usize> = (0..self.candidates.len()).filter(fits).collect();
         if fitting.len() > 1 {
             fitting.retain(|index| self.candidates[*index].is(|log| log.at >= started_at));
@@ -142,6 +145,10 @@ impl Finder {
         } else if !fitting.is_empty() || !self.may_keep_match(screen, sighting) {
             self.candidates.extend(self.matched.take());
         }
+    }
+
+    fn shows_no_named_session(&self, sighting: &Sighting) -> bool {
+        self.vendor == Vendor::Opencode && opencode::shows_no_session(&sighting.title) && !sighting.is_busy
     }
 
     /// The user may have scrolled back, or have begun a new session, of which no words are to be seen yet.
