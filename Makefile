@@ -4,7 +4,8 @@ SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 ENV := source .tools/env &&
 TARGET := $(or $(CARGO_TARGET_DIR),$(CURDIR)/target)
-SHELL_SCRIPTS := .ci/run scripts/*.sh crates/panes/shell/init.bash crates/panes/src/tmux/start.sh crates/panes/tests/live/*.sh
+SHELL_SCRIPTS := .ci/run scripts/*.sh crates/panes/shell/init.bash crates/panes/src/tmux/start.sh crates/panes/tests/live/*.sh \
+	crates/git/src/scripts/*.sh crates/work/src/jobs/*.sh
 
 .PHONY: run dev build test lint test-rust test-crate test-browser test-live test-agents soak bench release dist fmt setup setup-tests
 .NOTPARALLEL:

@@ -14,7 +14,7 @@ test("each kind of change is shown, as text, and side by side if there is room",
   changes,
 }) => {
   repo.sh("seq 20 >old.txt; echo gone >gone.txt; git add .; git commit -q -m second; git switch -q -c work");
-  repo.sh(`git mv old.txt moved.txt; git rm -q gone.txt; printf '\\0' >logo.png; ${ROUND_ONCE}`);
+  repo.sh(`git mv old.txt moved.txt; git rm -q gone.txt; printf '\\0' >logo.bin; ${ROUND_ONCE}`);
   repo.write(`${MARKUP}.html`, `${MARKUP}\n`);
   await Promise.all([startLiveAgent("coder", tmux, repo.root), tmux.shell("elsewhere")]);
   await app.openPane("coder");
@@ -24,13 +24,13 @@ test("each kind of change is shown, as text, and side by side if there is room",
     [`${MARKUP}.html`]: "New+1 −0",
     "cart.js": "+1 −1",
     "gone.txt": "Deleted+0 −1",
-    "logo.png": "NewBinary",
+    "logo.bin": "NewBinary",
     "moved.txt": "Renamed from old.txt+0 −0",
   };
   const shown = Object.entries(heads).map((head) => head.join(""));
   await expect(changes.panel.locator(".file-head")).toHaveText(shown);
-  await changes.file("logo.png").getByRole("button").tap();
-  await expect(changes.file("logo.png")).toContainText("A binary file has no lines to show.");
+  await changes.file("logo.bin").getByRole("button").tap();
+  await expect(changes.file("logo.bin")).toContainText("A binary file has no lines to show.");
   await expect(changes.line(MARKUP).locator("code")).toHaveText(MARKUP);
   await changes.comment(MARKUP, MARKUP);
   await expect(changes.comments).toHaveText([MARKUP]);
@@ -45,7 +45,6 @@ test("each kind of change is shown, as text, and side by side if there is room",
   expect([right.y, right.x > left.x]).toEqual([left.y, true]);
 
   repo.sh("git add .; git commit -q -m third");
-  await app.button("Refresh the changes").tap();
   await expect(changes.panel).toContainText("Everything is committed.");
   await app.button("Since main").tap();
   await expect(changes.panel.locator(".file-head")).toHaveText(shown);

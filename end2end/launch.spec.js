@@ -23,8 +23,8 @@ test("a folder is browsed to, and what cannot start says why", async ({ app, pag
   await expect(newPane.problem).toHaveText("~/src is not in a git repository.");
   await newPane.start({ folder: "~/lost" });
   await expect(newPane.problem).toHaveText("There is no folder ~/lost, or it cannot be entered.");
-  await newPane.start({ folder: repo.root });
-  await expect(newPane.problem).toHaveText("The branch main already exists. Choose another name.");
+  await newPane.fill({ folder: repo.root });
+  await expect(newPane.sheet).toContainText("This branch exists, so the pane opens it.");
   await newPane.start({ branch: "work" });
   await expect(page).toHaveURL(/\/panes\/./);
   await expect(app.screen.getByText("ready", { exact: true })).toBeVisible();

@@ -90,6 +90,28 @@ export async function showPicture(image, url) {
   if (source) image.src = source;
 }
 
+/**
+ * Does the same for a file, which may change, and so is not kept.
+ * @param {HTMLImageElement} image
+ * @param {string} url
+ */
+export async function showFreshPicture(image, url) {
+  const response = await fetch(url).catch(() => undefined);
+  // An address of this origin that held anything but a plain picture could be opened as a page.
+  if (!response?.ok || !response.headers.get("content-type")?.startsWith("image/")) {
+    image.alt = "This picture cannot be shown.";
+    return;
+  }
+  image.src = URL.createObjectURL(await response.blob());
+  image.onload = () => URL.revokeObjectURL(image.src);
+}
+
+/** @param {number} line Of the file that is open. */
+export function showLine(line) {
+  document.getElementById(`L${line}`)?.classList.add("is-meant");
+  reveal(`L${line}`, "center");
+}
+
 export function canShare() {
   return "share" in navigator;
 }
@@ -103,7 +125,7 @@ export function canShare() {
 export async function handOver(how, url, name) {
   const text = fetch(url).then(async (response) => {
     if (!response.ok) throw new Error(`Perch answered ${response.status}`);
-    return new Blob([await response.text()], { type: "text/plain" });
+    return new Blob([await response.blob()], { type: "text/plain" });
   });
   try {
     if (how === "download") {

@@ -84,7 +84,8 @@ set_up_tests() {
     luacheck:lua-check:luacheck:luacheck:luacheck luarocks:luarocks:luarocks:luarocks:luarocks lua5.4:lua5.4:lua:lua:lua@5.4
   pkg-config --exists lua5.4 || pkg-config --exists lua || install_missing -:liblua5.4-dev:lua-devel::
   [[ -x /usr/sbin/nginx ]] || install_missing nginx:nginx-light:nginx:nginx:nginx
-  install_missing ssh:openssh-client:openssh-clients:openssh:openssh ps:procps:procps-ng:procps-ng: sqlite3:sqlite3:sqlite:sqlite:sqlite
+  install_missing ssh:openssh-client:openssh-clients:openssh:openssh ps:procps:procps-ng:procps-ng: sqlite3:sqlite3:sqlite:sqlite:sqlite \
+    gh:gh:gh:github-cli:gh
   if [[ ! -x /usr/sbin/sshd ]]; then
     # Debian would start it on port 22. The tests start their own, on loopback.
     ! have apt-get || { say "keeping sshd from starting, with /etc/ssh/sshd_not_to_be_run" && as_root touch /etc/ssh/sshd_not_to_be_run; }

@@ -7,7 +7,7 @@ use leptos::prelude::*;
 use perch_protocol::{Row, RowKind, SessionId, Switch, Task, TaskStatus};
 
 use crate::device;
-use crate::routes::chat_href;
+use crate::routes::{chat_href, file_href, with_file_links};
 use crate::state::Preferences;
 use crate::ui::icon;
 
@@ -19,6 +19,14 @@ pub struct RowContext {
     pub preferences: Preferences,
     /// This is the chat that holds the rows' pictures. A pane's conversation has none.
     pub chat: Option<Memo<Option<SessionId>>>,
+    /// Whether the page can open the files that the rows name.
+    pub opens_files: bool,
+}
+
+impl RowContext {
+    fn html_of(self, row: &Row) -> String {
+        if self.opens_files { with_file_links(&row.html, "") } else { row.html.clone() }
+    }
 }
 
 pub fn picture(session: &SessionId, image: &str, class: &'static str, alt: &'static str) -> AnyView {
@@ -64,8 +72,8 @@ pub fn content(context: RowContext, row: &Arc<Row>, actions: AnyView) -> AnyView
     let text = row.summary.clone();
     match row.kind {
         RowKind::Message | RowKind::Incoming => message(context, row, actions),
-        RowKind::Reply => view! { <div class="markdown" data-seq=seq inner_html=row.html.clone()></div> }.into_any(),
-        RowKind::Note => view! { <section class="card note" data-seq=seq><h3>{row.title.clone()}</h3><div class="markdown" inner_html=row.html.clone()></div></section> }.into_any(),
+        RowKind::Reply => view! { <div class="markdown" data-seq=seq inner_html=context.html_of(row)></div> }.into_any(),
+        RowKind::Note => view! { <section class="card note" data-seq=seq><h3>{row.title.clone()}</h3><div class="markdown" inner_html=context.html_of(row)></div></section> }.into_any(),
         RowKind::Warning => view! { <p class="fallback">{icon("warn")}<span>{text}</span></p> }.into_any(),
         RowKind::Stopped => view! { <p class="state">{icon("stop")}{text}</p> }.into_any(),
         RowKind::Failure => view! { <div class="fallback">{icon("failed")}<span class="grow">{text}</span>{actions}</div> }.into_any(),
@@ -79,7 +87,7 @@ fn message(context: RowContext, row: &Row, actions: AnyView) -> AnyView {
     let body = if row.html.is_empty() {
         row.details.clone().into_any()
     } else {
-        view! { <div class="markdown" inner_html=row.html.clone()></div> }.into_any()
+        view! { <div class="markdown" inner_html=context.html_of(row)></div> }.into_any()
     };
     view! {
         <div class="said" class:is-incoming=!is_own data-seq=seq>
@@ -141,11 +149,14 @@ fn details(context: RowContext, row: &Row) -> AnyView {
         }
         RowKind::Tool => {
             let is_verbose = context.preferences.is_on(Switch::VerboseTools);
+            let names_a_file = matches!(row.title.as_str(), "Read" | "Edit" | "Write") && !row.summary.ends_with('…');
+            let file = (context.opens_files && names_a_file).then(|| file_href(&row.summary));
             view! {
                 {is_verbose.then(|| code(&row.input))}
-                {(!row.html.is_empty()).then(|| view! { <div class="markdown" inner_html=row.html.clone()></div> })}
+                {(!row.html.is_empty()).then(|| view! { <div class="markdown" inner_html=context.html_of(row)></div> })}
                 {(row.html.is_empty() || is_verbose).then(|| code(&row.details))}
                 {pictures(context, row)}
+                {file.map(|href| view! { <a class="button is-quiet" href=href>"Open the file"{icon("file")}</a> })}
                 {row.child.as_ref().map(|child| view! { <a class="button is-quiet" href=chat_href(child)>"Open its transcript"{icon("open")}</a> })}
             }
             .into_any()

@@ -14,8 +14,8 @@ export async function freePort() {
   return port;
 }
 
-/** One process, with every path under its prefix, so that it needs no privileges. */
-const config = (port, upstream) => `
+/** One process, with a self-signed certificate and every path under its prefix, so that it needs no privileges. */
+const config = (routes) => `
 daemon off;
 master_process off;
 pid nginx.pid;
@@ -24,8 +24,12 @@ http {
   access_log off;
   ${["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((name) => `${name}_temp_path ${name};`).join(" ")}
   map $http_upgrade $connection_upgrade { default upgrade; "" close; }
+  ${routes.map(route).join("")}
+}`;
+
+const route = ([address, upstream]) => `
   server {
-    listen 127.0.0.1:${port} ssl;
+    listen 127.0.0.1:${new URL(address).port} ssl;
     ssl_certificate cert.pem;
     ssl_certificate_key key.pem;
     location / {
@@ -35,13 +39,12 @@ http {
       proxy_set_header Upgrade $http_upgrade;
       proxy_set_header Connection $connection_upgrade;
     }
-  }
-}`;
+  }`;
 
-/** Shows Perch at its public URL, with a self-signed certificate. Returns the function that stops it. */
-export async function startNginx(prefix, perch) {
+/** Shows Perch at its public URL, and each further pair's upstream at its address. Returns the function that stops it. */
+export async function startNginx(prefix, perch, ...further) {
   fs.mkdirSync(prefix);
-  fs.writeFileSync(path.join(prefix, "nginx.conf"), config(new URL(perch.publicUrl).port, perch.url));
+  fs.writeFileSync(path.join(prefix, "nginx.conf"), config([[perch.publicUrl, perch.url], ...further]));
   const request = "req -x509 -newkey rsa:2048 -nodes -days 1 -subj /CN=localhost -keyout key.pem -out cert.pem";
   execFileSync("openssl", request.split(" "), { cwd: prefix, stdio: "pipe" });
 

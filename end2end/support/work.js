@@ -30,7 +30,7 @@ class Repository extends Folder {
 }
 
 /** The New pane sheet. */
-class NewPane {
+export class NewPane {
   constructor(app) {
     this.app = app;
     this.sheet = app.page.getByRole("dialog", { name: "New pane" });
@@ -49,8 +49,8 @@ class NewPane {
     if (launcher) await this.sheet.getByRole("radio", { name: launcher }).check();
     if (prompt) await this.sheet.getByLabel("First prompt").fill(prompt);
     if (branch) {
-      await this.sheet.getByLabel("In a new git worktree").check();
-      await this.sheet.getByLabel("New branch").fill(branch);
+      await this.sheet.getByLabel("In a git worktree").check();
+      await this.sheet.getByLabel("Branch", { exact: true }).fill(branch);
     }
   }
 
@@ -61,14 +61,30 @@ class NewPane {
 }
 
 /** The Changes tab of the open pane or chat. */
-class Changes {
+export class Changes {
   constructor(app) {
     this.app = app;
     this.tab = app.page.locator(".tabs label", { hasText: "Changes" });
     this.panel = app.page.locator(".changes");
+    this.bar = app.page.getByRole("group", { name: "Finish" });
+    this.sheet = app.page.getByRole("dialog", { name: /^Finish/ });
     this.paths = this.panel.locator(".file-path");
     this.lines = this.panel.getByTitle("Comment on this line");
     this.comments = this.panel.locator("p.comment");
+  }
+
+  /** Opens the Finish sheet, and in it the page of one step. */
+  async step(name) {
+    if (!(await this.sheet.isVisible())) await this.app.button("Finish…").click();
+    await this.sheet
+      .getByRole("listitem")
+      .filter({ has: this.app.page.getByText(name, { exact: true }) })
+      .click();
+  }
+
+  async take(name) {
+    await this.step(name);
+    await this.app.button(name, this.sheet).click();
   }
 
   file(name) {

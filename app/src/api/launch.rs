@@ -2,7 +2,7 @@
 
 use leptos::prelude::*;
 use leptos::server_fn::codec::Json;
-use perch_protocol::{CreatedPane, Folder, HostInfo, LaunchOptions, PaneId};
+use perch_protocol::{CreatedPane, Folder, HostInfo, LaunchOptions, PaneId, WorktreeChoice};
 
 use super::ApiError;
 
@@ -21,6 +21,7 @@ pub async fn browse(host: Option<String>, path: String) -> Result<Folder, ApiErr
     Ok(super::api()?.launch.browse(host.as_deref(), &path).await?)
 }
 
+#[allow(clippy::too_many_arguments, reason = "each is a field of the request")]
 #[server(prefix = "/api/v1", endpoint = "panes/create", input = Json)]
 pub async fn create(
     host: Option<String>,
@@ -28,6 +29,7 @@ pub async fn create(
     launcher: Option<String>,
     prompt: Option<String>,
     branch: Option<String>,
+    #[server(default)] worktree: WorktreeChoice,
     name: Option<String>,
     resume: Option<String>,
 ) -> Result<CreatedPane, ApiError> {
@@ -36,8 +38,14 @@ pub async fn create(
         return Err(perch_protocol::ProblemCode::BadRequest.because("Give `cwd` and `launcher`, or `resume`.").into());
     }
     let [cwd, launcher] = [cwd, launcher].map(Option::unwrap_or_default);
-    let new = perch_api::NewPane { host, cwd, launcher, prompt, branch, name, resume };
+    let worktree = perch_api::Worktree::of(worktree, branch)?;
+    let new = perch_api::NewPane { host, cwd, launcher, prompt, worktree, name, resume };
     Ok(CreatedPane { id: caller.api.launch.create(&caller.device, new).await? })
+}
+
+/// Brings back an earlier session.
+pub async fn resume(id: String) -> Result<CreatedPane, ApiError> {
+    create(None, None, None, None, None, WorktreeChoice::default(), None, Some(id)).await
 }
 
 #[server(prefix = "/api/v1", endpoint = "panes/rename", input = Json)]

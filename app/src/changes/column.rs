@@ -28,7 +28,7 @@ pub fn ChangesColumn(repository: Repository, is_in_tab: Signal<bool>) -> impl In
                     <div class="bar-title"><h2>{repository.tab()}</h2></div>
                     <button class="icon-button" aria-label="Close the changes" on:click=move |_| is_closed.set(true)>{icon("close")}</button>
                 </header>
-                <div class="scroll"><div class="panel"><ChangesTab repository /></div></div>
+                <ChangesTab repository />
             </div>
         </Show>
     }

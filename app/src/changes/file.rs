@@ -1,15 +1,26 @@
 //! One file's diff, which is fetched when it is opened, a page at a time.
 
 use leptos::prelude::*;
-use perch_protocol::{ChangedFile, DiffLine, DiffPage, FileStatus, LineComment, LineKind, limits, plural};
+use perch_protocol::{
+    Against, ChangedFile, DiffLine, DiffPage, FileStatus, LineComment, LineKind, is_picture_name, limits, plural,
+};
 
 use super::repository::Repository;
 use super::review::Review;
+use super::tools::Reverts;
 use crate::api;
+use crate::files::{bytes_url, picture};
+use crate::routes::file_href;
 use crate::ui::{Fetched, counts, icon};
 
 #[component]
-pub fn FileDiff(repository: Repository, review: Review, file: ChangedFile, open: bool) -> impl IntoView {
+pub fn FileDiff(
+    repository: Repository,
+    review: Review,
+    reverts: Reverts,
+    file: ChangedFile,
+    open: bool,
+) -> impl IntoView {
     let path = StoredValue::new(file.path.clone());
     let file = Memo::new(move |_| {
         let listed = repository.with(|changes| changes.files.iter().find(|own| own.path == file.path).cloned());
@@ -25,8 +36,8 @@ pub fn FileDiff(repository: Repository, review: Review, file: ChangedFile, open:
             FileStatus::Renamed => renamed_from.map(|old| format!("Renamed from {old}")),
             FileStatus::Changed => None,
         };
-        let size =
-            if binary { view! { <span class="meta">"Binary"</span> }.into_any() } else { counts(added, removed) };
+        let kind = if is_picture_name(&path) { "Picture" } else { "Binary" };
+        let size = if binary { view! { <span class="meta">{kind}</span> }.into_any() } else { counts(added, removed) };
         view! { <span class="grow"><span class="file-path">{path}</span>{word.map(|word| view! { <span class="meta">{word}</span> })}</span>{size} }
     };
     let page = move |index: usize| {
@@ -64,16 +75,48 @@ pub fn FileDiff(repository: Repository, review: Review, file: ChangedFile, open:
     let is_binary = Memo::new(move |_| file.read().binary);
     let body = move || match (is_open.get(), is_binary.get()) {
         (false, _) => ().into_any(),
+        (true, true) if is_picture_name(&path.read_value()) => before_and_after(repository, &file.read()),
         (true, true) => view! { <p class="file-note meta">"A binary file has no lines to show."</p> }.into_any(),
         (true, false) => view! { <For each=move || 0..pages.get() key=|index| *index children=page /> }.into_any(),
+    };
+    let actions = move || {
+        let href = move || file_href(&whole_path(repository, &path.read_value()));
+        let read = (file.read().status != FileStatus::Deleted)
+            .then(|| view! { <a class="button is-quiet" href=href>{icon("file")}"Read it"</a> });
+        is_open.get().then(|| view! { <div class="file-actions">{read}{reverts.button(path)}</div> })
     };
     let is_one_sided = move || matches!(file.read().status, FileStatus::New | FileStatus::Deleted);
     view! {
         <section class="file" class:is-one-sided=is_one_sided>
             <button class="file-head" aria-expanded=move || is_open.get().to_string() on:click=move |_| is_open.set(!is_open.get())>{icon("next")}{head}</button>
             {body}
+            {actions}
         </section>
     }
+}
+
+fn whole_path(repository: Repository, path: &str) -> String {
+    format!("{}/{path}", repository.with(|changes| changes.folder.clone()).unwrap_or_default())
+}
+
+fn before_and_after(repository: Repository, file: &ChangedFile) -> AnyView {
+    // A picture may change while its entry in the list stays the same.
+    repository.changes.track_fetches();
+    let of = repository.of.get_value();
+    let against = match repository.against.get_untracked() {
+        Against::Head => "head",
+        Against::Base => "base",
+        Against::Turn => "turn",
+    };
+    let old_path = file.renamed_from.as_ref().unwrap_or(&file.path);
+    let sides = [
+        ("Before", FileStatus::New, format!("{}&before={against}", bytes_url(&of, old_path))),
+        ("After", FileStatus::Deleted, bytes_url(&of, &whole_path(repository, &file.path))),
+    ];
+    let figures = sides.into_iter().filter(|(_, lacking, _)| file.status != *lacking).map(|(caption, _, url)| {
+        view! { <figure>{picture(url, format!("{caption}: {}", file.path))}<figcaption class="meta">{caption}</figcaption></figure> }
+    });
+    view! { <div class="before-and-after">{figures.collect_view()}</div> }.into_any()
 }
 
 /// Draws one line of a diff. An unchanged line is drawn once for each side, and a narrow screen hides the first.

@@ -2,11 +2,13 @@
 
 mod column;
 mod file;
+mod finish;
 mod repository;
 mod review;
+mod tools;
 
 use leptos::prelude::*;
-use perch_protocol::{Against, ChangedFile, Changes, SessionId, Workplace, plural};
+use perch_protocol::{Against, ChangedFile, Changes, SessionId, Workplace, is_picture_name, plural};
 
 pub use self::column::ChangesColumn;
 pub use self::repository::Repository;
@@ -24,16 +26,34 @@ pub fn ChangesTab(repository: Repository) -> impl IntoView {
     let Repository { of, against, changes, .. } = repository;
     let live = use_live();
     let review = Review::load(of);
-    repository.keep_fresh();
+    let progress = repository.keep_fresh();
+    let reverts = tools::Reverts::new(repository, progress);
     let last =
         Memo::new(move |last: Option<&Changes>| repository.with(Changes::clone).or(last.cloned()).unwrap_or_default());
-    let side = move |value: Against, label: String| {
-        let choose = move |_| {
+    let compare_with = move |value: Against| {
+        if against.get_untracked() != value {
             changes.clear();
             against.set(value);
-        };
-        view! { <button class="key is-word" aria-pressed=move || (against.get() == value).to_string() disabled=move || live.is_offline() on:click=choose>{label}</button> }
+        }
     };
+    // A task's result is all that its branch has, so a worktree with commits opens on that.
+    let has_chosen = StoredValue::new(against.get_untracked() != Against::Head);
+    Effect::new(move || {
+        if let Some(has_commits) = progress.with(|standing| standing.ahead > 0).filter(|_| repository.is_worktree())
+            && !has_chosen.get_value()
+        {
+            has_chosen.set_value(true);
+            compare_with(if has_commits { Against::Base } else { Against::Head });
+        }
+    });
+    let side = move |value: Against, label: String| {
+        let choose = move |_| {
+            has_chosen.set_value(true);
+            compare_with(value);
+        };
+        view! { <button aria-pressed=move || (against.get() == value).to_string() disabled=move || live.is_offline() on:click=choose>{label}</button> }
+    };
+    let has_turn = Memo::new(move |_| progress.with(|standing| standing.turn.is_some()) == Some(true));
     let about = Memo::new(move |_| {
         last.with(|changes| {
             let detached = (!changes.folder.is_empty()).then(|| "Detached HEAD".to_owned());
@@ -44,8 +64,10 @@ pub fn ChangesTab(repository: Repository) -> impl IntoView {
         let (branch, base) = about.get();
         view! {
             <span class="branch">{icon("fork")}<b class="clip">{branch}</b></span>
-            <span class="changes-against" role="group" aria-label="Compare">
-                {side(Against::Head, "Uncommitted".to_owned())}{base.map(|base| side(Against::Base, format!("Since {base}")))}
+            <span class="changes-against switch" role="group" aria-label="Compare">
+                {base.map(|base| side(Against::Base, format!("Since {base}")))}
+                {side(Against::Head, "Uncommitted".to_owned())}
+                {move || has_turn.get().then(|| side(Against::Turn, "Last turn".to_owned()))}
             </span>
         }
     };
@@ -74,8 +96,8 @@ pub fn ChangesTab(repository: Repository) -> impl IntoView {
             all.files.len() <= SMALL_CHANGE_FILES
                 && all.files.iter().map(|file| file.added + file.removed).sum::<u32>() <= SMALL_CHANGE_LINES
         });
-        let open = is_small && file.added + file.removed > 0;
-        view! { <file::FileDiff repository review file open /> }
+        let open = is_small && (file.added + file.removed > 0 || file.binary && is_picture_name(&file.path));
+        view! { <file::FileDiff repository review reverts file open /> }
     };
     let worktree = move || match of.get_value() {
         Workplace::Session(session) if repository.is_worktree() => {
@@ -84,19 +106,23 @@ pub fn ChangesTab(repository: Repository) -> impl IntoView {
         _ => None,
     };
     view! {
-        <div class="changes">
-            <Show when=move || repository.exists()>
-                <header class="changes-head">
-                    {head}
-                    <button class="icon-button" aria-label="Refresh the changes" disabled=move || live.is_offline() on:click=move |_| changes.refresh()>{icon("retry")}</button>
-                </header>
-            </Show>
-            {state}
-            {totals}
-            <For each=move || repository.with(|changes| changes.files.clone()).unwrap_or_default() key=|file| file.path.clone() children=file />
-            {worktree}
-            <ReviewBar review />
+        <div class="scroll pane-body" tabindex="0" role="region" aria-label="Changed files">
+            <div class="panel">
+                <div class="changes">
+                    <Show when=move || repository.exists()>
+                        <header class="changes-head">{head}</header>
+                    </Show>
+                    <tools::Tools repository progress />
+                    {reverts.view()}
+                    {state}
+                    {totals}
+                    <For each=move || repository.with(|changes| changes.files.clone()).unwrap_or_default() key=|file| file.path.clone() children=file />
+                    {worktree}
+                    <ReviewBar review />
+                </div>
+            </div>
         </div>
+        <finish::FinishBar repository progress />
     }
 }
 

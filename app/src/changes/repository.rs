@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use leptos::prelude::*;
-use perch_protocol::{Against, Changes, Workplace};
+use perch_protocol::{Against, Changes, Standing, Workplace};
 
-use crate::ui::Fetched;
-use crate::{api, browser};
+use crate::api;
+use crate::state::Live;
+use crate::ui::{Fetched, every};
 
 const BETWEEN_LOOKS: Duration = Duration::from_secs(5);
 
@@ -17,7 +18,27 @@ pub struct Repository {
     pub(super) against: RwSignal<Against>,
     /// The answer is `None` for a folder that is not in a repository.
     pub(super) changes: Fetched<Option<Changes>>,
-    is_fetching: StoredValue<bool>,
+    /// This is notified when the agent's work may have moved on.
+    activity: Trigger,
+}
+
+/// Where the work stands, for as long as the changes are in view.
+#[derive(Clone, Copy)]
+pub(super) struct Progress(Fetched<Option<Standing>>);
+
+impl Progress {
+    pub fn with<R>(self, read: impl FnOnce(&Standing) -> R) -> Option<R> {
+        self.0.with(|standing| standing.as_ref().map(read))?
+    }
+
+    /// Names the files as they are shown now. Before they are known, no files go by the name that this gives.
+    pub fn version(self) -> String {
+        untrack(|| self.with(|standing| standing.version.clone())).unwrap_or_default()
+    }
+
+    pub fn refresh(self) {
+        self.0.refresh();
+    }
 }
 
 impl Repository {
@@ -25,32 +46,45 @@ impl Repository {
     pub fn follow(of: Workplace, activity: impl Fn() + 'static) -> Self {
         let of = StoredValue::new(of);
         let against = RwSignal::new(Against::Head);
-        let is_fetching = StoredValue::new(false);
-        let changes = Fetched::new(move || {
-            is_fetching.set_value(true);
-            let listing = api::changes::list(of.get_value(), against.get());
-            async move {
-                let answer = listing.await;
-                is_fetching.try_set_value(false);
-                answer
-            }
-        });
-        Effect::watch(activity, move |(), _, _| changes.refresh(), false);
-        Self { of, against, changes, is_fetching }
+        let changes = Fetched::new(move || api::changes::list(of.get_value(), against.get()));
+        let this = Self { of, against, changes, activity: Trigger::new() };
+        let look_again = move |(): &(), _: Option<&()>, _| {
+            changes.refresh();
+            this.activity.notify();
+        };
+        Effect::watch(activity, look_again, false);
+        this
     }
 
-    /// Looks now, and then again and again for as long as the caller is drawn and the app is in view.
-    pub(super) fn keep_fresh(self) {
-        Effect::new(move || {
-            self.changes.refresh();
-            let look = move || {
-                if browser::is_visible() && self.is_fetching.try_get_value() == Some(false) {
-                    self.changes.refresh();
-                }
-            };
-            let timer = set_interval_with_handle(look, BETWEEN_LOOKS).ok();
-            on_cleanup(move || timer.into_iter().for_each(|timer| timer.clear()));
+    /// Looks again and again for as long as the caller is drawn. The list and its diffs follow each new version.
+    pub(super) fn keep_fresh(self) -> Progress {
+        let standing = Fetched::new(move || {
+            self.activity.track();
+            api::finish::standing(self.of.get_value())
         });
+        let progress = Progress(standing);
+        let compared = Memo::new(move |_| progress.with(|own| (own.version.clone(), own.turn.clone(), own.ahead)));
+        Effect::new(move || {
+            // A memo that is tracked but never read follows nothing.
+            compared.with(|_| ());
+            self.changes.refresh();
+        });
+        every(BETWEEN_LOOKS, move || {
+            standing.refresh_if_idle();
+            if standing.has_failed() || self.changes.has_failed() {
+                self.changes.refresh_if_idle();
+            }
+        });
+        progress
+    }
+
+    /// Gives the name of its host, unless that is Perch's own machine.
+    pub(super) fn host(self, live: Live) -> Option<String> {
+        match self.of.get_value() {
+            Workplace::Pane(pane) => live.cards.read_untracked().iter().find(|card| card.id == pane)?.host.clone(),
+            Workplace::Session(_) => None,
+            Workplace::Folder { host, .. } => host,
+        }
     }
 
     pub(super) fn with<R>(self, read: impl FnOnce(&Changes) -> R) -> Option<R> {

@@ -29,10 +29,7 @@ impl Review {
     }
 
     fn key(self) -> String {
-        match self.of.get_value() {
-            Workplace::Pane(pane) => format!("review:{pane}"),
-            Workplace::Session(session) => format!("review:{session}"),
-        }
+        format!("review:{}", self.of.get_value())
     }
 
     /// Moves a file's comments to where their lines are in its whole diff.

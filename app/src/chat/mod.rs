@@ -20,6 +20,8 @@ use perch_protocol::{SessionId, Workplace};
 
 use self::state::Chat;
 use crate::changes::{ChangesTab, Repository};
+use crate::files::FilesSheet;
+use crate::previews::Previews;
 use crate::routes::Section;
 use crate::shell::Shell;
 use crate::state::use_live;
@@ -34,6 +36,7 @@ pub fn ChatsPage() -> impl IntoView {
     let chat = Chat::new(id);
     provide_context(chat);
     keys::listen(chat);
+    let preview = Previews::provide();
     // With no chat to choose, a phone goes straight to the new one.
     let has_detail = Signal::derive(move || params.read().get("id").is_some() || live.chats.read().is_empty());
     view! {
@@ -50,6 +53,7 @@ pub fn ChatsPage() -> impl IntoView {
             </section>
             <Show when=move || chat.queue_is_open.get()><queue::Queue /></Show>
             <sheets::Sheets />
+            {preview}
         </Shell>
     }
 }
@@ -64,10 +68,12 @@ fn Conversation(id: SessionId) -> impl IntoView {
     let tabs = move || {
         [(false, "Chat".into_any()), (true, repository.tab())].map(|(value, name)| tab(shows_changes, value, name))
     };
+    let files = view! { <FilesSheet of=Workplace::Session(id.clone()) /> };
     view! {
+        {files}
         <Show when=move || has_tabs.get()><div class="tabs chat-tabs" role="radiogroup" aria-label="View">{tabs()}</div></Show>
         {move || match shows_changes.get() {
-            true => view! { <div class="scroll"><div class="panel"><ChangesTab repository /></div></div> }.into_any(),
+            true => view! { <ChangesTab repository /> }.into_any(),
             false => view! { <transcript::TranscriptView id=id.clone() /> }.into_any(),
         }}
     }

@@ -11,7 +11,7 @@ use crate::rows::{RowContext, content, is_shown};
 use crate::ui::icon;
 
 fn context(chat: Chat) -> RowContext {
-    RowContext { preferences: chat.preferences, chat: Some(chat.id) }
+    RowContext { preferences: chat.preferences, chat: Some(chat.id), opens_files: true }
 }
 
 pub fn stored(chat: Chat, row: Arc<Row>) -> AnyView {

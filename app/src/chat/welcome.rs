@@ -2,10 +2,11 @@
 
 use leptos::prelude::*;
 use leptos::task::spawn_local;
-use perch_protocol::{ChatOptions, ChatSetup};
+use perch_protocol::{ChatOptions, ChatSetup, Workplace};
 
 use super::state::Chat;
 use crate::api;
+use crate::recipe::RecipeForm;
 use crate::state::Link;
 use crate::ui::{Empty, problem};
 
@@ -48,6 +49,10 @@ fn Choices() -> impl IntoView {
         }
     });
     let agents = Memo::new(move |_| options.get().agents);
+    let branches_off = Memo::new(move |_| {
+        let folder = chat.folder.get().or_else(|| options.read().folders.first().cloned());
+        folder.filter(|_| chat.branch.read().is_some())
+    });
     let chosen = |event| Some(event_target_value(&event)).filter(|value| !value.trim().is_empty());
     let agent = move |name: String| view! { <option selected=chat.agent.get_untracked().as_ref() == Some(&name)>{name.clone()}</option> };
     view! {
@@ -72,6 +77,7 @@ fn Choices() -> impl IntoView {
                     <input autocapitalize="off" spellcheck="false" placeholder="None" value=chat.branch.get_untracked() on:input=move |event| chat.branch.set(chosen(event)) />
                 </span>
             </label>
+            {move || branches_off.get().map(|path| view! { <RecipeForm of=Workplace::Folder { host: None, path } only_to_ask=true on_saved=Callback::new(|()| ()) /> })}
             <label>
                 "Agent"
                 <span class="field"><select on:change=move |event| chat.agent.set(chosen(event))>{move || agents.get().into_iter().map(agent).collect_view()}</select></span>

@@ -96,7 +96,7 @@ fn Interrupted(agents: Memo<Vec<InterruptedAgent>>) -> impl IntoView {
             // One whose folder has gone must not keep the others from starting.
             let mut outcome = Ok(());
             for agent in agents.get_untracked() {
-                let started = api::launch::create(None, None, None, None, None, None, Some(agent.id)).await;
+                let started = api::launch::resume(agent.id).await;
                 outcome = outcome.and(started.map(drop));
             }
             outcome

@@ -21,7 +21,7 @@ fn finished_row(id: PaneId) -> AnyView {
         let (added, removed) = changes.with(|changes| changes.as_ref().map(Changes::lines))??;
         (added > 0 || removed > 0).then(|| counts(added, removed))
     });
-    card::row_with(id, Place::Anywhere, Signal::stored(false), size)
+    card::row_with(id, Place::Anywhere, Signal::stored(false), size, ().into_any())
 }
 
 #[component]

@@ -15,15 +15,16 @@ pub enum Place {
 }
 
 pub fn row(id: PaneId, place: Place, is_current: Signal<bool>) -> AnyView {
-    row_with(id, place, is_current, Callback::new(|()| None))
+    row_with(id, place, is_current, Callback::new(|()| None), ().into_any())
 }
 
-/// `last_fact` is added to those under the pane's name.
+/// `last_fact` is added to those under the pane's name, and `aside` stands beside the link.
 pub fn row_with(
     id: PaneId,
     place: Place,
     is_current: Signal<bool>,
     last_fact: Callback<(), Option<AnyView>>,
+    aside: AnyView,
 ) -> AnyView {
     let address = pane_href(&id);
     let card = use_live().card(move || Some(id.clone()));
@@ -49,6 +50,7 @@ pub fn row_with(
             >
                 {inside}
             </a>
+            {aside}
         </li>
     }
     .into_any()

@@ -22,7 +22,7 @@ pub fn ConversationTab(card: Signal<Arc<Card>>, keyboard: Keyboard) -> impl Into
     let state = live.conversation;
     let pane = card.read_untracked().id.clone();
     state.read_while_mounted(pane.clone());
-    let context = RowContext { preferences: expect_context(), chat: None };
+    let context = RowContext { preferences: expect_context(), chat: None, opens_files: true };
 
     let failure = RwSignal::new(None::<String>);
     let show_earlier = move |_| {

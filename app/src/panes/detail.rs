@@ -14,6 +14,8 @@ use super::keys::Keyboard;
 use super::menu::Menu;
 use super::terminal::Terminal;
 use crate::changes::{ChangesColumn, ChangesTab, Repository};
+use crate::files::FilesSheet;
+use crate::previews::Previews;
 use crate::state::use_live;
 use crate::ui::{self, Empty, back};
 
@@ -48,8 +50,14 @@ fn Pane(id: PaneId) -> impl IntoView {
     let own = id.clone();
     let card = use_live().card(move || Some(own.clone()));
     let present = Signal::derive(move || card.get().unwrap_or_default());
-    let activity = Memo::new(move |_| present.with(|card| (card.state, card.since, card.cwd.clone(), card.lost)));
-    let repository = Repository::follow(Workplace::Pane(id), move || activity.track());
+    // A pane that has just closed is not asked about.
+    let activity = Memo::new(move |last: Option<&Option<_>>| {
+        card.get().map(|card| (card.state, card.since, card.cwd.clone(), card.lost)).or_else(|| last?.clone())
+    });
+    let repository = Repository::follow(Workplace::Pane(id.clone()), move || activity.with(|_| ()));
+    let of = Workplace::Pane(id.clone());
+    let previews = Previews::follow();
+    let ports = Memo::new(move |_| previews.ports_of(|card| card.id == id));
     let has_conversation = Memo::new(move |_| present.read().record == Some(RecordStatus::Read));
     let query = use_query_map();
     let wants_terminal = move || query.read().get_str("tab") == Some("terminal");
@@ -75,7 +83,7 @@ fn Pane(id: PaneId) -> impl IntoView {
         (Tab::Story, true) => view! { <ConversationTab card=present keyboard /> }.into_any(),
         (Tab::Story, false) => view! { <div class="scroll panel" tabindex="0" role="region" aria-label="History"><HistoryTab card=present /></div> }.into_any(),
         (Tab::Terminal, _) => view! { <Terminal card keyboard /> }.into_any(),
-        (Tab::Changes, _) => view! { <div class="scroll pane-body"><div class="panel"><ChangesTab repository /></div></div> }.into_any(),
+        (Tab::Changes, _) => view! { <ChangesTab repository /> }.into_any(),
     }
     };
     view! {
@@ -85,7 +93,11 @@ fn Pane(id: PaneId) -> impl IntoView {
             <Menu card=present keyboard in_worktree=Signal::derive(move || repository.is_worktree()) />
         </header>
         <div class="tabs" role="radiogroup" aria-label="View">{names.map(|(value, name)| ui::tab(tab, value, name))}</div>
+        <Show when=move || !ports.read().is_empty() && tab.get() != Tab::Changes>
+            <div class="pane-ports">{previews.buttons(ports)}</div>
+        </Show>
         {panel}
+        <FilesSheet of />
         <Dock card keyboard on_terminal=Memo::new(move |_| tab.get() == Tab::Terminal) />
         <ChangesColumn repository is_in_tab=Signal::derive(move || tab.get() == Tab::Changes) />
     }

@@ -21,7 +21,7 @@ pub fn Earlier(on_close: Callback<()>) -> impl IntoView {
     let resume = Callback::new(move |id: String| {
         let navigate = navigate.clone();
         status.attempt(async move {
-            let pane = api::launch::create(None, None, None, None, None, None, Some(id)).await?.id;
+            let pane = api::launch::resume(id).await?.id;
             if on_close.try_run(()).is_some() {
                 navigate(&pane_href(&pane), Default::default());
             }
@@ -134,7 +134,7 @@ fn Session(session: EarlierSession, on_back: Callback<()>, resume: Callback<Stri
         });
     };
 
-    let context = RowContext { preferences: expect_context(), chat: None };
+    let context = RowContext { preferences: expect_context(), chat: None, opens_files: false };
     let draw = move |rows: &[Row]| rows.iter().map(|row| rows::if_shown(context, Arc::new(row.clone()))).collect_view();
     let cannot_act = move || status.is_working() || live.is_offline();
     view! {

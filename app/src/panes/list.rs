@@ -11,6 +11,8 @@ use super::earlier::Earlier;
 use super::new::NewPane;
 use super::usage::UsageStrip;
 use crate::hosts;
+use crate::previews::Previews;
+use crate::routes::worktrees_href;
 use crate::state::use_live;
 use crate::ui::{Empty, icon, loading, problem};
 
@@ -116,6 +118,9 @@ pub fn PaneList(opened: Memo<Option<PaneId>>) -> impl IntoView {
                 <For each=move || { projects.read().keys().cloned().collect::<Vec<_>>() } key=String::clone let:name>
                     <Project name projects may_fold opened />
                 </For>
+                <a class="card row earlier-link" href=move || worktrees_href(host.read().as_deref(), "")>
+                    {icon("fork")}<span class="grow">"Worktrees"</span>{icon("next")}
+                </a>
                 <button class="card row earlier-link" aria-label="Earlier sessions" on:click=move |_| shows_earlier.set(true)>
                     {icon("clock")}<span class="grow">"Earlier"</span>{icon("next")}
                 </button>
@@ -169,6 +174,7 @@ fn Project(
         let resting = rows.read().iter().filter(|(rank, _)| *rank == Rank::AtRest).count();
         if may_fold.get() && resting < rows.read().len() { resting } else { 0 }
     });
+    let previews = Previews::follow();
     let is_unfolded = RwSignal::new(false);
     let ids = move |folded: bool| {
         let rows = rows.get();
@@ -177,7 +183,17 @@ fn Project(
     };
     let row = move |id: PaneId| {
         let own = id.clone();
-        card::row(id, Place::UnderItsProject, Signal::derive(move || opened.read().as_ref() == Some(&own)))
+        let is_current = Signal::derive(move || opened.read().as_ref() == Some(&own));
+        // A row has room for one port. The pane's page has them all, and an agent's row says how its work stands.
+        let own = id.clone();
+        let ports = Memo::new(move |_| {
+            previews
+                .ports_of(|card| card.id == own && !card.is_agent() && !card.needs_user())
+                .into_iter()
+                .take(1)
+                .collect()
+        });
+        card::row_with(id, Place::UnderItsProject, is_current, Callback::new(|()| None), previews.buttons(ports))
     };
     view! {
         <div class="section-head">

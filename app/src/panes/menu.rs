@@ -9,7 +9,7 @@ use perch_protocol::{Card, Key, PaneState, ReadBy};
 
 use super::keys::Keyboard;
 use crate::api;
-use crate::routes::pane_href;
+use crate::routes::{file_href, pane_href};
 use crate::state::use_live;
 use crate::ui::{Dialog, Status, icon, kept, text_input};
 
@@ -56,11 +56,14 @@ pub fn Menu(card: Signal<Arc<Card>>, keyboard: Keyboard, in_worktree: Signal<boo
     // Two Escapes open an agent's history, but would wipe a draft or interrupt its work.
     let can_rewind =
         move || card.with(|card| card.is_agent() && card.is_at_rest() && card.draft.is_none() && !card.dead);
+    let navigate = use_navigate();
+    let open_files = move |_| navigate(&(pane_href(&card.read().id) + &file_href("")), Default::default());
     let rewind = move |_| keyboard.press(&[Key::Escape, Key::Escape]);
     view! {
         <button class="icon-button" aria-label="Pane actions" popovertarget="pane-menu">{icon("more")}</button>
         <div class="menu" id="pane-menu" popover="auto">
             <p class="meta menu-about">{move || about(&card.read())}</p>
+            <button class="row" popovertarget="pane-menu" popovertargetaction="hide" on:click=open_files>{icon("folder")}"Files"</button>
             <button class="row" on:click=mute>{icon("muted")}{move || if card.read().muted { "Unmute" } else { "Mute" }}</button>
             <Show when=can_rewind>
                 <button class="row" popovertarget="pane-menu" popovertargetaction="hide" disabled=move || keyboard.is_off() on:click=rewind>{icon("back")}"Rewind"</button>

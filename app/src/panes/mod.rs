@@ -8,6 +8,7 @@ mod conversation;
 mod detail;
 mod dock;
 mod earlier;
+mod folder;
 pub mod history;
 mod keys;
 pub mod limit;
@@ -21,6 +22,8 @@ mod terminal;
 mod unsent;
 mod usage;
 mod work;
+mod worktree_choice;
+mod worktrees;
 
 use leptos::prelude::*;
 use leptos::task::spawn_local;
@@ -28,6 +31,7 @@ use leptos_router::hooks::use_params_map;
 use perch_protocol::PaneId;
 
 use crate::api;
+use crate::previews::Previews;
 use crate::routes::Section;
 use crate::shell::Shell;
 use crate::state::use_live;
@@ -57,11 +61,20 @@ pub fn PanesPage() -> impl IntoView {
         unseen.track();
     });
 
+    let preview = Previews::provide();
+    Previews::follow();
+    let folder = folder::in_address("folder");
     let is_open = Signal::derive(move || opened.read().is_some());
+    let detail = move || match folder.get() {
+        Some(place) => view! { <folder::FolderDetail place /> }.into_any(),
+        None => view! { <detail::PaneDetail card is_open /> }.into_any(),
+    };
     view! {
-        <Shell section=Section::Panes detail=is_open>
+        <Shell section=Section::Panes detail=Signal::derive(move || is_open.get() || folder.read().is_some())>
             <list::PaneList opened />
-            <detail::PaneDetail card is_open />
+            {detail}
+            <worktrees::WorktreesSheet />
+            {preview}
         </Shell>
     }
 }

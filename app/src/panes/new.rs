@@ -5,6 +5,8 @@ use leptos::prelude::*;
 use leptos_router::hooks::use_navigate;
 use perch_protocol::{Folder, LaunchOptions};
 
+use super::folder::Place;
+use super::worktree_choice::Worktree;
 use crate::hosts::{self, OWN_HOST};
 use crate::routes::pane_href;
 use crate::state::use_live;
@@ -15,29 +17,32 @@ const LAUNCHER_KEY: &str = "launcher";
 const RECENT_SHOWN: usize = 5;
 
 #[component]
-pub fn NewPane(on_close: Callback<()>) -> impl IntoView {
+pub fn NewPane(
+    on_close: Callback<()>,
+    /// Without this, it offers the folder that was used last.
+    #[prop(optional)]
+    at: Option<Place>,
+) -> impl IntoView {
     let live = use_live();
     let navigate = use_navigate();
     let status = Status::default();
-    let host_name = RwSignal::new(
-        hosts::chosen().get_untracked().filter(|name| !name.is_empty()).unwrap_or_else(|| OWN_HOST.to_owned()),
-    );
+    let first_host = at.as_ref().map_or_else(|| hosts::chosen().get_untracked(), |at| at.host.clone());
+    let host_name = RwSignal::new(first_host.filter(|name| !name.is_empty()).unwrap_or_else(|| OWN_HOST.to_owned()));
+    let given_folder = StoredValue::new(at.map(|at| at.folder));
     let typed = ["prompt", "branch"].map(|field| kept(format!("new-pane-{field}"), String::new()));
     let [prompt, branch] = typed.map(|field| *field);
     let folder = RwSignal::new(String::new());
     let launcher = RwSignal::new(String::new());
-    let in_worktree = RwSignal::new(false);
-    Effect::new(move || {
-        if !branch.read().is_empty() {
-            in_worktree.set(true);
-        }
-    });
     let is_browsing = RwSignal::new(false);
     let host = Memo::new(move |_| Some(host_name.get()).filter(|name| name != OWN_HOST));
+    let place = Memo::new(move |_| Place { host: host.get(), folder: folder.get() });
+    let worktree = Worktree::new(place, branch, prompt, Signal::derive(move || *launcher.read() != "shell"));
     let options = Fetched::new(move || api::launch::options(host.get()));
     Effect::new(move || {
+        host.track();
         options.clear();
-        folder.set(browser::load(&folder_key(&host_name.get())).unwrap_or_default());
+        let stored = browser::load(&folder_key(&host_name.get_untracked()));
+        folder.set(given_folder.write_value().take().or(stored).unwrap_or_default());
         is_browsing.set(false);
     });
     Effect::watch(
@@ -60,10 +65,14 @@ pub fn NewPane(on_close: Callback<()>) -> impl IntoView {
         let navigate = navigate.clone();
         browser::store(LAUNCHER_KEY, &launcher.get());
         let stored_folder = folder_key(&host_name.get());
-        let branch = in_worktree.get().then(|| branch.get());
+        let (choice, branch) = worktree.choice();
+        let agreeing = worktree.agreed().map(|recipe| api::projects::set_recipe(place.get().workplace(), recipe));
         let [cwd, launcher, prompt] = [folder, launcher, prompt].map(|field| Some(field.get()));
-        let creating = api::launch::create(host.get(), cwd, launcher, prompt, branch, None, None);
+        let creating = api::launch::create(host.get(), cwd, launcher, prompt, branch, choice, None, None);
         status.attempt(async move {
+            if let Some(agreeing) = agreeing {
+                agreeing.await?;
+            }
             let pane = creating.await?.id;
             typed.into_iter().for_each(Kept::forget);
             browser::store(&stored_folder, "");
@@ -77,10 +86,9 @@ pub fn NewPane(on_close: Callback<()>) -> impl IntoView {
     let hosts =
         (!names.is_empty()).then(|| select_input("Host", [vec![OWN_HOST.to_owned()], names].concat(), host_name));
     let cannot_start = move || {
-        let lacks_branch = in_worktree.get() && branch.read().trim().is_empty();
         options.get().is_none()
             || folder.read().trim().is_empty()
-            || lacks_branch
+            || !worktree.is_known()
             || status.is_working()
             || live.is_offline()
     };
@@ -116,8 +124,7 @@ pub fn NewPane(on_close: Callback<()>) -> impl IntoView {
                 {hosts}
                 {choices}
                 {text_area("First prompt (optional)", prompt)}
-                <label class="choice"><input type="checkbox" bind:checked=in_worktree />"In a new git worktree"</label>
-                {move || in_worktree.get().then(|| text_input("New branch", "fix-login", branch))}
+                {worktree.view()}
                 {status.view()}
                 <div class="actions"><button class="button is-primary" disabled=cannot_start>"Start"</button></div>
             </form>

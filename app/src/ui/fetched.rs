@@ -12,6 +12,7 @@ use crate::state::{Link, use_live};
 pub struct Fetched<T: Send + Sync + 'static> {
     value: RwSignal<Option<Result<T, ApiError>>>,
     again: Trigger,
+    is_fetching: StoredValue<bool>,
 }
 
 impl<T: Send + Sync> Clone for Fetched<T> {
@@ -25,7 +26,7 @@ impl<T: Send + Sync> Copy for Fetched<T> {}
 impl<T: Clone + PartialEq + Send + Sync> Fetched<T> {
     pub fn new<F: Future<Output = Result<T, ApiError>> + 'static>(fetch: impl Fn() -> F + 'static) -> Self {
         let link = use_live().link;
-        let this = Self { value: RwSignal::new(None), again: Trigger::new() };
+        let this = Self { value: RwSignal::new(None), again: Trigger::new(), is_fetching: StoredValue::new(false) };
         // Answers may overtake each other, so fetches are numbered and only the latest one counts.
         let latest = StoredValue::new(0_u32);
         Effect::new(move || {
@@ -34,9 +35,14 @@ impl<T: Clone + PartialEq + Send + Sync> Fetched<T> {
                 let fetching = fetch();
                 let own = latest.get_value().wrapping_add(1);
                 latest.set_value(own);
+                this.is_fetching.set_value(true);
                 spawn_local(async move {
                     let answer = Some(fetching.await);
-                    if latest.try_get_value() == Some(own) && *this.value.read_untracked() != answer {
+                    if latest.try_get_value() != Some(own) {
+                        return;
+                    }
+                    this.is_fetching.set_value(false);
+                    if *this.value.read_untracked() != answer {
                         this.value.set(answer);
                     }
                 });
@@ -49,9 +55,21 @@ impl<T: Clone + PartialEq + Send + Sync> Fetched<T> {
         self.again.notify();
     }
 
+    /// This is for a timer, which must neither pile up slow calls nor keep overtaking them.
+    pub fn refresh_if_idle(self) {
+        if self.is_fetching.try_get_value() == Some(false) {
+            self.refresh();
+        }
+    }
+
     /// Forgets the last answer. Use this when it would be wrong to show until the next one comes.
     pub fn clear(self) {
         self.value.try_set(None);
+    }
+
+    /// Puts what is known from elsewhere in the place of the last answer.
+    pub fn set(self, value: T) {
+        self.value.try_set(Some(Ok(value)));
     }
 
     pub fn with<R>(self, read: impl FnOnce(&T) -> R) -> Option<R> {

@@ -20,9 +20,12 @@ pub fn loading(what: &'static str) -> AnyView {
 
 /// Messages mark commands and keys with backticks, since a terminal may show them too.
 pub fn problem(message: impl Into<String>) -> AnyView {
+    view! { <p class="problem" role="alert">{icon("failed")}<span>{with_code(&message.into())}</span></p> }.into_any()
+}
+
+pub fn with_code(message: &str) -> AnyView {
     let part = |(index, text): (usize, &str)| {
         if index % 2 == 1 { view! { <code>{text.to_owned()}</code> }.into_any() } else { text.to_owned().into_any() }
     };
-    let parts = message.into().split('`').enumerate().map(part).collect_view();
-    view! { <p class="problem" role="alert">{icon("failed")}<span>{parts}</span></p> }.into_any()
+    message.split('`').enumerate().map(part).collect_view().into_any()
 }

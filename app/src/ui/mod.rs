@@ -15,6 +15,7 @@ mod messages;
 mod navigation;
 mod scroll;
 mod time;
+mod timer;
 
 pub use self::confirm::{replace_dialog, second_tap};
 pub use self::deed::Deed;
@@ -29,7 +30,8 @@ pub use self::icons::{icon, perch_tile, tile};
 pub use self::kept::{Kept, kept};
 pub use self::key_queue::KeyQueue;
 pub use self::keyboard::chord;
-pub use self::messages::{Empty, loading, problem};
+pub use self::messages::{Empty, loading, problem, with_code};
 pub use self::navigation::{back, tab};
 pub use self::scroll::StickToEnd;
 pub use self::time::{age, ago, moment};
+pub use self::timer::every;

@@ -6,6 +6,7 @@
 mod chats;
 mod inbox;
 mod settings;
+mod tasks;
 mod work;
 
 use std::sync::Arc;
@@ -13,7 +14,8 @@ use std::sync::Arc;
 pub use chats::{CommandsApi, MemoryApi, MessagesApi, NewChat, SchedulesApi, SessionsApi, TranscriptsApi};
 pub use inbox::{AsksApi, NoticesApi, PaneInputApi, PushApi, SendText};
 pub use settings::{DevicesApi, ProvidersApi, SettingsApi};
-pub use work::{ChangesApi, HistoryApi, LaunchApi, NewPane, PanesApi, UsageApi};
+pub use tasks::{FilesApi, FinishApi, PreviewsApi, ProjectsApi};
+pub use work::{ChangesApi, HistoryApi, LaunchApi, NewPane, PanesApi, UsageApi, Worktree};
 
 type Result<T> = std::result::Result<T, perch_protocol::Problem>;
 
@@ -23,6 +25,8 @@ pub struct Api {
     pub changes: Arc<dyn ChangesApi>,
     pub commands: Arc<dyn CommandsApi>,
     pub devices: Arc<dyn DevicesApi>,
+    pub files: Arc<dyn FilesApi>,
+    pub finish: Arc<dyn FinishApi>,
     pub history: Arc<dyn HistoryApi>,
     pub launch: Arc<dyn LaunchApi>,
     pub memory: Arc<dyn MemoryApi>,
@@ -30,6 +34,8 @@ pub struct Api {
     pub notices: Arc<dyn NoticesApi>,
     pub pane_input: Arc<dyn PaneInputApi>,
     pub panes: Arc<dyn PanesApi>,
+    pub previews: Arc<dyn PreviewsApi>,
+    pub projects: Arc<dyn ProjectsApi>,
     pub providers: Arc<dyn ProvidersApi>,
     pub push: Arc<dyn PushApi>,
     pub schedules: Arc<dyn SchedulesApi>,

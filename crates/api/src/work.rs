@@ -3,7 +3,8 @@
 use async_trait::async_trait;
 use perch_protocol::{
     Against, Card, Changes, ConversationPage, Device, DiffPage, EarlierSession, Folder, HostInfo, InterruptedAgent,
-    LaunchOptions, LineComment, ModeKind, PaneId, PaneState, Receipt, ScreenView, SessionId, UsageReport, Workplace,
+    LaunchOptions, LineComment, ModeKind, PaneId, PaneState, ProblemCode, Receipt, ScreenView, SessionId, UsageReport,
+    Workplace, WorktreeChoice,
 };
 
 use crate::Result;
@@ -54,11 +55,34 @@ pub struct NewPane {
     pub cwd: String,
     pub launcher: String,
     pub prompt: Option<String>,
-    /// With this, the pane starts in a new worktree, on a new branch of this name.
-    pub branch: Option<String>,
+    pub worktree: Option<Worktree>,
     pub name: Option<String>,
     /// This is the id of an earlier session, which then decides the host, the folder and the launcher.
     pub resume: Option<String>,
+}
+
+/// The worktree in which a pane starts.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Worktree {
+    NewBranch(String),
+    /// The new branch is named after the prompt.
+    FromPrompt,
+    /// If this branch is checked out somewhere already, the pane starts there.
+    ExistingBranch(String),
+}
+
+impl Worktree {
+    /// A form sends its empty fields too, and an empty `branch` counts as not given.
+    pub fn of(choice: WorktreeChoice, branch: Option<String>) -> Result<Option<Self>> {
+        let branch = branch.map(|name| name.trim().to_owned()).filter(|name| !name.is_empty());
+        match (choice, branch) {
+            (WorktreeChoice::IfNamed, None) => Ok(None),
+            (WorktreeChoice::New, None) => Ok(Some(Self::FromPrompt)),
+            (WorktreeChoice::Existing, None) => Err(ProblemCode::BadRequest.because("Name the `branch` to open.")),
+            (WorktreeChoice::Existing, Some(branch)) => Ok(Some(Self::ExistingBranch(branch))),
+            (_, Some(branch)) => Ok(Some(Self::NewBranch(branch))),
+        }
+    }
 }
 
 /// Where a `host` is `None`, the machine is Perch's own.

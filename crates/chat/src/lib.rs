@@ -45,7 +45,7 @@ pub use crate::messages::Messages;
 pub use crate::once::Printed;
 use crate::requests::Services;
 pub use crate::schedules::{Scheduler, Schedules};
-pub use crate::server::{PaneAccess, People, Server};
+pub use crate::server::{PaneAccess, People, Server, Workshop};
 pub use crate::sessions::Sessions;
 pub use crate::temporary::prune_temporary_folders;
 pub use crate::tools::ToolOptions;
@@ -121,6 +121,7 @@ impl Chats {
             attachments: attachments.clone(),
             schedules: schedules.clone(),
             announcer: announcer.clone(),
+            workshop: server.as_ref().map(|server| server.workshop.clone()),
         }));
         let built_in = BuiltIn {
             agent: agent.clone(),

@@ -4,12 +4,23 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use perch_protocol::{Answer, Ask, AskId, Card, Delivery, Problem, SessionId, Timestamp};
+use perch_protocol::{Answer, Ask, AskId, Card, ChatHeader, Delivery, Problem, SessionId, Timestamp};
 
 #[derive(Clone)]
 pub struct Server {
     pub people: Arc<dyn People>,
     pub panes: Arc<dyn PaneAccess>,
+    pub workshop: Arc<dyn Workshop>,
+}
+
+/// Looks after the folders that chats work in.
+#[async_trait]
+pub trait Workshop: Send + Sync {
+    /// Starts the set-up of the new worktree that `cwd` is in.
+    async fn set_up(&self, cwd: &str) -> Result<(), Problem>;
+
+    /// Waits for that set-up, and remembers the files as they are before the turn.
+    async fn before_turn(&self, chat: &ChatHeader) -> Result<(), Problem>;
 }
 
 /// The way to the user.

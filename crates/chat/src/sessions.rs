@@ -107,6 +107,21 @@ impl Sessions {
         self.insert(ChatHeader { parent: None, result_schema: None, ..old.header.clone() }, events).await
     }
 
+    /// Returns the new worktree's folder.
+    pub(crate) async fn add_worktree(&self, cwd: &str, branch: &str) -> Result<String, Problem> {
+        let repo = Repo::find(Arc::new(LocalHost), cwd).await?;
+        let branch = branch.to_owned();
+        let server = self.server.clone();
+        to_the_end(async move {
+            let folder = repo.add_worktree(&branch).await?;
+            if let Some(server) = server {
+                server.workshop.set_up(&folder).await?;
+            }
+            Ok::<_, Problem>(folder)
+        })
+        .await
+    }
+
     /// Stores a new chat that begins with `events`, and gives it its id.
     pub(crate) async fn insert(&self, header: ChatHeader, events: Vec<EventBody>) -> Result<SessionId, Problem> {
         let id = new_session_id();
@@ -222,7 +237,7 @@ impl SessionsApi for Sessions {
         }
         let branch = new.branch.as_deref().unwrap_or_default().trim();
         if !branch.is_empty() {
-            header.cwd = add_worktree(&header.cwd, branch).await?;
+            header.cwd = self.add_worktree(&header.cwd, branch).await?;
         }
         self.insert(header, events_for(choices)).await
     }
@@ -302,13 +317,6 @@ impl SessionsApi for Sessions {
 /// Gives the event that records a change, or none if nothing changes.
 pub(crate) fn events_for(change: ChatChange) -> Vec<EventBody> {
     if change == ChatChange::default() { Vec::new() } else { vec![EventBody::Changed(change)] }
-}
-
-/// Returns the new worktree's folder.
-pub(crate) async fn add_worktree(cwd: &str, branch: &str) -> Result<String, Problem> {
-    let repo = Repo::find(Arc::new(LocalHost), cwd).await?;
-    let branch = branch.to_owned();
-    to_the_end(async move { repo.add_worktree(&branch).await }).await
 }
 
 /// A tool would make a removed worktree's folder again, and its work would then be in no repository.

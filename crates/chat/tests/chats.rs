@@ -44,6 +44,19 @@ impl People for User {
     }
 }
 
+struct NoSetUp;
+
+#[async_trait]
+impl perch_chat::Workshop for NoSetUp {
+    async fn set_up(&self, _: &str) -> Result<(), Problem> {
+        Ok(())
+    }
+
+    async fn before_turn(&self, _: &perch_protocol::ChatHeader) -> Result<(), Problem> {
+        Ok(())
+    }
+}
+
 struct NoPanes;
 
 fn no_such_pane<T>() -> Result<T, Problem> {
@@ -121,7 +134,7 @@ impl Home {
 
     async fn serve(&self, effect: Effect) -> (Chats, Arc<User>) {
         let user = Arc::new(User { effect, prompts: Mutex::default() });
-        let server = Server { people: user.clone(), panes: Arc::new(NoPanes) };
+        let server = Server { people: user.clone(), panes: Arc::new(NoPanes), workshop: Arc::new(NoSetUp) };
         let configs = Configs::new(Config::load(&self.places).unwrap());
         let chats = Chats::serve(self.store.clone(), configs, Default::default(), ToolOptions::default(), server);
         (chats.await.unwrap(), user)

@@ -13,6 +13,9 @@ impl Config {
         if !(0.1..=1.0).contains(&self.compaction.threshold) {
             return Some((vec!["compaction", "threshold"], "expected a share between 0.1 and 1".to_owned()));
         }
+        if let Some(cause) = self.server.preview_fault() {
+            return Some((vec!["server", "preview_url"], cause.to_owned()));
+        }
         let counts = [
             (["defaults", "stall_secs"], u32::from(self.defaults.stall_secs)),
             (["defaults", "max_steps"], self.defaults.max_steps),

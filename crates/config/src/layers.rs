@@ -139,6 +139,10 @@ impl Merged {
                     .push(format!("{what} in {} is ignored: only the user's config can set it.", file.path.display()));
             }
         }
+        if layer == Layer::User && table.remove("tasks").is_some() {
+            let remedy = "it belongs in a project's .perch/config.toml";
+            self.ignored.push(format!("[tasks] in {} is ignored: {remedy}.", file.path.display()));
+        }
         if let Some(Value::Array(paths)) = table.get_mut("extensions").and_then(|section| section.get_mut("paths")) {
             for path in paths {
                 let resolved = crate::extensions::resolve_path(&file.path, path.as_str().unwrap_or_default());

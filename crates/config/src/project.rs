@@ -4,10 +4,11 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use perch_protocol::Recipe;
 use sha2::{Digest, Sha256};
 
 use crate::file::{Files, TomlFile, read_bytes, read_tree};
-use crate::{ConfigError, Places, create_private_dir, extensions, private_file};
+use crate::{ConfigError, Places, create_private_dir, extensions, private_file, recipe_in};
 
 const FOLDER: &str = ".perch";
 const CONFIGS: [&str; 2] = ["config.toml", "config.local.toml"];
@@ -100,6 +101,13 @@ impl Project {
     pub fn listing(&self) -> String {
         let names = self.files.keys().map(|path| path.strip_prefix(&self.root).unwrap_or(path).display().to_string());
         names.collect::<Vec<_>>().join("\n")
+    }
+
+    /// Gives its `[tasks]`, as they were read.
+    pub fn recipe(&self) -> Result<Option<Recipe>, ConfigError> {
+        let paths = CONFIGS.map(|name| self.folder().join(name));
+        let files = paths.iter().filter_map(|path| Some((path.as_path(), self.files.get(path)?.as_slice())));
+        recipe_in(&files.collect::<Vec<_>>())
     }
 
     pub(crate) fn toml(&self, name: &str) -> Result<TomlFile, ConfigError> {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use perch_protocol::{Against, ChangedFile, Changes, FileStatus, is_rebuilt_folder, limits, some_names};
 use perch_text::escaped;
 
-use crate::repo::{printed, short_name};
+use crate::repo::{printed, printed_bytes, short_name};
 use crate::{GitError, Repo, Result};
 
 const DEADLINE: Duration = Duration::from_secs(60);
@@ -21,6 +21,21 @@ index=$(git rev-parse --git-path index) || exit
 export GIT_INDEX_FILE="$copy/index"
 git update-index -z --index-info &&
   git diff --no-ext-diff --no-textconv --no-color --no-relative --ignore-submodules=dirty --submodule=short -M "$@""#;
+
+/// What the files are compared with.
+pub(crate) struct Start {
+    /// This is a tree or a commit.
+    pub tree: String,
+    /// This sets the variable by which git finds it, if it is not in the repository.
+    pub objects: Option<String>,
+}
+
+impl Start {
+    /// Gives the words to put before a command.
+    fn environment(&self) -> impl Iterator<Item = &str> {
+        ["env"].into_iter().chain(self.objects.as_deref())
+    }
+}
 
 impl Repo {
     pub async fn changes(&self, against: Against) -> Result<Changes> {
@@ -70,8 +85,22 @@ impl Repo {
         self.ask([&["grep"][..], &options, &["-G", "-e", "^", "--", path]].concat()).await
     }
 
-    async fn start(&self, against: Against, base: Option<&str>) -> Result<String> {
-        match against {
+    /// Gives a file's bytes as they were, or `None` if it was not there.
+    pub async fn earlier_bytes(&self, against: Against, path: &str) -> Result<Option<Vec<u8>>> {
+        let from = self.start(against, self.base().await?.as_deref()).await?;
+        let object = format!("{}:{path}", from.tree);
+        let start = from.environment().chain(["git", "-C", &self.root]);
+        let output = self.run(start, ["cat-file", "blob", &object], Vec::new(), DEADLINE).await?;
+        if output.status == Some(128) { Ok(None) } else { printed_bytes(output).map(Some) }
+    }
+
+    pub(crate) async fn start(&self, against: Against, base: Option<&str>) -> Result<Start> {
+        let tree = match against {
+            Against::Turn => {
+                let turn = self.turn.as_ref().ok_or(GitError::NoTurn)?;
+                let objects = Some(format!("GIT_OBJECT_DIRECTORY={}", turn.folder));
+                return Ok(Start { tree: turn.tree.clone(), objects });
+            }
             Against::Base => {
                 self.ask(["merge-base", base.ok_or(GitError::NoBase)?, "HEAD"]).await?.ok_or(GitError::NoBase)
             }
@@ -79,16 +108,17 @@ impl Repo {
                 Some(commit) => Ok(commit),
                 None => self.empty("tree").await,
             },
-        }
+        };
+        Ok(Start { tree: tree?, objects: None })
     }
 
     /// The id of the empty object of a kind, which depends on the repository's hash.
-    async fn empty(&self, kind: &str) -> Result<String> {
+    pub(crate) async fn empty(&self, kind: &str) -> Result<String> {
         Ok(self.git(["hash-object", "--stdin", "-t", kind]).await?.trim().to_owned())
     }
 
     /// Returns what `git diff` prints, and the count of untracked files that were left out.
-    async fn diff(&self, from: &str, format: &[&str], paths: &[&str]) -> Result<(String, usize)> {
+    async fn diff(&self, from: &Start, format: &[&str], paths: &[&str]) -> Result<(String, usize)> {
         let has_odd_name = paths.iter().any(|path| path.contains(r"\x"));
         let only = if has_odd_name { &[] } else { paths };
         let others = self.files([&["--others", "--exclude-standard", "--"], only].concat());
@@ -101,8 +131,9 @@ impl Repo {
 
         let names: Vec<String> = paths.iter().flat_map(|path| spellings(path)).collect();
         let names: Vec<&str> = names.iter().map(String::as_str).collect();
-        let arguments = [format, &[from, "--"], &names].concat();
-        let output = self.run(["sh", "-c", DIFF_ON_A_COPY, "sh", &self.root], arguments, entries.concat(), DEADLINE);
+        let arguments = [format, &[&from.tree, "--"], &names].concat();
+        let start = from.environment().chain(["sh", "-c", DIFF_ON_A_COPY, "sh", &self.root]);
+        let output = self.run(start, arguments, entries.concat(), DEADLINE);
         Ok((printed(output.await?)?, untracked.len() - entries.len()))
     }
 }

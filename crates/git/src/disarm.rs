@@ -40,12 +40,14 @@ const SETTINGS: [(&str, &str); 7] = [
 ];
 
 /// What must be switched off by its name.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Disarmed {
     /// The filters that the repository itself defines. The user's own, such as LFS, still run.
     pub filters: BTreeSet<String>,
     /// The hooks that the config defines, which pay no heed to `core.hooksPath`.
     hooks: BTreeSet<String>,
+    /// The merge drivers that the repository itself defines. Git's plain merge of lines stands in for them.
+    drivers: BTreeSet<String>,
 }
 
 impl Disarmed {
@@ -55,6 +57,7 @@ impl Disarmed {
         let (names, name) =
             match key.split_once('.').and_then(|(section, rest)| Some((section, rest.rsplit_once('.')?.0))) {
                 Some(("hook", name)) => (&mut self.hooks, name),
+                Some(("merge", name)) if is_own => (&mut self.drivers, name),
                 Some(("filter", name)) if is_own => (&mut self.filters, name),
                 _ if is_own && THROUGH_LFS.iter().any(|start| key.starts_with(start)) => (&mut self.filters, "lfs"),
                 _ => return Ok(()),
@@ -73,6 +76,7 @@ impl Disarmed {
         let settings: Vec<(String, &str)> = (SETTINGS.into_iter().map(|(key, value)| (key.to_owned(), value)))
             .chain(self.filters.iter().flat_map(off))
             .chain(self.hooks.iter().map(|name| (format!("hook.{name}.enabled"), "false")))
+            .chain(self.drivers.iter().map(|name| (format!("merge.{name}.driver"), "git merge-file %A %O %B")))
             .collect();
         let mut argv: Vec<String> = ["env"].into_iter().chain(ENVIRONMENT).map(str::to_owned).collect();
         argv.push(format!("GIT_CONFIG_COUNT={}", settings.len()));

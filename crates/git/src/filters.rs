@@ -25,6 +25,10 @@ impl Repo {
         Ok(own.map(|[path, _, filter]| ((*path).to_owned(), (*filter).to_owned())).collect())
     }
 
+    pub async fn has_own_filters(&self) -> Result<bool> {
+        Ok(!self.filtered_files().await?.is_empty())
+    }
+
     /// Fails on the first such file that `matters`.
     pub(crate) async fn refuse_own_filters(&self, matters: impl Fn(&str) -> bool) -> Result<()> {
         match self.filtered_files().await?.into_iter().find(|(path, _)| matters(path)) {

@@ -1,11 +1,13 @@
 //! Saves the ignored files of a worktree, which exist nowhere else.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use perch_host::Run;
 use perch_protocol::{excerpt, is_rebuilt_folder, some_names};
 use perch_text::escaped;
 
+use crate::repo::name_list;
 use crate::{GitError, Repo, Result};
 
 const DEADLINE: Duration = Duration::from_secs(300);
@@ -16,10 +18,20 @@ kept=$1.kept count=1
 while [ -e "$kept" ]; do count=$((count + 1)) kept=$1.kept-$count; done
 mkdir -m 700 -- "$kept" && printf %s "$kept" &&
   xargs -0 sh -c 'for path; do path=./$path; mkdir -p "$0/${path%/*}" && mv "$path" "$0/$path" || exit 255; done' "$kept""#;
+/// Prints those of the files on standard input that are the same in the folder `$1`, with a NUL after each.
+const SAME_AS_IN: &str = r#"
+xargs -0 sh -c 'for path; do [ ! -f "$path" ] || ! cmp -s "./$path" "$0/$path" || printf "%s\0" "$path"; done' "$1""#;
+
+/// Where a worktree's ignored files have gone.
+pub(crate) struct SetAside {
+    pub folder: String,
+    /// This names them and their new place, for the user.
+    pub sentence: String,
+}
 
 impl Repo {
-    /// Returns a sentence that names them and their new place, if there were any.
-    pub(crate) async fn set_aside_ignored_files(&self) -> Result<Option<String>> {
+    /// Gives `None` if there were none. A file that the repository's own checkout has too is left to be deleted.
+    pub(crate) async fn set_aside_ignored_files(&self) -> Result<Option<SetAside>> {
         let mut paths = self.files(["--others", "--ignored", "--exclude-standard", "--directory"]).await?;
         paths.sort();
         paths.dedup_by(|inner, folder| {
@@ -30,6 +42,11 @@ impl Repo {
         paths.dedup_by(|folder, inner| folder.ends_with(b"/") && inner.starts_with(folder));
         paths.reverse();
         paths.retain(|path| !is_rebuilt(&escaped(path)));
+        if self.project_folder() != self.root {
+            let same = self.script(SAME_AS_IN, &[self.project_folder()], name_list(&paths)).await?;
+            let same: HashSet<&[u8]> = same.split('\0').map(str::as_bytes).collect();
+            paths.retain(|path| !same.contains(path.as_slice()));
+        }
         if paths.is_empty() {
             return Ok(None);
         }
@@ -41,7 +58,8 @@ impl Repo {
             return Err(GitError::NotSetAside(format!("{} Some may be in {kept}.", excerpt(&output.stderr, 300))));
         }
         let names: Vec<String> = paths.iter().map(|path| escaped(path)).collect();
-        Ok(Some(format!("The worktree's ignored files are kept in {kept}: {}.", some_names(&names))))
+        let sentence = format!("The worktree's ignored files are kept in {kept}: {}.", some_names(&names));
+        Ok(Some(SetAside { folder: output.text(), sentence }))
     }
 }
 

@@ -1,21 +1,36 @@
 //! Reads a repository's changes and keeps its worktrees, with the real git on any host.
 //!
 //! An agent can write a repository's config and hooks, so git is told to run none of the programs that they name.
+//! What the user does on purpose, such as a commit, does need those. It is only described here, as a [`UserCommand`].
 
 mod changes;
 mod checkout;
+mod commands;
+mod copy;
 mod disarm;
 mod filters;
+mod history;
+mod hooks;
 mod keep;
+mod listing;
 mod merged;
+mod present;
+mod remote;
 mod repo;
+mod undo;
 mod worktree;
 
 use perch_host::HostError;
 use perch_protocol::{Problem, ProblemCode};
 
 pub use checkout::Checkout;
-pub use repo::Repo;
+pub use commands::{Exit, UserCommand};
+pub use history::Distance;
+pub use hooks::Script;
+pub use present::{Present, Snapshot};
+pub use remote::{Forge, Remote};
+pub use repo::{Repo, short_name};
+pub use undo::{Discarded, Reverted};
 
 #[derive(Debug, thiserror::Error)]
 pub enum GitError {
@@ -29,8 +44,20 @@ pub enum GitError {
     NoBase,
     #[error("“{0}” cannot be a branch's name. Leave out spaces, `..` and any of `~^:?*[\\`.")]
     BadBranch(String),
-    #[error("The branch `{0}` already exists. Choose another name.")]
+    #[error("The branch `{0}` already exists. Choose another name, or open that branch.")]
     BranchExists(String),
+    #[error("There is no branch `{0}`, here or on a remote.")]
+    NoBranch(String),
+    #[error("Perch does not know the files as they were before the last turn.")]
+    NoTurn,
+    #[error("A merge, a rebase or the like is under way here. Have it finished or aborted first.")]
+    UnderWay,
+    #[error("{0} is not among the changes.")]
+    Unchanged(String),
+    #[error("Perch cannot keep {0} for an undo, so it stays as it is. Use git in a terminal for this.")]
+    NotUndoable(String),
+    #[error("The files have changed since they were put back, and an undo would overwrite that.")]
+    ChangedSince,
     #[error("{0} already exists. Choose another name for the branch.")]
     FolderExists(String),
     #[error("{0} is the repository's own folder, not a worktree beside it.")]

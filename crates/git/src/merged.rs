@@ -2,8 +2,25 @@
 
 use crate::{Repo, Result};
 
+/// Prints something if a merge would leave the base `$1` as it is.
+const ADDS_NOTHING: &str = r#"
+write_objects_to "$scratch/objects" || exit
+merged=$(git merge-tree --write-tree "$1" HEAD 2>/dev/null) || exit 0
+[ "$merged" != "$(git rev-parse "$1^{tree}")" ] || echo yes"#;
+
 impl Repo {
-    pub(crate) async fn is_merged_into(&self, base: &str) -> Result<bool> {
+    /// Whether all commits are in the base, or in the local branch that stands for it.
+    pub async fn is_merged(&self, base: &str) -> Result<bool> {
+        if self.is_merged_into(base).await? {
+            return Ok(true);
+        }
+        match self.local_twin_of(base).await? {
+            Some(twin) if twin != base => self.is_merged_into(&twin).await,
+            _ => Ok(false),
+        }
+    }
+
+    async fn is_merged_into(&self, base: &str) -> Result<bool> {
         if self.ask(["merge-base", "--is-ancestor", "HEAD", base]).await?.is_some() {
             return Ok(true);
         }
@@ -11,7 +28,14 @@ impl Repo {
         if self.branch.is_none() {
             return Ok(false);
         }
-        Ok(self.was_rebased_into(base).await? || self.was_squashed_into(base).await?)
+        Ok(self.adds_nothing_to(base).await?
+            || self.was_rebased_into(base).await?
+            || self.was_squashed_into(base).await?)
+    }
+
+    /// This also holds for a squash whose lines had other neighbours in the base, where no copy would be found.
+    async fn adds_nothing_to(&self, base: &str) -> Result<bool> {
+        Ok(!self.script(ADDS_NOTHING, &[base], Vec::new()).await?.is_empty())
     }
 
     async fn was_rebased_into(&self, base: &str) -> Result<bool> {

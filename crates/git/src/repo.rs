@@ -7,12 +7,16 @@ use perch_host::{Host, Output, Run};
 use perch_protocol::excerpt;
 
 use crate::disarm::Disarmed;
-use crate::{GitError, Result};
+use crate::{GitError, Result, Snapshot};
 
 pub(crate) const DEADLINE: Duration = Duration::from_secs(30);
+/// This is for what reads or writes many files.
+pub(crate) const LONG_DEADLINE: Duration = Duration::from_secs(300);
+pub(crate) const STAGE: &str = include_str!("scripts/stage.sh");
 /// Where a new worktree's branch keeps the name of the one that it left.
 pub(crate) const BASE_KEY: &str = "perch-base";
 
+#[derive(Clone)]
 pub struct Repo {
     pub(crate) host: Arc<dyn Host>,
     /// The top of this worktree.
@@ -25,10 +29,19 @@ pub struct Repo {
     pub(crate) own: String,
     /// This is `None` if HEAD is detached.
     pub(crate) branch: Option<String>,
-    pub(crate) is_sparse: bool,
     pub(crate) disarmed: Disarmed,
-    /// The base branch that Perch has noted in the config, under [`BASE_KEY`].
-    noted_base: Option<String>,
+    /// These are the entries of git's config, in the order in which it reads them.
+    pub(crate) settings: Vec<Setting>,
+    /// This is what [`Against::Turn`](perch_protocol::Against::Turn) compares with.
+    pub(crate) turn: Option<Snapshot>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Setting {
+    /// Whether it is the repository's own, and not the user's or the system's.
+    pub is_own: bool,
+    pub key: String,
+    pub value: String,
 }
 
 impl Repo {
@@ -45,9 +58,9 @@ impl Repo {
             common: empty(),
             own: empty(),
             branch: None,
-            is_sparse: false,
             disarmed: Disarmed::default(),
-            noted_base: None,
+            settings: Vec::new(),
+            turn: None,
         };
         let places = ["--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir", "--show-prefix"];
         let (places, branch, config) = futures::join!(
@@ -75,40 +88,66 @@ impl Repo {
     }
 
     fn read_config(&mut self, listing: &str) -> Result<()> {
-        let base_key = self.branch.as_ref().map(|branch| format!("branch.{branch}.{BASE_KEY}"));
         for [scope, entry] in listing.split('\0').collect::<Vec<_>>().as_chunks().0 {
             let (key, value) = entry.split_once('\n').unwrap_or((entry, ""));
-            if Some(key) == base_key.as_deref() {
-                self.noted_base = Some(value.to_owned());
-            }
-            if key == "core.sparsecheckout" {
-                self.is_sparse = value == "true";
-            }
             self.disarmed.note(scope, key)?;
+            // This scope holds only what Perch itself has told git.
+            if *scope != "command" {
+                let is_own = !matches!(*scope, "system" | "global");
+                self.settings.push(Setting { is_own, key: key.to_owned(), value: value.to_owned() });
+            }
         }
         Ok(())
+    }
+
+    /// The first and the last part of `key` are in lower case.
+    pub(crate) fn setting(&self, key: &str) -> Option<&str> {
+        self.settings.iter().rfind(|setting| setting.key == key).map(|setting| setting.value.as_str())
+    }
+
+    /// Gives the base that Perch has noted when it made this branch.
+    pub(crate) fn noted_base(&self) -> Option<&str> {
+        self.setting(&format!("branch.{}.{BASE_KEY}", self.branch.as_ref()?))
+    }
+
+    pub fn host(&self) -> &Arc<dyn Host> {
+        &self.host
     }
 
     pub fn root(&self) -> &str {
         &self.root
     }
 
-    pub(crate) fn is_worktree(&self) -> bool {
+    /// Gives the git folder that all worktrees of this repository share.
+    pub fn common_folder(&self) -> &str {
+        &self.common
+    }
+
+    /// Gives the top of the repository's own checkout. Where it has none, this worktree stands in.
+    pub fn project_folder(&self) -> &str {
+        self.common.strip_suffix("/.git").filter(|_| self.is_worktree()).unwrap_or(&self.root)
+    }
+
+    pub fn branch(&self) -> Option<&str> {
+        self.branch.as_deref()
+    }
+
+    pub fn is_worktree(&self) -> bool {
         self.own != self.common
     }
 
-    pub(crate) fn shown(&self, path: &str) -> String {
+    pub fn shown(&self, path: &str) -> String {
         self.host.machine().shorten(path)
     }
 
-    pub(crate) async fn head(&self) -> Result<Option<String>> {
+    pub async fn head(&self) -> Result<Option<String>> {
         self.ask(["rev-parse", "--verify", "--quiet", "HEAD^{commit}"]).await
     }
 
     /// Gives the full name of the branch that this one is to be merged into. On that branch itself, it gives the
     /// remote's.
-    pub(crate) async fn base(&self) -> Result<Option<String>> {
-        let noted = self.noted_base.iter().map(|name| format!("refs/heads/{name}"));
+    pub async fn base(&self) -> Result<Option<String>> {
+        let noted = self.noted_base().into_iter().map(|name| format!("refs/heads/{name}"));
         let usual = ["refs/remotes/origin/HEAD", "refs/heads/main", "refs/heads/master"].map(str::to_owned);
         let candidates: Vec<String> = noted.chain(usual).collect();
         let format = ["for-each-ref", "--format=%(refname) %(symref)"];
@@ -127,7 +166,12 @@ impl Repo {
 
     /// The names that `git ls-files` gives, as their bytes.
     pub(crate) async fn files<'a>(&self, options: impl IntoIterator<Item = &'a str>) -> Result<Vec<Vec<u8>>> {
-        let listing = printed_bytes(self.output(["ls-files", "-z"].into_iter().chain(options), DEADLINE).await?)?;
+        self.names(["ls-files", "-z"].into_iter().chain(options)).await
+    }
+
+    /// Runs a git command that prints a NUL after each name.
+    pub(crate) async fn names<'a>(&self, arguments: impl IntoIterator<Item = &'a str>) -> Result<Vec<Vec<u8>>> {
+        let listing = printed_bytes(self.output(arguments, DEADLINE).await?)?;
         Ok(listing.split(|byte| *byte == 0).filter(|name| !name.is_empty()).map(<[u8]>::to_vec).collect())
     }
 
@@ -145,6 +189,14 @@ impl Repo {
         deadline: Duration,
     ) -> Result<Output> {
         self.run(["git", "-C", &self.root], arguments, Vec::new(), deadline).await
+    }
+
+    /// Runs a script at the top of the worktree, after `scripts/stage.sh`. Returns what it prints if it succeeds.
+    pub(crate) async fn script(&self, script: &'static str, arguments: &[&str], input: Vec<u8>) -> Result<String> {
+        let whole = format!("cd -- \"$1\" && shift || exit\n{STAGE}\n{script}");
+        printed(
+            self.run(["sh", "-c", &whole, "sh", &self.root], arguments.iter().copied(), input, LONG_DEADLINE).await?,
+        )
     }
 
     /// Runs `start` and then `arguments` as one command, in git's environment.
@@ -173,7 +225,12 @@ pub(crate) fn printed_bytes(output: Output) -> Result<Vec<u8>> {
     }
 }
 
+/// Puts a NUL after each name, as `git -z` and `xargs -0` read them.
+pub(crate) fn name_list(names: &[impl AsRef<[u8]>]) -> Vec<u8> {
+    names.iter().flat_map(|name| [name.as_ref(), b"\0"].concat()).collect()
+}
+
 /// Gives `main` for `refs/heads/main`, and `origin/main` for `refs/remotes/origin/main`.
-pub(crate) fn short_name(reference: &str) -> String {
+pub fn short_name(reference: &str) -> String {
     reference.splitn(3, '/').last().unwrap_or(reference).to_owned()
 }

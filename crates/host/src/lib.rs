@@ -2,6 +2,7 @@
 
 mod group;
 mod local;
+mod ports;
 mod process;
 mod ps;
 mod run;
@@ -9,13 +10,16 @@ mod runner;
 mod ssh;
 
 use std::io;
+use std::net::SocketAddr;
 use std::path::Path;
 
 use futures::future::BoxFuture;
 use perch_protocol::{Problem, ProblemCode};
+use tokio::io::{AsyncRead, AsyncWrite};
 
 pub use group::Group;
 pub use local::{LocalHost, TerminalEvent, Terminals, WatchId};
+pub use ports::listening_ports;
 pub use process::{Blocked, PaneProcess, ProcessFacts, Tty};
 pub use run::{Output, Run, end_with_perch};
 pub use runner::{Leftovers, Runner};
@@ -66,6 +70,11 @@ impl Machine {
     }
 }
 
+/// A connection, which carries bytes both ways.
+pub trait Duplex: AsyncRead + AsyncWrite + Send + Unpin {}
+
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Duplex for T {}
+
 pub trait Host: Send + Sync {
     /// Does nothing while it is connected.
     fn connect(&self) -> BoxFuture<'_, Result<(), HostError>>;
@@ -82,6 +91,9 @@ pub trait Host: Send + Sync {
 
     /// Runs a program to its end. Its arguments reach it as they are.
     fn run(&self, run: Run) -> BoxFuture<'_, Result<Output, HostError>>;
+
+    /// Opens a TCP connection from that machine.
+    fn dial(&self, address: SocketAddr) -> BoxFuture<'_, io::Result<Box<dyn Duplex>>>;
 
     /// Learns as much as it can about each of these panes, and answers in their order.
     fn process_facts(&self, panes: Vec<PaneProcess>) -> BoxFuture<'_, Vec<ProcessFacts>>;

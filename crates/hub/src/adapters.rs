@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use perch_chat::{GlobalHooks, PaneAccess, People, Scheduler};
+use perch_chat::{GlobalHooks, PaneAccess, People, Scheduler, Workshop};
 use perch_inbox::{Notices, Questions};
 use perch_panes::Refinement;
-use perch_protocol::{Answer, Ask, AskId, Card, Delivery, Problem, SessionId, Timestamp};
-use perch_work::{AgentPanes, PaneListener};
+use perch_protocol::{Answer, Ask, AskId, Card, ChatHeader, Delivery, Problem, SessionId, Timestamp};
+use perch_work::{AgentPanes, PaneListener, SetUp, Turns};
 
 pub(crate) struct InboxForChats {
     pub questions: Questions,
@@ -26,6 +26,27 @@ impl People for InboxForChats {
 
     async fn report_failure(&self, text: &str, chat: Option<&SessionId>) -> Result<(), Problem> {
         self.notices.report_failure(text, chat).await
+    }
+}
+
+pub(crate) struct WorkshopForChats {
+    pub set_up: SetUp,
+    pub turns: Turns,
+}
+
+#[async_trait]
+impl Workshop for WorkshopForChats {
+    async fn set_up(&self, cwd: &str) -> Result<(), Problem> {
+        self.set_up.for_chat(cwd).await
+    }
+
+    async fn before_turn(&self, chat: &ChatHeader) -> Result<(), Problem> {
+        self.set_up.until_done_in(&chat.cwd).await?;
+        // What a child changes is part of its parent's turn.
+        if chat.parent.is_none() {
+            self.turns.before_turn_of(&chat.id, &chat.cwd).await;
+        }
+        Ok(())
     }
 }
 

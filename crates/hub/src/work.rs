@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use perch_api::MessagesApi;
+use perch_preview::Previews;
 use perch_work::{
-    AgentPanes, Earlier, Index, Launcher, McpRequests, PaneAttachments, PaneControl, Repositories, Reviews, Usage,
+    AgentPanes, Earlier, Files, Finisher, Index, Jobs, Launcher, McpRequests, Messenger, PaneAttachments, PaneControl,
+    Projects, Recipes, Repositories, Reviews, SetUp, Turns, Undos, Usage,
 };
 
 use crate::Base;
@@ -17,6 +19,10 @@ pub(crate) struct WorkParts {
     pub attachments: PaneAttachments,
     pub for_agents: AgentPanes,
     pub mcp_requests: McpRequests,
+    pub projects: Projects,
+    pub turns: Turns,
+    pub files: Files,
+    pub previews: Previews,
 }
 
 impl WorkParts {
@@ -31,7 +37,28 @@ impl WorkParts {
             input: input.clone(),
             asks: inbox.asks.clone(),
         };
+        let recipes = Recipes { facts: store.facts.clone(), configs: configs.clone() };
+        let jobs = Jobs { panes: panes.clone(), configs: configs.clone() };
+        let set_up = SetUp::new(recipes.clone(), jobs.clone(), store.facts.clone());
+        let turns = Turns::new(repositories.clone());
         Self {
+            projects: Projects {
+                repositories: repositories.clone(),
+                recipes,
+                undos: Undos::new(store.facts.clone()),
+                jobs,
+                facts: store.facts.clone(),
+                audit: inbox.audit.clone(),
+                starting: Arc::default(),
+            },
+            files: Files { repositories: repositories.clone(), turns: turns.clone(), configs: configs.clone() },
+            turns,
+            previews: Previews::new(
+                &configs.current().server,
+                panes.clone(),
+                base.devices.clone(),
+                inbox.audit.clone(),
+            ),
             control: PaneControl {
                 panes: panes.clone(),
                 input: input.clone(),
@@ -47,6 +74,7 @@ impl WorkParts {
                 chats: store.chats.clone(),
                 configs: configs.clone(),
                 earlier: Earlier::new(panes.clone(), index.clone(), interrupted.clone()),
+                set_up,
             },
             attachments: PaneAttachments::new(panes.clone(), input.clone()),
             mcp_requests: McpRequests {
@@ -70,8 +98,12 @@ impl WorkParts {
         }
     }
 
-    /// This is built last, since a review can go to a chat, and chats are built on the other parts.
-    pub fn reviews(&self, chat_messages: Arc<dyn MessagesApi>) -> Reviews {
-        Reviews { repositories: self.control.repositories.clone(), input: self.control.input.clone(), chat_messages }
+    /// These are built last, since they send messages to chats, and chats are built on the other parts.
+    pub fn reviews_and_finisher(&self, chat_messages: Arc<dyn MessagesApi>) -> (Reviews, Finisher) {
+        let PaneControl { panes, input, repositories, .. } = self.control.clone();
+        let messenger = Messenger { panes, input, chat_messages };
+        let reviews = Reviews { repositories, turns: self.turns.clone(), messenger: messenger.clone() };
+        let set_up = self.launcher.set_up.clone();
+        (reviews, Finisher::new(self.projects.clone(), self.control.clone(), set_up, self.turns.clone(), messenger))
     }
 }

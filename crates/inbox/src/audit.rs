@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use perch_panes::PaneError;
-use perch_protocol::{Answer, Ask, AskKind, Card, Delivery, Device, Key, PaneId, Timestamp, Typed, clip};
+use perch_protocol::{Answer, Ask, AskKind, Card, Delivery, Device, Key, PaneId, Problem, Timestamp, Typed, clip};
 use perch_screen::redact;
 use perch_store::{AuditStore, Claim, StoreError, Typing};
 
@@ -33,6 +33,31 @@ impl AuditLog {
         let done = Typing { device: &device.name, pane, target, what, delivery: Delivery::Confirmed, client_id: None };
         self.store.claim(done).await?;
         Ok(())
+    }
+
+    /// Does something that types nothing. Its row is written first, and counts as failed until `deed` has succeeded.
+    pub async fn record<T>(
+        &self,
+        device: &Device,
+        target: &str,
+        what: &str,
+        deed: impl Future<Output = Result<T, Problem>>,
+    ) -> Result<T, Problem> {
+        let what = &describe_text(None, what);
+        let row =
+            Typing { device: &device.name, pane: None, target, what, delivery: Delivery::Failed, client_id: None };
+        let claim = self.store.claim(row).await?;
+        let result = deed.await;
+        if let Claim::New(row) = claim {
+            let stored = match &result {
+                Ok(_) => self.store.settle(row, Delivery::Confirmed, None).await,
+                Err(problem) => self.fail(row, &describe_text(None, &problem.message)).await,
+            };
+            if let Err(error) = stored {
+                tracing::error!("cannot finish an entry of the audit log: {error}");
+            }
+        }
+        result
     }
 
     /// Adds a row before anything is typed, unless `client_id` has one already.

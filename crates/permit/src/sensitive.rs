@@ -26,11 +26,15 @@ const HOOKS: &str = "pre-commit prepare-commit-msg commit-msg post-commit pre-me
     pre-applypatch post-applypatch";
 
 pub(crate) fn is_secret(path: &Path) -> bool {
+    has_secret_name(path) && !path.is_dir()
+}
+
+pub(crate) fn has_secret_name(path: &Path) -> bool {
     let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
     let fits = |pattern| WildMatch::new_case_insensitive(pattern).matches(name);
     let is_named = SECRETS.split_whitespace().any(fits) && !EXAMPLES.split_whitespace().any(fits);
     // The address of a remote may hold a token.
-    (is_named || path.ends_with(".git/config")) && !path.is_dir()
+    is_named || path.ends_with(".git/config")
 }
 
 /// Whether it is among the settings and logins that programs keep in the home folder.

@@ -24,6 +24,11 @@ pub fn is_picture(bytes: &[u8]) -> bool {
     format_of(bytes).is_some()
 }
 
+/// Tells the media type of such a picture by its first bytes.
+pub fn media_type(bytes: &[u8]) -> Option<&'static str> {
+    format_of(bytes).map(|format| format.to_mime_type())
+}
+
 /// Gives a PNG, since paste handlers ask the clipboard for nothing else. A file that is no picture gives `None`.
 pub async fn for_clipboard(bytes: Arc<Vec<u8>>) -> Result<Option<Vec<u8>>, Problem> {
     off_the_runtime(move || upright_png(&bytes)).await

@@ -1,15 +1,34 @@
 //! What has changed in a git repository, and comments on it.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{PaneId, SessionId};
 
-/// The pane or chat whose folder is meant.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// A folder, or the pane or chat whose folder is meant.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Workplace {
     Pane(PaneId),
     Session(SessionId),
+    Folder {
+        #[serde(default)]
+        host: Option<String>,
+        path: String,
+    },
+}
+
+/// Names it in a key, or in a log.
+impl fmt::Display for Workplace {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Pane(pane) => pane.fmt(f),
+            Self::Session(session) => session.fmt(f),
+            Self::Folder { host: Some(host), path } => write!(f, "{host}:{path}"),
+            Self::Folder { host: None, path } => f.write_str(path),
+        }
+    }
 }
 
 /// What the files are compared with.
@@ -20,6 +39,8 @@ pub enum Against {
     Head,
     /// The commit at which the branch left its base branch.
     Base,
+    /// The files as they were before the agent's last turn.
+    Turn,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -37,3 +37,16 @@ pub struct Folder {
 pub struct CreatedPane {
     pub id: PaneId,
 }
+
+/// Whether a new pane gets a worktree.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum WorktreeChoice {
+    /// It gets one, on a new branch, if it is given that branch's name.
+    #[default]
+    IfNamed,
+    /// Without a name, the new branch is named after the prompt.
+    New,
+    /// The branch that is named exists already.
+    Existing,
+}

@@ -19,7 +19,7 @@ pub enum ProblemCode {
     NobodyToAsk,
     NotFound,
     MethodNotAllowed,
-    /// The ask was answered or has changed. Nothing was typed.
+    /// The ask was answered, or it or the files have changed since they were shown. Nothing was done.
     Stale,
     /// The text would have landed in a dialog. Nothing was typed.
     Dialog,
@@ -29,6 +29,10 @@ pub enum ProblemCode {
     OtherProgram,
     /// Something was typed, but Perch stopped short of the last key.
     Incomplete,
+    /// A hook or a check has changed, and would run before the user has seen that. Nothing was run.
+    Unseen,
+    /// A command has run and failed. After an empty line, the message has the end of what it has printed.
+    Failed,
     Conflict,
     TooLarge,
     TooManyRequests,
@@ -46,7 +50,8 @@ impl ProblemCode {
             Self::Forbidden | Self::NobodyToAsk => 403,
             Self::NotFound => 404,
             Self::MethodNotAllowed => 405,
-            Self::Stale | Self::Dialog | Self::Draft | Self::OtherProgram | Self::Incomplete | Self::Conflict => 409,
+            Self::Stale | Self::Dialog | Self::Draft | Self::OtherProgram | Self::Incomplete => 409,
+            Self::Unseen | Self::Failed | Self::Conflict => 409,
             Self::TooLarge => 413,
             Self::TooManyRequests => 429,
             Self::Internal => 500,

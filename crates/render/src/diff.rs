@@ -11,7 +11,7 @@ const LINE_CHARS: usize = 2000;
 const CHANGED_LINE_CHARS: usize = 200_000;
 
 /// Gives a whole diff as HTML, for a transcript.
-pub(crate) fn figure(text: &str) -> String {
+pub fn figure(text: &str) -> String {
     let rows: String = lines(&reveal(text)).map(figure_row).collect();
     format!(r#"<figure class="diff" tabindex="0">{rows}</figure>"#)
 }

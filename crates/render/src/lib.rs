@@ -4,6 +4,7 @@
 
 mod code;
 pub mod diff;
+pub mod file;
 pub mod markdown;
 pub mod parts;
 pub mod rows;

@@ -3,6 +3,7 @@
 //! Raw HTML never reaches the output, so there is none to clean: only the renderer writes tags.
 
 use linkify::{LinkFinder, LinkKind};
+use perch_protocol::{query_value, split_line_number};
 use pulldown_cmark::{Alignment, CodeBlockKind, Event, LinkType, Options, Parser, Tag, TagEnd, TextMergeStream, html};
 use url::Url;
 
@@ -57,12 +58,16 @@ impl Rewriter {
             Event::Text(text) if self.open_links.is_empty() && text.contains("://") => {
                 Some(Event::InlineHtml(with_links(&text).into()))
             }
+            Event::Code(code) if self.open_links.is_empty() && is_path_in_prose(&code) => {
+                Some(Event::InlineHtml(format!("{}<code>{}</code></a>", file_anchor(&code), escape(&code)).into()))
+            }
             Event::Html(raw) | Event::InlineHtml(raw) => Some(Event::Text(raw)),
             Event::Start(Tag::HtmlBlock) => Some(Event::Start(Tag::Paragraph)),
             Event::End(TagEnd::HtmlBlock) => Some(Event::End(TagEnd::Paragraph)),
             // An image becomes a link, since loading it would tell its host what the model put in the address.
             Event::Start(Tag::Link { link_type, dest_url, .. } | Tag::Image { link_type, dest_url, .. }) => {
-                let anchor = anchor(link_type, &dest_url);
+                let is_file = link_type != LinkType::Email && is_path(&dest_url);
+                let anchor = if is_file { Some(file_anchor(&dest_url)) } else { anchor(link_type, &dest_url) };
                 self.open_links.push(anchor.is_some());
                 Some(Event::InlineHtml(anchor?.into()))
             }
@@ -105,6 +110,32 @@ fn anchor(link_type: LinkType, destination: &str) -> Option<String> {
     Some(format!(r#"<a href="{}" target="_blank" rel="noopener noreferrer">"#, escape(url.as_str())))
 }
 
+/// This leads nowhere until the app, which knows whose folder is meant, makes a link of it.
+fn file_anchor(path: &str) -> String {
+    format!(r#"<a data-file="{}">"#, query_value(path))
+}
+
+/// Whether it is the path of a file with an extension, perhaps with a line's number.
+fn is_path(text: &str) -> bool {
+    let (path, _) = split_line_number(text);
+    let is_plain = |ch: char| ch.is_alphanumeric() || "/._-~@+[]".contains(ch);
+    let is_extension = |end: &str| end.starts_with(char::is_alphabetic) && end.chars().all(char::is_alphanumeric);
+    !path.starts_with("//") && path.chars().all(is_plain) && extension(path).is_some_and(is_extension)
+}
+
+/// Code such as `items.length` looks like a file's name, so a bare name counts only with a usual extension.
+fn is_path_in_prose(code: &str) -> bool {
+    const USUAL: &str = "c cpp cs css go gif h html java jpeg jpg js json jsx kt lua md mjs php png py rb rs scss sh \
+        sql svelte svg swift toml ts tsx txt vue webp xml yaml yml";
+    let (path, _) = split_line_number(code);
+    is_path(code) && (path.contains('/') || USUAL.split_whitespace().any(|usual| extension(path) == Some(usual)))
+}
+
+fn extension(path: &str) -> Option<&str> {
+    let (stem, extension) = path.rsplit_once('.')?;
+    (!stem.is_empty()).then_some(extension)
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -128,6 +159,14 @@ mod tests {
             render("![alt](https://a.example/x.png)"),
             "<p><a href=\"https://a.example/x.png\" target=\"_blank\" rel=\"noopener noreferrer\">alt</a></p>\n"
         );
+    }
+
+    #[test]
+    fn a_path_is_marked_and_other_code_is_not() {
+        let marked = r#"<a data-file="src/cart.js%3A12"><code>src/cart.js:12</code></a>"#;
+        assert_eq!(render("`src/cart.js:12`"), format!("<p>{marked}</p>\n"));
+        assert_eq!(render("[it](/a/b.md)"), "<p><a data-file=\"/a/b.md\">it</a></p>\n");
+        assert!(!render("`items.length` `1.005` `a/b` `cat a.js` `.js` [a](//a.example/b.js)").contains("<a "));
     }
 
     const PIECES: &[&str] = &[
@@ -171,7 +210,7 @@ mod tests {
                 let allowed = plain.split(' ').any(|name| name == shape)
                     || ["div class=", "span class=", "pre class= tabindex=", "svg class= aria-hidden=", "button type= class= data-copy aria-label="].contains(&shape)
                     || tag == "use href=\"#i-copy\""
-                    || ["input disabled= type= checked="].contains(&shape)
+                    || ["input disabled= type= checked=", "a data-file="].contains(&shape)
                     || shape == "a href= target= rel=" && (tag.starts_with("a href=\"http") || tag.starts_with("a href=\"mailto:"));
                 prop_assert!(allowed, "<{tag}> in {output}");
             }

@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use futures::future::join_all;
-use perch_config::{Config, ConfigError, Places};
+use perch_config::{Config, ConfigError, Places, PublicUrl};
 use perch_host::{Host, HostError, LocalHost};
 use perch_mcp::{Pool, State, Wanted};
 use perch_panes::{Tmux, TmuxError};
 use perch_permit::sandbox::{self, Mechanism};
+use perch_preview::{HEALTH_ANSWER, HEALTH_PATH};
 use perch_protocol::root_cause;
 use perch_store::Subscriber;
 
@@ -52,7 +53,8 @@ pub async fn examine(places: &Places, tmux_socket: Option<String>, serving: Opti
         ("sandbox", vec![sandbox()]),
         ("clipboard", vec![clipboard()]),
         ("push", vec![push(places).await]),
-        ("public URL", vec![public_url(configured_url, serving).await]),
+        ("public URL", vec![public_url(configured_url, serving.clone()).await]),
+        ("previews", vec![preview_url(config.server.preview_url.as_ref(), serving.is_some()).await]),
     ];
     let mut findings = Vec::new();
     for (topic, checks) in topics {
@@ -165,7 +167,7 @@ async fn public_url(configured: Option<String>, serving: Option<String>) -> Chec
     if !is_serving {
         return (Verdict::Missing, format!("{url} cannot be tried while Perch is not serving. Start `perch serve`."));
     }
-    match health_of(&url).await {
+    match get(&format!("{url}/healthz")).await.map(|response| response.status()) {
         Ok(status) if !status.is_success() => {
             let remedy = "Check that the tunnel leads to Perch's port, and that --public-url is this address.";
             (Verdict::Broken, format!("{url} answered {status}. {remedy}"))
@@ -179,8 +181,29 @@ async fn public_url(configured: Option<String>, serving: Option<String>) -> Chec
     }
 }
 
-async fn health_of(url: &str) -> reqwest::Result<reqwest::StatusCode> {
+async fn preview_url(url: Option<&PublicUrl>, is_serving: bool) -> Check {
+    let Some(url) = url else {
+        let remedy = "For a phone, add a second address to the tunnel (docs/tunnel.md), and set `preview_url`.";
+        return (Verdict::Missing, format!("They work only without a tunnel. {remedy}"));
+    };
+    if !is_serving {
+        return (Verdict::Missing, format!("{url} cannot be tried while Perch is not serving. Start `perch serve`."));
+    }
+    match async { get(&format!("{url}{HEALTH_PATH}")).await?.text().await }.await {
+        Ok(answer) if answer == HEALTH_ANSWER => (Verdict::Fine, format!("{url} answers")),
+        Ok(_) => {
+            let remedy = "Lead it to port 7374, or to `preview_listen`, and not to Perch's own port.";
+            (Verdict::Broken, format!("{url} does not lead to the previews. {remedy}"))
+        }
+        Err(error) => {
+            let cause = root_cause(&error);
+            (Verdict::Broken, format!("{url} cannot be reached: {cause}. Check that the tunnel has this address."))
+        }
+    }
+}
+
+async fn get(url: &str) -> reqwest::Result<reqwest::Response> {
     let deadline = Duration::from_secs(DEADLINE_SECS.into());
     let client = reqwest::Client::builder().timeout(deadline).redirect(reqwest::redirect::Policy::none()).build()?;
-    Ok(client.get(format!("{url}/healthz")).send().await?.status())
+    client.get(url).send().await
 }

@@ -4,20 +4,23 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use perch_api::{LaunchApi, NewPane};
+use perch_api::{LaunchApi, NewPane, Worktree};
 use perch_config::Configs;
 use perch_git::Repo;
 use perch_host::{Host, Run};
 use perch_inbox::{AuditLog, PaneInput, Timing};
 use perch_panes::{Launch, Launchers, Message, Panes, Window};
-use perch_protocol::{Device, Folder, HostInfo, LaunchOptions, PaneId, Problem, ProblemCode, clip, limits, printable};
+use perch_protocol::{
+    Device, Folder, HostInfo, LaunchOptions, PaneId, Problem, ProblemCode, branch_for, clip, limits, printable,
+};
 use perch_store::{ChatStore, FolderStore};
 use perch_tasks::to_the_end;
 
-use crate::Earlier;
 use crate::control::check_pane_name;
 use crate::earlier::Found;
 use crate::folders::list_folder;
+use crate::repositories::Site;
+use crate::{Earlier, SetUp};
 
 const TMUX_DEADLINE: Duration = Duration::from_secs(10);
 const FOLDERS_OFFERED: usize = 20;
@@ -32,6 +35,16 @@ pub struct Launcher {
     pub chats: ChatStore,
     pub configs: Configs,
     pub earlier: Earlier,
+    pub set_up: SetUp,
+}
+
+/// Where a new pane stands.
+struct Ground {
+    cwd: String,
+    /// This is the branch that was asked for.
+    branch: Option<String>,
+    /// This is the script that must run there first.
+    set_up: Option<String>,
 }
 
 impl Launcher {
@@ -54,12 +67,15 @@ impl Launcher {
         let folder = list_folder(&*host, &new.cwd).await?.path;
         // A missing tmux is found out now, so that it leaves no worktree behind.
         host.run(Run::new(["tmux", "-V"], TMUX_DEADLINE)).await?;
-        let cwd = match &new.branch {
-            Some(branch) => Repo::find(host.clone(), &folder).await?.add_worktree(branch).await?,
-            None => folder.clone(),
+        let Ground { cwd, branch, set_up } = match &new.worktree {
+            Some(worktree) => {
+                let project = Site { host: new.host.clone(), repo: Repo::find(host.clone(), &folder).await? };
+                self.worktree_in(&project, worktree, new.prompt.as_deref().unwrap_or_default()).await?
+            }
+            None => Ground { cwd: folder.clone(), branch: None, set_up: None },
         };
 
-        let default_name = new.branch.as_deref().or(folder.rsplit('/').next()).unwrap_or_default();
+        let default_name = branch.as_deref().or(folder.rsplit('/').next()).unwrap_or_default();
         let window = Window {
             session: config.panes.session.clone(),
             name: new.name.clone().unwrap_or_else(|| printable(default_name)),
@@ -68,6 +84,7 @@ impl Launcher {
             path,
             withheld: config.secret_variables(),
             command: launch.command.map(|command| command + resume_arguments),
+            set_up,
         };
         let pane = self.open_window(&new, &*host, &window).await?;
         let card = self.panes.card(&pane).await?;
@@ -82,10 +99,33 @@ impl Launcher {
         Ok(pane)
     }
 
+    async fn worktree_in(&self, project: &Site, worktree: &Worktree, prompt: &str) -> Result<Ground, Problem> {
+        let repo = &project.repo;
+        self.set_up.check_config(project).await?;
+        let branch = match worktree {
+            Worktree::NewBranch(branch) | Worktree::ExistingBranch(branch) => branch.clone(),
+            Worktree::FromPrompt => branch_for(prompt, &repo.branches().await?),
+        };
+        let cwd = match worktree {
+            Worktree::NewBranch(_) | Worktree::FromPrompt => repo.add_worktree(&branch).await?,
+            Worktree::ExistingBranch(_) => match repo.checkout_of(&branch).await? {
+                Some(there) => {
+                    return Ok(Ground { cwd: repo.same_place_in(&there).await?, branch: Some(branch), set_up: None });
+                }
+                None => repo.open_worktree(&branch).await?,
+            },
+        };
+        let set_up = self.set_up.for_pane(&project.at(&cwd).await?).await.map_err(|mut problem| {
+            problem.message += &format!(" The new worktree stays, in {}.", repo.shown(&cwd));
+            problem
+        })?;
+        Ok(Ground { cwd, branch: Some(branch), set_up })
+    }
+
     /// Fills in where a session that is to be resumed ran. Gives what must follow its agent's command, if anything.
     async fn aim_at_earlier_session(&self, new: &mut NewPane) -> Result<String, Problem> {
         let Some(id) = &new.resume else { return Ok(String::new()) };
-        if new.branch.is_some() {
+        if new.worktree.is_some() {
             return Err(ProblemCode::BadRequest.because("A session is resumed in its own folder. Leave out `branch`."));
         }
         let Found { host, session } = self.earlier.find_to_resume(id).await?;
@@ -98,7 +138,7 @@ impl Launcher {
     async fn open_window(&self, new: &NewPane, host: &dyn Host, window: &Window) -> Result<PaneId, Problem> {
         self.panes.open_window(new.host.as_deref(), window).await.map_err(|error| {
             let mut problem = Problem::from(error);
-            if new.branch.is_some() {
+            if new.worktree.is_some() {
                 problem.message += &format!(" The new worktree stays, in {}.", host.machine().shorten(&window.cwd));
             }
             problem
@@ -155,7 +195,7 @@ impl LaunchApi for Launcher {
 /// A form sends its empty fields too, and those count as not given.
 fn cleaned(new: NewPane) -> Result<NewPane, Problem> {
     let given = |text: Option<String>| text.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty());
-    let new = NewPane { prompt: given(new.prompt), branch: given(new.branch), name: given(new.name), ..new };
+    let new = NewPane { prompt: given(new.prompt), name: given(new.name), ..new };
     if let Some(prompt) = &new.prompt {
         limits::check_text(prompt)?;
     }

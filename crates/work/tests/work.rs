@@ -4,14 +4,14 @@
 
 use std::sync::Arc;
 
-use perch_api::{LaunchApi, NewPane, PanesApi};
+use perch_api::{LaunchApi, NewPane, PanesApi, Worktree};
 use perch_config::{Config, Configs, Places};
 use perch_inbox::{Asks, AuditLog, HeldMessages, Interrupted, Notices, PaneInput};
 use perch_panes::{Panes, Tmux};
 use perch_protocol::{Device, DeviceId, DeviceKind, ProblemCode, Timestamp};
 use perch_store::{IndexStore, Store};
 use perch_testkit::{PrivateTmux, Repository, eventually};
-use perch_work::{AgentPanes, Earlier, Index, Launcher, PaneControl, Repositories};
+use perch_work::{AgentPanes, Earlier, Index, Jobs, Launcher, PaneControl, Recipes, Repositories, SetUp};
 
 struct Fixture {
     launcher: Launcher,
@@ -53,6 +53,11 @@ impl Fixture {
             },
             launcher: Launcher {
                 earlier: Earlier::new(panes.clone(), index, interrupted),
+                set_up: SetUp::new(
+                    Recipes { facts: store.facts.clone(), configs: configs.clone() },
+                    Jobs { panes: panes.clone(), configs: configs.clone() },
+                    store.facts,
+                ),
                 panes,
                 input,
                 audit,
@@ -78,7 +83,12 @@ async fn a_pane_starts_in_a_worktree_which_goes_with_it_only_when_nothing_would_
     let repository = Repository::with("echo a > a");
     let work = Fixture::watching(&tmux, "").await;
     let cwd = repository.path().display().to_string();
-    let new = NewPane { cwd, launcher: "shell".into(), branch: Some(" fix ".into()), ..NewPane::default() };
+    let new = NewPane {
+        cwd,
+        launcher: "shell".into(),
+        worktree: Some(Worktree::NewBranch(" fix ".into())),
+        ..NewPane::default()
+    };
     let pane = work.launcher.create(&work.device, new).await.unwrap();
     let in_worktree = async || work.control.list().await.into_iter().find(|card| card.cwd.ends_with("/fix"));
     let worktree = std::path::PathBuf::from(eventually("the worktree", in_worktree).await.cwd);

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use axum::serve::ListenerExt;
 use perch_api::DevicesApi;
-use perch_config::{Config, Places};
+use perch_config::{Config, Places, ServerSettings};
 use perch_hub::Hub;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
@@ -18,6 +18,7 @@ use crate::error::Error;
 use crate::instance::Instance;
 use crate::{control, terminal, web};
 
+const PREVIEW_PORT: u16 = 7374;
 /// How long requests in flight, which may be typing, get to finish.
 const GRACE: Duration = Duration::from_secs(3);
 
@@ -29,6 +30,9 @@ pub async fn run(places: Places, args: ServeArgs, page: Option<String>) -> Resul
     settings.listen = args.listen.unwrap_or(settings.listen.clone());
     settings.public_url = args.public_url.or(settings.public_url.take());
     settings.tmux_socket = args.tmux.tmux_socket.or(settings.tmux_socket.take());
+    if let Some(cause) = settings.preview_fault() {
+        return Err(Error::Failed(format!("`server.preview_url`: {cause}.")));
+    }
     let settings = settings.clone();
 
     let listener = TcpListener::bind(&settings.listen).await.map_err(|error| match error.kind() {
@@ -37,6 +41,8 @@ pub async fn run(places: Places, args: ServeArgs, page: Option<String>) -> Resul
     })?;
     // With port 0, only the system knows which port it is.
     config.server.listen = listener.local_addr()?.to_string();
+    let preview_listener = listen_for_previews(&settings, listener.local_addr()?).await;
+    config.server.preview_listen = preview_listener.as_ref().and_then(|own| Some(own.local_addr().ok()?.to_string()));
     let local_url = local_url(listener.local_addr()?);
     let base_url = settings.public_url.as_ref().map_or(local_url.clone(), ToString::to_string);
     let mut instance = Instance::claim(&places)?;
@@ -68,6 +74,10 @@ pub async fn run(places: Places, args: ServeArgs, page: Option<String>) -> Resul
         super::print::open(&places, &page)?;
     }
 
+    if let Some(listener) = preview_listener {
+        let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
+        tokio::spawn(axum::serve(listener, hub.previews.router()).into_future());
+    }
     let stopping = CancellationToken::new();
     // Tokens and keystrokes are small and must not wait for a full packet.
     let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
@@ -82,6 +92,17 @@ pub async fn run(places: Places, args: ServeArgs, page: Option<String>) -> Resul
     let _ = tokio::time::timeout(GRACE, server).await;
     let _ = tokio::time::timeout(GRACE, hub.shut_down()).await;
     Ok(())
+}
+
+/// Only a tunnel needs to know the port beforehand. Perch serves on without previews if that one is taken.
+async fn listen_for_previews(settings: &ServerSettings, own: SocketAddr) -> Option<TcpListener> {
+    let usual = SocketAddr::new(own.ip(), if settings.preview_url.is_some() { PREVIEW_PORT } else { 0 });
+    let address = settings.preview_listen.clone().unwrap_or_else(|| usual.to_string());
+    let warn = |error: &io::Error| {
+        let remedy = "Set another `preview_listen` under [server].";
+        terminal::warn(&format!("There are no previews, since Perch cannot listen on {address}: {error}. {remedy}"));
+    };
+    TcpListener::bind(&address).await.inspect_err(warn).ok()
 }
 
 /// `0.0.0.0` is an address to listen on, not one to open.

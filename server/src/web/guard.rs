@@ -27,6 +27,8 @@ fn is_public(path: &str) -> bool {
 }
 
 pub async fn check(State(web): State<Web>, mut request: Request, next: Next) -> Response {
+    let host = text(request.headers(), header::HOST).filter(|host| web.origins.allows_host(host));
+    let frames = web.hub.previews.origin.frame_sources(host.unwrap_or_default());
     let mut response = match admit(&web, request.method(), request.uri().path(), request.headers()).await {
         Ok(Some(device)) => {
             request.extensions_mut().insert(device);
@@ -41,8 +43,9 @@ pub async fn check(State(web): State<Web>, mut request: Request, next: Next) -> 
         Err(problem) => refuse(problem),
     };
     let headers = response.headers_mut();
+    let policy = HeaderValue::try_from(format!("{POLICY}; frame-src {frames}"));
+    headers.insert(header::CONTENT_SECURITY_POLICY, policy.unwrap_or(HeaderValue::from_static(POLICY)));
     for (name, value) in [
-        (header::CONTENT_SECURITY_POLICY, POLICY),
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
         // With `no-referrer`, browsers would send our own forms with `Origin: null`.
         (header::REFERRER_POLICY, "same-origin"),

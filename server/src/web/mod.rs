@@ -4,6 +4,7 @@ mod api;
 mod assets;
 mod chats;
 mod extract;
+mod files;
 mod forms;
 mod guard;
 mod origins;
@@ -55,6 +56,7 @@ fn routes() -> Vec<(&'static str, MethodRouter<Web>)> {
         ("/pair", get(forms::pairing_page).post(forms::pair).layer(DefaultBodyLimit::max(forms::PAIRING_BYTES))),
         ("/answer", post(forms::answer).layer(DefaultBodyLimit::max(limits::BODY_BYTES))),
         ("/sw.js", get(assets::service_worker)),
+        ("/api/v1/files/download", get(files::download)),
         ("/api/v1/panes/attach", post(upload::attach)),
         ("/api/v1/sessions/attach", post(upload::attach_to_chat)),
         ("/api/v1/sessions/{id}/export", get(chats::export)),

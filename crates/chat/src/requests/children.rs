@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::scope::refusal;
 use super::{Reply, Scope, models};
-use crate::sessions::{add_worktree, events_for};
+use crate::sessions::events_for;
 
 pub(super) fn profiles(scope: &Scope<'_>) -> Value {
     scope.context.config.profiles().items.into_iter().map(|profile| json!(profile.persona)).collect()
@@ -98,7 +98,7 @@ async fn folder_for(scope: &Scope<'_>, branch: Option<&str>) -> Result<String, P
     let Some(branch) = branch else { return Ok(cwd.clone()) };
     let prompt = format!("Make a git worktree for a child, on the new branch {}?", excerpt(branch, 200));
     scope.permit(Action::Tool("worktree"), prompt, None).await?;
-    add_worktree(cwd, branch).await
+    scope.services.sessions.add_worktree(cwd, branch).await
 }
 
 /// Waits for a job to end.

@@ -29,7 +29,7 @@ use crate::mcp::McpServers;
 use crate::requests::Caller;
 use crate::sessions::check_worktree_is_there;
 use crate::trust::TrustOffers;
-use crate::{Attachments, Schedules};
+use crate::{Attachments, Schedules, Workshop};
 
 /// OpenAI takes 128, and a worker needs one more for its result.
 const MAX_TOOLS: usize = 127;
@@ -44,6 +44,7 @@ pub(crate) struct Toolbox {
     pub attachments: Attachments,
     pub schedules: Schedules,
     pub announcer: Announcer,
+    pub workshop: Option<Arc<dyn Workshop>>,
 }
 
 /// What a tool in Lua gives back.
@@ -87,6 +88,9 @@ impl Toolbox {
     async fn equipment(&self, context: &Arc<ChatContext>, entry: &Entry) -> Result<Equipment, Problem> {
         check_project_is_unchanged(context)?;
         check_worktree_is_there(&context.chat.header.cwd)?;
+        if let Some(workshop) = &self.workshop {
+            workshop.before_turn(&context.chat.header).await?;
+        }
         let engine = self.extensions.engine(context).await?;
         let mut equipment = Equipment {
             tools: self.filter.offered(context, &engine.manifest.tools).await?,

@@ -12,6 +12,7 @@ mod procfs;
 mod staging;
 
 use std::io;
+use std::net::SocketAddr;
 use std::path::Path;
 use std::time::Duration;
 
@@ -28,7 +29,7 @@ use self::no_procfs as system;
 #[cfg(target_os = "linux")]
 use self::procfs as system;
 use crate::run::child;
-use crate::{Host, HostError, Machine, Output, PaneProcess, ProcessFacts, Run, Tty};
+use crate::{Duplex, Host, HostError, Machine, Output, PaneProcess, ProcessFacts, Run, Tty};
 
 /// Reading `/proc` blocks while a process is stuck in the kernel.
 const FACTS_DEADLINE: Duration = Duration::from_secs(2);
@@ -71,6 +72,14 @@ impl Host for LocalHost {
 
     fn run(&self, run: Run) -> BoxFuture<'_, Result<Output, HostError>> {
         Box::pin(async move { run.by(self.command(&run.argv)?, "on this machine").await })
+    }
+
+    fn dial(&self, address: SocketAddr) -> BoxFuture<'_, io::Result<Box<dyn Duplex>>> {
+        Box::pin(async move {
+            let stream = tokio::net::TcpStream::connect(address).await?;
+            stream.set_nodelay(true)?;
+            Ok(Box::new(stream) as Box<dyn Duplex>)
+        })
     }
 
     fn process_facts(&self, panes: Vec<PaneProcess>) -> BoxFuture<'_, Vec<ProcessFacts>> {

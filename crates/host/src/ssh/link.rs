@@ -1,6 +1,7 @@
 //! The connection: an `ssh` that others share, whose own session is a shell that answers small questions quickly.
 
 use std::io;
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
@@ -56,7 +57,8 @@ impl Link {
         };
         claim_private_dir(&temporary_folder()).map_err(cannot_run)?;
         let socket = temporary_folder().join(format!("ssh-{}", &nonce()[..8]));
-        let mut command = ssh(&socket, "ControlMaster=yes", arguments, &["sh".to_owned()]);
+        let mut command = ssh(&socket, "ControlMaster=yes");
+        command.args(arguments).arg(words::command_line(&["sh".to_owned()]));
         end_with_perch(&mut command);
         let mut process = command.stderr(Stdio::piped()).spawn().map_err(cannot_run)?;
         let pipes = process.stdin.take().zip(process.stdout.take());
@@ -98,7 +100,16 @@ impl Link {
 
     /// Prepares another session on this connection.
     pub fn session(&self, arguments: &[String], argv: &[String]) -> Command {
-        ssh(&self.socket, "ControlMaster=no", arguments, argv)
+        let mut command = ssh(&self.socket, "ControlMaster=no");
+        command.args(arguments).arg(words::command_line(argv));
+        command
+    }
+
+    /// Prepares an `ssh` whose input and output are a connection to `address`, made from the other machine.
+    pub fn forwarding(&self, arguments: &[String], address: SocketAddr) -> Command {
+        let mut command = ssh(&self.socket, "ControlMaster=no");
+        command.arg("-W").arg(address.to_string()).args(arguments);
+        command
     }
 
     /// Returns what `script` prints, unless the host is slow or gone.
@@ -128,11 +139,10 @@ impl Shell {
     }
 }
 
-fn ssh(socket: &Path, master: &str, arguments: &[String], argv: &[String]) -> Command {
+fn ssh(socket: &Path, master: &str) -> Command {
     let mut command = child("ssh");
     command.arg("-T").arg("-S").arg(socket.to_string_lossy().replace('%', "%%"));
     command.args([master].into_iter().chain(OPTIONS).flat_map(|option| ["-o", option]));
-    command.args(arguments).arg(words::command_line(argv));
     command
 }
 

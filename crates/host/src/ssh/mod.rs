@@ -6,6 +6,7 @@ mod probe;
 mod words;
 
 use std::io;
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -17,7 +18,7 @@ use tokio::sync::Semaphore;
 
 use self::link::Link;
 use crate::run::{Lane, NOT_FOUND};
-use crate::{Host, HostError, Machine, Output, PaneProcess, ProcessFacts, Run, Terminals, staged_name};
+use crate::{Duplex, Host, HostError, Machine, Output, PaneProcess, ProcessFacts, Run, Terminals, staged_name};
 
 /// sshd allows ten sessions on a connection unless told otherwise. The link itself takes one, and so does the
 /// watcher's lasting command, whose last session may still be ending when it starts again.
@@ -135,6 +136,17 @@ impl Host for SshHost {
 
     fn run(&self, run: Run) -> BoxFuture<'_, Result<Output, HostError>> {
         self.run_there(run).boxed()
+    }
+
+    /// A forwarding is no session, so sshd's limit on those does not apply. Its `ssh` ends when its pipes close.
+    fn dial(&self, address: SocketAddr) -> BoxFuture<'_, io::Result<Box<dyn Duplex>>> {
+        Box::pin(async move {
+            let mut command = self.link().map_err(io::Error::other)?.forwarding(&self.arguments, address);
+            let mut process = command.kill_on_drop(false).spawn()?;
+            let (output, input) = process.stdout.take().zip(process.stdin.take()).ok_or(io::ErrorKind::BrokenPipe)?;
+            tokio::spawn(async move { process.wait().await });
+            Ok(Box::new(tokio::io::join(output, input)) as Box<dyn Duplex>)
+        })
     }
 
     fn process_facts(&self, panes: Vec<PaneProcess>) -> BoxFuture<'_, Vec<ProcessFacts>> {

@@ -26,7 +26,7 @@ pub(crate) use self::pulse::{Beat, Pulse};
 pub(crate) use self::query::Listed;
 pub use self::version::Version;
 pub use self::windows::Window;
-pub(crate) use self::windows::{Starting, TYPED_CD, TYPED_COMMAND};
+pub(crate) use self::windows::{Starting, TYPED_CD, TYPED_COMMAND, TYPED_SET_UP};
 
 const DEADLINE: Duration = Duration::from_secs(5);
 /// Starting a server gets longer, since a user's config may load plugins.

@@ -45,6 +45,19 @@ END
 mark remain-on-exit failed
 cd -- "$PERCH_FOLDER" || exit
 
+# A new worktree is set up first, with the user's variables. Its script is removed once it has run well, so that a
+# restart of the pane runs it again only if it has failed.
+if [ -f "$7" ]; then
+  # shellcheck disable=SC2016,SC2089,SC2090
+  export PERCH_SETUP_FILE="$7" PERCH_SETUP='
+    "$PERCH_TMUX" -S "$PERCH_SOCKET" set-option -p -t "$PERCH_PANE" @perch_starting setting-up
+    cd "$PERCH_FOLDER" && sh "$PERCH_SETUP_FILE" && rm -f "$PERCH_SETUP_FILE"'
+  mark @perch_starting set-up
+  "$shell" -i -c "sh -c 'eval \"\$PERCH_SETUP\"'; exit"
+  [ ! -f "$7" ] || exit 1
+  unset PERCH_SETUP PERCH_SETUP_FILE
+fi
+
 # Start-up files may change the folder, or put another shell in this one's place. Perch sees to that by these marks.
 if [ -z "$PERCH_COMMAND" ]; then
   mark @perch_starting "$(pwd -P)"

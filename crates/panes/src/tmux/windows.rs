@@ -18,11 +18,12 @@ pub(super) const STARTING: &str = "@perch_starting";
 /// The size of a session that nobody has attached to yet.
 const SIZE: (usize, usize) = (120, 40);
 
-/// Runs in the new pane, with the folder, the PATH, the command and each shell's integration as its arguments.
+/// Runs in the new pane, with the folder, the PATH, the command, each shell's integration and the set-up as its arguments.
 const START: &str = include_str!("start.sh");
 /// What a person would type to put a start right. The values are in the environment, so no shell reads them as words.
 pub(crate) const TYPED_CD: &str = r#" cd "$PERCH_FOLDER""#;
 pub(crate) const TYPED_COMMAND: &str = r#" cd "$PERCH_FOLDER" && eval "$PERCH_COMMAND""#;
+pub(crate) const TYPED_SET_UP: &str = r#" sh -c 'eval "$PERCH_SETUP"'; exit"#;
 
 /// What the user's start-up files may yet undo.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,6 +32,9 @@ pub(crate) enum Starting {
     ShellIn(String),
     /// The launcher's command has not begun.
     Command,
+    /// The worktree's set-up, which comes before all else, has not begun.
+    SetUp,
+    SettingUp,
 }
 
 impl Starting {
@@ -38,6 +42,8 @@ impl Starting {
         match option {
             "" => None,
             "command" => Some(Self::Command),
+            "set-up" => Some(Self::SetUp),
+            "setting-up" => Some(Self::SettingUp),
             folder => Some(Self::ShellIn(folder.to_owned())),
         }
     }
@@ -55,6 +61,8 @@ pub struct Window {
     pub withheld: Vec<String>,
     /// The user's shell runs this command. Without one, the window runs that shell itself.
     pub command: Option<String>,
+    /// The path of a script for `sh`, which must succeed before anything else starts.
+    pub set_up: Option<String>,
 }
 
 /// Opens, renames, restarts and closes the panes of one server.
@@ -73,11 +81,11 @@ impl Windows<'_> {
     pub async fn open(&self, window: &Window) -> Result<PaneId, TmuxError> {
         let format = Format::new(ID_FIELDS);
         let command = window.command.as_deref().unwrap_or_default();
+        let set_up = window.set_up.as_deref().unwrap_or_default();
         let finish = |mut new: TmuxCommand<'static>| {
             new.push_option("-F", format.text()).push_option("-n", literal(&window.name));
-            for word in
-                ["sh", "-c", START, "sh", &window.cwd, &window.path, command, shells::BASH, shells::ZSH, shells::FISH]
-            {
+            let start = ["sh", "-c", START, "sh", &window.cwd, &window.path, command];
+            for word in start.into_iter().chain([shells::BASH, shells::ZSH, shells::FISH, set_up]) {
                 new.push_param(word.to_owned());
             }
             new

@@ -335,6 +335,11 @@ impl Panes {
         ))
     }
 
+    /// Gives the id of the pane's first process, on the pane's host.
+    pub fn process_id(&self, pane: &PaneId) -> Option<u32> {
+        Some(self.last_look(pane).ok()?.info.first_process.as_ref()?.pid)
+    }
+
     /// Whether the user keeps this pane from every model.
     pub fn is_excluded(&self, pane: &PaneId) -> bool {
         self.last_look(pane).map_or(true, |look| self.common.reader.excludes(&look))

@@ -7,7 +7,7 @@ use perch_screen::program::Kind;
 
 use super::pane::Pane;
 use crate::PaneError;
-use crate::tmux::{Pasting, Starting, TYPED_CD, TYPED_COMMAND};
+use crate::tmux::{Pasting, Starting, TYPED_CD, TYPED_COMMAND, TYPED_SET_UP};
 use crate::tracker::Tracker;
 
 const TAKING_EFFECT: Duration = Duration::from_secs(5);
@@ -27,6 +27,8 @@ pub(super) async fn finish_start(pane: &mut Pane) -> Result<(), PaneError> {
     let Some(starting) = &info.starting else { return Ok(()) };
     pane.shared.tmux.windows().mark_started(&info).await?;
     match starting {
+        Starting::SetUp => run_line(pane, TYPED_SET_UP, |tracker| tracker.look().info.starting.is_some()).await,
+        Starting::SettingUp => Ok(()),
         Starting::ShellIn(folder) if *folder == info.cwd => pane.look().await,
         Starting::ShellIn(folder) => run_line(pane, TYPED_CD, |tracker| tracker.look().info.cwd == *folder).await,
         Starting::Command => run_line(pane, TYPED_COMMAND, |tracker| tracker.shape().program.kind != Kind::Shell).await,
@@ -40,7 +42,7 @@ async fn run_line(pane: &mut Pane, line: &str, has_worked: impl Fn(&Tracker) -> 
 }
 
 fn is_starting_at_a_prompt(tracker: &Tracker) -> bool {
-    tracker.look().info.starting.is_some()
+    tracker.look().info.starting.as_ref().is_some_and(|starting| *starting != Starting::SettingUp)
         && tracker.shape().program.kind == Kind::Shell
         && tracker.takes_input()
         && tracker.dialog().is_none()

@@ -40,6 +40,10 @@ impl Host for Elsewhere {
         LocalHost.command(argv)
     }
 
+    fn dial(&self, address: std::net::SocketAddr) -> BoxFuture<'_, std::io::Result<Box<dyn perch_host::Duplex>>> {
+        LocalHost.dial(address)
+    }
+
     fn process_facts(&self, panes: Vec<PaneProcess>) -> BoxFuture<'_, Vec<ProcessFacts>> {
         LocalHost.process_facts(panes)
     }

@@ -1,0 +1,67 @@
+//! Says beforehand what each way of finishing would do.
+
+use perch_git::{Repo, short_name};
+use perch_protocol::{Against, ChangedFile, FileStatus, FinishPlan, Problem, excerpt, some_names};
+
+use crate::repositories::Site;
+
+const SUBJECT_CHARS: usize = 72;
+
+/// `task` is what the pane or the chat is called.
+pub(super) async fn of(site: &Site, task: Option<String>) -> Result<FinishPlan, Problem> {
+    let repo = &site.repo;
+    // The version comes first, so that nothing which it covers is missing from the rest.
+    let present = repo.present().await?;
+    let (changes, base) = futures::try_join!(repo.changes(Against::Head), repo.base())?;
+    let mut plan = FinishPlan {
+        version: present.version,
+        branch: repo.branch().map(str::to_owned),
+        is_worktree: repo.is_worktree(),
+        project_folder: repo.shown(repo.project_folder()),
+        uncommitted: (changes.files.len() + changes.left_out).max((!present.is_committed).into()),
+        remote: repo.remote().map(|remote| remote.name),
+        ..FinishPlan::default()
+    };
+    let mut messages = Vec::new();
+    if let Some(base) = base.filter(|_| present.head.is_some()) {
+        let target = repo.local_twin_of(&base).await?;
+        (plan.conflicts, plan.is_merged, messages) = futures::try_join!(
+            repo.conflicts_with(target.as_ref().unwrap_or(&base)),
+            repo.is_merged(&base),
+            repo.messages_since(&base),
+        )?;
+        plan.is_merged &= present.is_committed;
+        plan.merges_into = target.as_deref().map(short_name);
+    }
+    let task = task.map(|task| excerpt(&task, SUBJECT_CHARS).trim_end_matches('.').to_owned());
+    // The task's name fits its first commit. A later one is better told by its files.
+    plan.message = match task {
+        Some(task) if messages.is_empty() || present.is_committed && messages.len() > 1 => task,
+        _ if present.is_committed => messages.into_iter().next().unwrap_or_default(),
+        _ => by_files(&changes.files),
+    };
+    Ok(plan)
+}
+
+fn by_files(files: &[ChangedFile]) -> String {
+    let verb =
+        match files.first().map(|file| file.status).filter(|first| files.iter().all(|file| file.status == *first)) {
+            Some(FileStatus::New) => "Add",
+            Some(FileStatus::Deleted) => "Remove",
+            _ => "Update",
+        };
+    let names: Vec<String> = files.iter().filter_map(|file| file.path.rsplit('/').next()).map(str::to_owned).collect();
+    excerpt(&format!("{verb} {}", some_names(&names)), SUBJECT_CHARS)
+}
+
+/// Gives the message for all of a branch's work, as a squash or a pull request has it.
+pub(super) async fn message_for_all(repo: &Repo, base: &str, given: Option<&str>) -> Result<String, Problem> {
+    let messages = repo.messages_since(base).await?;
+    let title = given.or(messages.first().map(String::as_str)).or(repo.branch()).unwrap_or_default().trim();
+    if messages.len() < 2 {
+        return Ok(title.to_owned());
+    }
+    let subjects: Vec<String> =
+        messages.iter().filter_map(|text| text.lines().next()).map(|line| format!("- {line}")).collect();
+    Ok(format!("{title}\n\n{}", subjects.join("\n")))
+}
