@@ -1,7 +1,7 @@
 //! The page of a folder, such as a worktree whose pane has closed.
 
 use leptos::prelude::*;
-use leptos_router::hooks::use_query_map;
+use leptos_router::hooks::use_location;
 use perch_protocol::Workplace;
 
 use super::new::NewPane;
@@ -25,7 +25,7 @@ impl Place {
 
 /// Gives the folder that the page's address names under `key`, with its host.
 pub fn in_address(key: &'static str) -> Memo<Option<Place>> {
-    let query = use_query_map();
+    let query = use_location().query;
     Memo::new(move |_| {
         let query = query.read();
         Some(Place { host: query.get("host").filter(|host| !host.is_empty()), folder: query.get(key)? })

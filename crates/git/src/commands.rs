@@ -32,6 +32,8 @@ pub enum Exit {
     /// The commit was made, but the index still lags behind it.
     IndexLocked,
     NotInstalled,
+    /// The config forbids a merge commit, and one would be needed.
+    NotAStepForward,
     Failed,
 }
 
@@ -46,6 +48,7 @@ impl Exit {
             74 => Self::GitTooOld,
             75 => Self::IndexLocked,
             76 => Self::NotInstalled,
+            77 => Self::NotAStepForward,
             _ => Self::Failed,
         }
     }
@@ -62,8 +65,13 @@ impl UserCommand {
 
     /// `base` is a full name.
     pub fn update(base: &str) -> Self {
-        let remote = base.strip_prefix("refs/remotes/").and_then(|rest| rest.split('/').next());
-        Self::new(include_str!("scripts/update.sh"), &[base, &short_name(base), remote.unwrap_or_default()])
+        Self::new(include_str!("scripts/update.sh"), &[base, &short_name(base)])
+    }
+
+    /// Gives `None` for a base that is not on a remote.
+    pub fn fetch(base: &str) -> Option<Self> {
+        let remote = base.strip_prefix("refs/remotes/")?.split('/').next()?;
+        Some(Self::new(r#"git fetch -- "$1""#, &[remote]))
     }
 
     pub fn push(remote: &Remote, branch: &str) -> Self {

@@ -2,27 +2,42 @@
 //!
 //! Perch does not run such a filter, and without it git would compare and check out the wrong bytes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use perch_protocol::clip;
 
 use crate::repo::{DEADLINE, printed};
 use crate::{GitError, Repo, Result};
 
-/// Reads names, and prints three fields for each: the name, `filter`, and the filter.
-const FILTERS_OF_FILES: &str = r#"cd -- "$1" && git ls-files -z | git check-attr -z --stdin filter"#;
+/// Prints three fields for each file that the options `$2` list: its name, `filter`, and its filter.
+const FILTERS_OF_FILES: &str = r#"cd -- "$1" && git ls-files -z $2 | git check-attr -z --stdin filter"#;
 
 impl Repo {
     /// Lists the tracked files that go through such a filter, each with its filter's name.
     pub(crate) async fn filtered_files(&self) -> Result<BTreeMap<String, String>> {
-        if self.disarmed.filters.is_empty() {
+        self.files_through(&self.disarmed.filters, "--cached").await
+    }
+
+    async fn files_through(&self, filters: &BTreeSet<String>, options: &str) -> Result<BTreeMap<String, String>> {
+        if filters.is_empty() {
             return Ok(BTreeMap::new());
         }
-        let listing =
-            printed(self.run(["sh", "-c", FILTERS_OF_FILES, "sh", &self.root], [], Vec::new(), DEADLINE).await?)?;
+        let listing = self.run(["sh", "-c", FILTERS_OF_FILES, "sh", &self.root], [options], Vec::new(), DEADLINE);
+        let listing = printed(listing.await?)?;
         let fields: Vec<&str> = listing.split('\0').collect();
-        let own = fields.as_chunks().0.iter().filter(|[_, _, filter]| self.disarmed.filters.contains(*filter));
-        Ok(own.map(|[path, _, filter]| ((*path).to_owned(), (*filter).to_owned())).collect())
+        let found = fields.as_chunks().0.iter().filter(|[_, _, filter]| filters.contains(*filter));
+        Ok(found.map(|[path, _, filter]| ((*path).to_owned(), (*filter).to_owned())).collect())
+    }
+
+    /// Any filter of the user's but LFS may drop a part of a file, such as a notebook's output, from what git keeps.
+    pub(crate) async fn refuse_lossy_filters(&self, matters: impl Fn(&str) -> bool) -> Result<()> {
+        let names = self.settings.iter().filter_map(|setting| setting.key.strip_prefix("filter.")?.rsplit_once('.'));
+        let lossy = names.map(|(name, _)| name.to_owned()).filter(|name| name != "lfs").collect();
+        let files = self.files_through(&lossy, "--cached --others --exclude-standard").await?;
+        match files.into_iter().find(|(path, _)| matters(path)) {
+            Some((path, filter)) => Err(GitError::NotUndoable(format!("{} (filter `{filter}`)", clip(&path, 200)))),
+            None => Ok(()),
+        }
     }
 
     pub async fn has_own_filters(&self) -> Result<bool> {

@@ -1,6 +1,7 @@
 //! Reads what a commit or a check would run, so that the user can see it first.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use crate::repo::name_list;
 use crate::{Repo, Result};
@@ -21,7 +22,10 @@ const DEFINED_IN: [(&str, &str); 5] = [
     ("cargo", ".cargo/config.toml"),
     ("tox", "tox.ini"),
 ];
+const ENTERS_A_FOLDER: [&str; 7] = ["cd", "pushd", "-C", "--directory", "--prefix", "--dir", "--cwd"];
+const SECRET_ENDINGS: [&str; 5] = ["pass", "password", "token", "secret", "apikey"];
 const MAX_NAMED_FILES: usize = 200;
+const MAX_ENTERED_FOLDERS: usize = 10;
 
 /// Prints the hooks in the folder `$1`, and those that husky's own hooks call, with a NUL after each.
 const LIST_HOOKS: &str = r#"
@@ -73,18 +77,23 @@ impl Repo {
             _ => String::new(),
         };
         let listing = self.script(LIST_HOOKS, &[&self.hooks_folder(), &fork], Vec::new()).await?;
-        let hook_paths: BTreeSet<&str> = listing.split_terminator('\0').collect();
+        let hook_paths: BTreeSet<String> = listing.split_terminator('\0').map(str::to_owned).collect();
         let mut scripts = self.read_scripts(&hook_paths, &fork).await?;
 
         let commands: Vec<&str> = scripts.iter().map(|hook| hook.text.as_str()).chain([check]).collect();
         let mut named = files_named_in(&commands);
         if !scripts.is_empty() {
-            named.extend(OF_HOOK_MANAGERS.split_whitespace());
+            named.extend(OF_HOOK_MANAGERS.split_whitespace().map(str::to_owned));
         }
         let named = self.read_scripts(&(&named - &hook_paths), &fork).await?;
         scripts.extend(named);
         scripts.push(Script { name: CONFIG.to_owned(), text: self.own_settings(), at_base: String::new() });
         Ok(scripts)
+    }
+
+    /// Gives the folder of the hooks if each worktree has its own, as with husky.
+    pub fn worktrees_hooks_folder(&self) -> Option<String> {
+        Some(self.hooks_folder()).filter(|folder| !folder.starts_with('/') && !folder.contains(".."))
     }
 
     fn hooks_folder(&self) -> String {
@@ -95,7 +104,7 @@ impl Repo {
         }
     }
 
-    async fn read_scripts(&self, paths: &BTreeSet<&str>, fork: &str) -> Result<Vec<Script>> {
+    async fn read_scripts(&self, paths: &BTreeSet<String>, fork: &str) -> Result<Vec<Script>> {
         let listing = self.script(READ, &[fork], name_list(&Vec::from_iter(paths))).await?;
         let fields: Vec<&str> = listing.split('\0').collect();
         let script = |[path, text, at_base]: &[&str; 3]| Script {
@@ -114,24 +123,47 @@ impl Repo {
             is_of_a_remote || HARMLESS.split_whitespace().any(|start| key.starts_with(start))
         };
         let shown = self.settings.iter().filter(|setting| setting.is_own && !is_harmless(&setting.key));
-        shown.map(|setting| format!("{} = {}\n", setting.key, setting.value)).collect()
+        shown.map(|setting| without_secrets(&setting.key, &setting.value)).collect()
     }
 }
 
+/// Gives a setting as a line, without its password and without the user in an address, which may be a token.
+fn without_secrets(key: &str, value: &str) -> String {
+    let is_secret = !key.ends_with(".askpass") && SECRET_ENDINGS.iter().any(|ending| key.ends_with(ending));
+    let line = format!("{key} = {}\n", if is_secret { "…" } else { value });
+    let mut parts = line.split("://");
+    let first = parts.next().unwrap_or_default().to_owned();
+    let without_user = |part: &str| match part.split_once('@') {
+        Some((user, rest)) if !user.contains(['/', ' ', '$', '`']) => format!("://…@{rest}"),
+        _ => format!("://{part}"),
+    };
+    first + &parts.map(without_user).collect::<String>()
+}
+
 /// Gives the words that may be files in the repository, and the files from which the named programs take commands.
-fn files_named_in<'a>(commands: &[&'a str]) -> BTreeSet<&'a str> {
+fn files_named_in(commands: &[&str]) -> BTreeSet<String> {
     let is_apart = |ch: char| ch.is_whitespace() || "\"'`;&|()<>=".contains(ch);
-    let words: BTreeSet<&str> = commands.iter().flat_map(|command| command.split(is_apart)).collect();
-    let is_inside =
-        |word: &&str| word.contains(['.', '/']) && !word.starts_with(['/', '~', '-']) && !word.contains("..");
-    let paths = words.iter().copied().filter(is_inside).map(|word| word.trim_start_matches("./"));
-    let used = DEFINED_IN.iter().filter(|(programs, _)| programs.split(' ').any(|program| words.contains(program)));
-    paths.take(MAX_NAMED_FILES).chain(used.flat_map(|(_, files)| files.split(' '))).collect()
+    let words: Vec<&str> = commands.iter().flat_map(|text| text.split(is_apart)).filter(|w| !w.is_empty()).collect();
+    let paths = words.iter().filter(|word| word.contains(['.', '/'])).filter_map(|word| from_the_top(word));
+    let used = DEFINED_IN.iter().filter(|(programs, _)| programs.split(' ').any(|program| words.contains(&program)));
+    let names: BTreeSet<&str> = paths.take(MAX_NAMED_FILES).chain(used.flat_map(|(_, all)| all.split(' '))).collect();
+
+    let entered = words.windows(2).filter(|pair| ENTERS_A_FOLDER.contains(&pair[0]));
+    let folders = entered.filter_map(|pair| from_the_top(pair[1])).take(MAX_ENTERED_FOLDERS);
+    let inside = folders.flat_map(|folder| names.iter().map(move |name| format!("{folder}/{name}")));
+    inside.chain(names.iter().map(|name| (*name).to_owned())).collect()
+}
+
+/// What stands before the first slash of `$TOP/lint.sh` or `$(pwd)/lint.sh` is taken for the top of the worktree.
+fn from_the_top(word: &str) -> Option<&str> {
+    let path = if word.starts_with(['$', '/']) { word.split_once('/')?.1 } else { word };
+    let path = path.trim_start_matches("./").trim_end_matches('/');
+    (!path.is_empty() && !path.starts_with(['/', '~', '-']) && !path.contains("..")).then_some(path)
 }
 
 /// Most changes to a `package.json` are to its dependencies, so only the parts that hold commands count.
 fn telling_part(path: &str, text: &str) -> String {
-    let package = (path == "package.json").then(|| serde_json::from_str(text).ok()).flatten();
+    let package = Path::new(path).ends_with("package.json").then(|| serde_json::from_str(text).ok()).flatten();
     let Some(serde_json::Value::Object(mut package)) = package else { return text.replace("\r\n", "\n") };
     package.retain(|key, _| matches!(key.as_str(), "scripts" | "lint-staged" | "simple-git-hooks" | "husky"));
     format!("{:#}\n", serde_json::Value::Object(package))

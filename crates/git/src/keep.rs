@@ -30,8 +30,9 @@ pub(crate) struct SetAside {
 }
 
 impl Repo {
-    /// Gives `None` if there were none. A file that the repository's own checkout has too is left to be deleted.
-    pub(crate) async fn set_aside_ignored_files(&self) -> Result<Option<SetAside>> {
+    /// Lists the ignored files that no tool makes again: first this worktree's own, and then those that the
+    /// repository's own checkout has too.
+    pub(crate) async fn irreplaceable_files(&self) -> Result<(Vec<Vec<u8>>, Vec<String>)> {
         let mut paths = self.files(["--others", "--ignored", "--exclude-standard", "--directory"]).await?;
         paths.sort();
         paths.dedup_by(|inner, folder| {
@@ -42,11 +43,18 @@ impl Repo {
         paths.dedup_by(|folder, inner| folder.ends_with(b"/") && inner.starts_with(folder));
         paths.reverse();
         paths.retain(|path| !is_rebuilt(&escaped(path)));
-        if self.project_folder() != self.root {
-            let same = self.script(SAME_AS_IN, &[self.project_folder()], name_list(&paths)).await?;
-            let same: HashSet<&[u8]> = same.split('\0').map(str::as_bytes).collect();
-            paths.retain(|path| !same.contains(path.as_slice()));
+        if self.project_folder() == self.root {
+            return Ok((paths, Vec::new()));
         }
+        let same = self.script(SAME_AS_IN, &[self.project_folder()], name_list(&paths)).await?;
+        let same: HashSet<&str> = same.split_terminator('\0').collect();
+        paths.retain(|path| !str::from_utf8(path).is_ok_and(|path| same.contains(path)));
+        Ok((paths, same.into_iter().map(str::to_owned).collect()))
+    }
+
+    /// Gives `None` if there were none. A file that the repository's own checkout has too is left to be deleted.
+    pub(crate) async fn set_aside_ignored_files(&self) -> Result<Option<SetAside>> {
+        let (paths, _) = self.irreplaceable_files().await?;
         if paths.is_empty() {
             return Ok(None);
         }

@@ -2,58 +2,49 @@
 
 use crate::{Repo, Result};
 
-/// Prints something if a merge would leave the base `$1` as it is.
-const ADDS_NOTHING: &str = r#"
-write_objects_to "$scratch/objects" || exit
-merged=$(git merge-tree --write-tree "$1" HEAD 2>/dev/null) || exit 0
-[ "$merged" != "$(git rev-parse "$1^{tree}")" ] || echo yes"#;
+/// Prints something if the base `$1` has this branch's work, though not its commits.
+const HAS_THE_WORK: &str = r#"
+write_objects_to "$scratch/objects" && fork=$(git merge-base "$1" HEAD) || exit 0
+if merged=$(git merge-tree --write-tree "$1" HEAD 2>/dev/null); then
+  [ "$merged" != "$(git rev-parse "$1^{tree}")" ] || echo yes
+  exit
+fi
+
+# The base may have changed those lines again since, so copies are looked for. White space counts in them.
+hashes() { git diff-tree --stdin -p --full-index | git patch-id --verbatim | cut -d ' ' -f 1; }
+are_copied() { hashes >"$scratch/own" && [ -s "$scratch/own" ] && ! grep -qvxFf "$scratch/base" "$scratch/own"; }
+git rev-list --no-merges "$fork..$1" | hashes >"$scratch/base"
+if own_commit -p "$fork" 'HEAD^{tree}' | are_copied; then
+  echo squashed
+# A merge commit may hold changes of its own, which no copy would have.
+elif [ -z "$(git rev-list --merges "$1..HEAD")" ] && git rev-list "$1..HEAD" | are_copied; then
+  echo rebased
+fi"#;
 
 impl Repo {
-    /// Whether all commits are in the base, or in the local branch that stands for it.
+    /// Whether all work is in the base, in the local branch that stands for it, or in what that branch follows.
     pub async fn is_merged(&self, base: &str) -> Result<bool> {
-        if self.is_merged_into(base).await? {
-            return Ok(true);
+        let mut places = vec![base.to_owned()];
+        if let Some(twin) = self.local_twin_of(base).await? {
+            // A pull request is merged on the remote, and the local branch lags behind that.
+            let upstream = self.git(["for-each-ref", "--format=%(upstream)", &twin]).await?;
+            let upstream = self.ask(["rev-parse", "--verify", "--quiet", upstream.trim()]).await?;
+            places.extend([twin].into_iter().chain(upstream));
         }
-        match self.local_twin_of(base).await? {
-            Some(twin) if twin != base => self.is_merged_into(&twin).await,
-            _ => Ok(false),
+        places.dedup();
+        for place in &places {
+            if self.is_merged_into(place).await? {
+                return Ok(true);
+            }
         }
+        Ok(false)
     }
 
     async fn is_merged_into(&self, base: &str) -> Result<bool> {
         if self.ask(["merge-base", "--is-ancestor", "HEAD", base]).await?.is_some() {
             return Ok(true);
         }
-        // Git finds copies by a hash that overlooks white space. So they count only where a branch keeps the originals.
-        if self.branch.is_none() {
-            return Ok(false);
-        }
-        Ok(self.adds_nothing_to(base).await?
-            || self.was_rebased_into(base).await?
-            || self.was_squashed_into(base).await?)
-    }
-
-    /// This also holds for a squash whose lines had other neighbours in the base, where no copy would be found.
-    async fn adds_nothing_to(&self, base: &str) -> Result<bool> {
-        Ok(!self.script(ADDS_NOTHING, &[base], Vec::new()).await?.is_empty())
-    }
-
-    async fn was_rebased_into(&self, base: &str) -> Result<bool> {
-        // A merge commit may hold changes of its own, and `git cherry` passes over it.
-        let merges = self.git(["rev-list", "--merges", "--max-count=1", &format!("{base}..HEAD"), "--"]).await?;
-        Ok(merges.is_empty() && self.has_copies_in(base, "HEAD").await?)
-    }
-
-    /// Makes the commit that a squash would have made, which no branch refers to, and looks for a copy of that.
-    async fn was_squashed_into(&self, base: &str) -> Result<bool> {
-        let Some(fork) = self.ask(["merge-base", base, "HEAD"]).await? else { return Ok(false) };
-        let author = ["-c", "user.name=Perch", "-c", "user.email=perch@localhost"];
-        let squash = ["commit-tree", "--no-gpg-sign", "-m", "Squash", "-p", &fork, "HEAD^{tree}"];
-        let squashed = self.git(author.into_iter().chain(squash)).await?;
-        self.has_copies_in(base, squashed.trim()).await
-    }
-
-    async fn has_copies_in(&self, base: &str, tip: &str) -> Result<bool> {
-        Ok(self.git(["cherry", base, tip]).await?.lines().all(|line| line.starts_with('-')))
+        // Copies count only where a branch keeps the commits themselves.
+        Ok(self.branch.is_some() && !self.script(HAS_THE_WORK, &[base], Vec::new()).await?.is_empty())
     }
 }

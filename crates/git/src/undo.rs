@@ -10,7 +10,7 @@ use perch_protocol::{Against, ChangedFile, clip};
 use serde::{Deserialize, Serialize};
 
 use crate::history::branch_name;
-use crate::repo::name_list;
+use crate::repo::{BASE_KEY, Setting, name_list};
 use crate::{GitError, Repo, Result};
 
 /// Keeps the paths on standard input under the ref `$1`.
@@ -40,9 +40,11 @@ cat >"$scratch/paths" && use_a_copy_of_the_index && stage --info-only || exit
 xargs -0 git ls-files -z --stage -- <"$scratch/paths" | git hash-object --stdin"#;
 
 /// Gives a fresh worktree the files and the index that are kept under the ref `$1`, and the ignored files in `$2`.
+/// The files on standard input are copied from the folder `$3`.
 const BRING_BACK: &str = r#"
 git read-tree --reset -u "$1" && git read-tree --reset "$1^" || exit
 git update-index -q --refresh
+xargs -0 sh -c 'for path; do path=./$path; mkdir -p "${path%/*}" && cp -p "$0/$path" "$path"; done; true' "$3"
 [ ! -d "$2" ] || { cp -pPR "$2/." . && rm -rf "$2"; }"#;
 
 /// Files that were put back as they had been. This is stored as JSON, so the names of its fields must stay.
@@ -58,7 +60,10 @@ pub struct Reverted {
 pub struct Discarded {
     pub folder: String,
     pub branch: Option<String>,
-    base: Option<String>,
+    /// These are the branch's keys in git's config, with their values.
+    settings: Vec<(String, String)>,
+    /// These ignored files were the same in the repository's own checkout.
+    shared_files: Vec<String>,
     /// This is the folder that has its ignored files.
     set_aside: Option<String>,
 }
@@ -68,6 +73,7 @@ impl Repo {
     pub async fn revert(&self, id: &str, against: Against, path: Option<&str>) -> Result<Reverted> {
         let paths = self.paths_to_revert(against, path).await?;
         self.refuse_own_filters(|filtered| paths.iter().any(|path| path == filtered)).await?;
+        self.refuse_lossy_filters(|filtered| paths.iter().any(|path| path == filtered)).await?;
         let paths = outermost(&paths);
         self.check_nothing_is_under_way().await?;
         let start = self.start(against, self.base().await?.as_deref()).await?;
@@ -113,16 +119,23 @@ impl Repo {
     /// Fails if this worktree holds anything that could not be brought back.
     pub async fn check_discardable(&self) -> Result<()> {
         self.refuse_own_filters(|_| true).await?;
+        self.refuse_lossy_filters(|_| true).await?;
+        self.check_nothing_is_under_way().await?;
         self.check_nothing_is_hidden().await
     }
 
     /// Keeps all of this worktree's commits and files, and says what [`Self::discard`] is about to remove.
     pub async fn keep_for_undo(&self, id: &str) -> Result<Discarded> {
         self.script(KEEP, &[&reference(id)], name_list(&["."])).await?;
+        let section = self.branch().map(|branch| format!("branch.{branch}"));
+        let is_its = |setting: &&Setting| {
+            setting.is_own && setting.key.rsplit_once('.').map(|(start, _)| start) == section.as_deref()
+        };
         Ok(Discarded {
             folder: self.root.clone(),
             branch: self.branch.clone(),
-            base: self.noted_base().map(str::to_owned),
+            settings: self.settings.iter().filter(is_its).map(|one| (one.key.clone(), one.value.clone())).collect(),
+            shared_files: self.irreplaceable_files().await?.1,
             set_aside: None,
         })
     }
@@ -133,8 +146,11 @@ impl Repo {
         let kept = self.take_away(&["--force"]).await?;
         discarded.set_aside = kept.as_ref().map(|kept| kept.folder.clone());
         // A branch that others are merged into stays, wherever it was checked out.
-        let is_a_tasks =
-            |branch: &&str| base.is_some_and(|base| base != *branch) && !matches!(*branch, "main" | "master");
+        let is_a_base = |branch: &str| {
+            let noted = self.settings.iter().filter(|setting| setting.key.ends_with(BASE_KEY));
+            noted.map(|setting| setting.value.as_str()).chain(["main", "master"]).any(|base| base == branch)
+        };
+        let is_a_tasks = |branch: &&str| base.is_some_and(|base| base != *branch) && !is_a_base(branch);
         if let Some(branch) = self.branch().filter(is_a_tasks) {
             let elsewhere = Self { root: self.common.clone(), ..self.clone() };
             elsewhere.git(["branch", "--delete", "--force", "--quiet", branch]).await?;
@@ -152,12 +168,15 @@ impl Repo {
             }
             Some(branch) => {
                 self.branch_off(branch, &head, &discarded.folder).await?;
-                self.note_base(branch, discarded.base.as_deref()).await?;
+                for (key, value) in &discarded.settings {
+                    self.git(["config", "--add", "--", key, value]).await?;
+                }
             }
             None => self.check_out(&head, &discarded.folder).await?,
         }
         let worktree = Self::find(self.host.clone(), &discarded.folder).await?;
-        worktree.script(BRING_BACK, &[&kept, discarded.set_aside.as_deref().unwrap_or_default()], Vec::new()).await?;
+        let arguments = [&kept, discarded.set_aside.as_deref().unwrap_or_default(), self.project_folder()];
+        worktree.script(BRING_BACK, &arguments, name_list(&discarded.shared_files)).await?;
         self.let_go_of(id).await
     }
 

@@ -237,3 +237,20 @@ async fn a_branch_that_was_squashed_or_rebased_in_is_merged_until_it_has_more_wo
         assert!(matches!(find(&folder).await.unwrap().check_removable().await, Err(GitError::Unmerged(_))), "{merge}");
     }
 }
+
+#[tokio::test]
+async fn work_that_differs_by_white_space_or_was_taken_back_is_not_merged_and_work_on_the_remote_is() {
+    let own = Repository::with("echo 1 >a");
+    let folder = find(own.path()).await.unwrap().add_worktree("work").await.unwrap();
+    let is_merged = async || find(&folder).await.unwrap().is_merged("refs/heads/main").await.unwrap();
+    shell(folder.as_ref(), "echo ' 2' >>a; git commit -qam two");
+    own.sh("git merge -q --squash work; git commit -qm squash; git revert --no-edit HEAD");
+    assert!(!is_merged().await);
+
+    own.sh("git remote add origin ../nowhere; git update-ref refs/remotes/origin/main HEAD^");
+    own.sh("git reset -q --hard HEAD^^; git branch -q --set-upstream-to=origin/main");
+    assert!(is_merged().await);
+
+    shell(folder.as_ref(), "printf '1\n    2\n' >a; git commit -qam indent");
+    assert!(!is_merged().await);
+}

@@ -102,7 +102,8 @@ impl WorkParts {
     pub fn reviews_and_finisher(&self, chat_messages: Arc<dyn MessagesApi>) -> (Reviews, Finisher) {
         let PaneControl { panes, input, repositories, .. } = self.control.clone();
         let messenger = Messenger { panes, input, chat_messages };
-        let reviews = Reviews { repositories, turns: self.turns.clone(), messenger: messenger.clone() };
+        let configs = self.projects.jobs.configs.clone();
+        let reviews = Reviews { repositories, turns: self.turns.clone(), messenger: messenger.clone(), configs };
         let set_up = self.launcher.set_up.clone();
         (reviews, Finisher::new(self.projects.clone(), self.control.clone(), set_up, self.turns.clone(), messenger))
     }

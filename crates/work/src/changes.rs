@@ -4,12 +4,14 @@ use std::collections::BTreeSet;
 
 use async_trait::async_trait;
 use perch_api::ChangesApi;
+use perch_config::Configs;
 use perch_protocol::{
     Against, Changes, Device, DiffPage, LineComment, Problem, ProblemCode, Receipt, SessionId, Workplace, clip, limits,
     printable,
 };
 use perch_tasks::{isolated, to_the_end};
 
+use crate::files::{is_hidden, is_hidden_in};
 use crate::{Messenger, Repositories, Turns};
 
 const QUOTED_CHARS: usize = 200;
@@ -18,6 +20,7 @@ pub struct Reviews {
     pub repositories: Repositories,
     pub turns: Turns,
     pub messenger: Messenger,
+    pub configs: Configs,
 }
 
 impl Reviews {
@@ -59,6 +62,10 @@ impl ChangesApi for Reviews {
             limits::check_path(old_path)?;
         }
         let repo = self.turns.with_last_turn(of, self.repositories.site(of).await?.repo);
+        let config = self.configs.current();
+        if renamed_from.iter().chain([&path]).any(|name| is_hidden_in(&repo, &config, name)) {
+            return Err(is_hidden(&path));
+        }
         to_the_end(async move {
             let patch = repo.patch(against, &path, renamed_from.as_deref()).await?;
             isolated(move || perch_render::diff::page(&patch, &path, skip)).await

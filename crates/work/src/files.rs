@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use futures::StreamExt;
 use futures::stream::{self, BoxStream};
 use perch_api::FilesApi;
-use perch_config::Configs;
+use perch_config::{Config, Configs};
 use perch_git::Repo;
 use perch_host::{Host, Run};
 use perch_permit::Hidden;
@@ -102,13 +102,10 @@ impl Files {
         }
         let top = Repo::find(host.clone(), &cwd).await.map_or_else(|_| cwd.clone(), |repo| repo.root().to_owned());
         let machine = host.machine();
-        let whole = |path: &str| match path == "~" || path.starts_with("~/") {
-            true => machine.expand(path),
-            false => Path::new(&cwd).join(path).display().to_string(),
-        };
         let config = self.configs.current();
-        let named = whole(path);
-        let places: Vec<String> = Hidden::places_in(&config).iter().map(|place| whole(place)).collect();
+        let named = whole(&*host, &cwd, path);
+        let from_both = |place: String| [&cwd, &top].map(|folder| whole(&*host, folder, &place));
+        let places: Vec<String> = Hidden::places_in(&config).into_iter().flat_map(from_both).collect();
 
         let arguments = [&named, &top, &machine.home].into_iter().chain(&places);
         let printed = host.run(Run::script(RESOLVE, arguments, DEADLINE)).await?.text();
@@ -120,8 +117,7 @@ impl Files {
 
         let is_folder = *kind == "folder";
         if hidden.covers(Path::new(&named), is_folder) || hidden.covers(Path::new(real), is_folder) {
-            let refusal = format!("{} is hidden, since it may hold keys or Perch's own data.", clip(path, 200));
-            return Err(ProblemCode::Forbidden.because(refusal));
+            return Err(is_hidden(path));
         }
         if *kind == "none" || real.is_empty() || top.is_empty() {
             return Ok(None);
@@ -184,6 +180,26 @@ impl FilesApi for Files {
             bytes: found.bytes,
             content,
         })
+    }
+}
+
+/// Judges a file by the name that git has for it, which starts from the top of the worktree.
+pub(crate) fn is_hidden_in(repo: &Repo, config: &Config, path: &str) -> bool {
+    let host = &**repo.host();
+    let places = Hidden::places_in(config).into_iter().map(|place| whole(host, repo.root(), &place).into());
+    Hidden::new(config, repo.root(), &host.machine().home, places.collect())
+        .covers(&Path::new(repo.root()).join(path), false)
+}
+
+pub(crate) fn is_hidden(path: &str) -> Problem {
+    ProblemCode::Forbidden
+        .because(format!("{} is hidden, since it may hold keys or Perch's own data.", clip(path, 200)))
+}
+
+fn whole(host: &dyn Host, folder: &str, path: &str) -> String {
+    match path == "~" || path.starts_with("~/") {
+        true => host.machine().expand(path),
+        false => Path::new(folder).join(path).display().to_string(),
     }
 }
 

@@ -43,10 +43,13 @@ impl Projects {
         if let Some(RunPane(pane)) = self.facts.get(&site.key()).await?
             && let Ok(card) = panes.card(&pane).await
         {
-            if !card.dead {
+            // Where start-up files have put another shell in the first one's place, that stays after the command.
+            let is_back_at_a_prompt = card.tool == "shell" && card.is_at_rest();
+            if card.dead {
+                panes.act(&pane, Action::Close).await?;
+            } else if !is_back_at_a_prompt {
                 return Ok(pane);
             }
-            panes.act(&pane, Action::Close).await?;
         }
         let command = self.recipes.in_force(site).await?.run;
         if command.trim().is_empty() {

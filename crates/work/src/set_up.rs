@@ -13,7 +13,7 @@ use perch_protocol::{Problem, ProblemCode};
 use perch_store::FactStore;
 use perch_tasks::to_the_end;
 
-use crate::finish::note_scripts_if_first;
+use crate::finish::{Unseen, note_scripts_if_first};
 use crate::jobs::{set_up_command, stage};
 use crate::repositories::Site;
 use crate::{Jobs, Recipes};
@@ -65,6 +65,15 @@ impl SetUp {
         result
     }
 
+    /// Names the files that the set-up would take commands from, and that the user has not seen as they are.
+    pub(crate) async fn unseen_files(&self, worktree: &Site) -> Result<Vec<String>, Problem> {
+        let command = self.recipes.in_force(worktree).await?.setup;
+        if command.trim().is_empty() {
+            return Ok(Vec::new());
+        }
+        Ok(Unseen::find(&self.facts, &self.jobs.configs.current(), worktree, &command).await?.names())
+    }
+
     /// Returns once the set-up has started. It runs on whether or not its end is awaited.
     pub(crate) async fn in_own_pane(&self, worktree: Site) -> Result<Running, Problem> {
         let Some(command) = self.copy_files(&worktree).await? else { return Ok(async { Ok(()) }.boxed().shared()) };
@@ -85,8 +94,11 @@ impl SetUp {
         self.facts.forget(&worktree.key()).await?;
         let recipe = self.recipes.in_force(worktree).await?;
         let project = worktree.at(worktree.repo.project_folder()).await?;
-        note_scripts_if_first(&self.facts, &project, &recipe.check).await?;
-        project.repo.copy_ignored_files(&recipe.copy, worktree.repo.root()).await?;
+        note_scripts_if_first(&self.facts, &self.jobs.configs.current(), &project, &recipe.check).await?;
+        // Git passes over hooks in silence if their folder is missing.
+        let hooks = project.repo.worktrees_hooks_folder().map(|folder| format!("{folder}/**"));
+        let wanted: Vec<String> = recipe.copy.into_iter().chain(hooks).collect();
+        project.repo.copy_ignored_files(&wanted, worktree.repo.root()).await?;
         Ok(Some(recipe.setup).filter(|command| !command.trim().is_empty()))
     }
 }

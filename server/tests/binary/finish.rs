@@ -286,3 +286,74 @@ async fn a_revert_never_overwrites_a_file_that_git_now_ignores() {
     assert_has(task.post("changes/revert", json!({"path": "b"})).await.1, &["would overwrite b"]);
     assert_eq!(task.sh("cat b"), "mine");
 }
+
+#[tokio::test]
+async fn a_secret_that_a_command_or_the_config_names_is_neither_shown_nor_stored() {
+    let task = Task::new().await;
+    task.sh("echo PW=hunter2 >.env; echo hunter2 >server.pem; git config sendemail.smtppass hunter2");
+    task.sh("git config url.https://hunter2@example.com/.insteadOf ex:");
+    task.ok("projects/set_recipe", json!({"recipe": {"check": "test -f .env"}})).await;
+    let plan = task.get("changes/plan").await;
+    assert_has(&plan["unseen"], &["This file is hidden", "smtppass", "example.com"]);
+    task.ok("changes/check", json!({"scripts": plan["scripts"]})).await;
+    assert!(!format!("{plan}{}", task.home.stored()).contains("hunter2"));
+    assert_eq!(task.post("changes/diff", json!({"against": "head", "path": "server.pem"})).await.0, 403);
+}
+
+#[tokio::test]
+async fn a_script_is_shown_however_its_folder_is_reached() {
+    let task = Task::new().await;
+    task.hook("pre-commit", r#"sh "$(git rev-parse --show-toplevel)/web/lint.sh""#);
+    task.ok("projects/set_recipe", json!({"recipe": {"check": "cd web && make test"}})).await;
+    task.sh("mkdir web; echo linting >web/lint.sh; echo test: >web/Makefile");
+    assert_has(&task.get("changes/plan").await["unseen"], &["web/lint.sh", "web/Makefile"]);
+}
+
+#[tokio::test]
+async fn a_conflict_with_the_remote_base_is_found_before_anything_is_committed() {
+    let task = Task::new().await;
+    task.repo
+        .sh("git clone -q . ../remote; git remote add origin ../remote; git fetch -q; git remote set-head origin main");
+    task.repo.sh("cd ../remote; echo theirs >b; git -c user.name=T -c user.email=t@localhost commit -q -a -m theirs");
+    task.sh("echo ours >b");
+    let seen = json!({"message": "Ours", "scripts": task.get("changes/plan").await["scripts"]});
+    assert_has(task.post("changes/update", seen).await.1, &["conflicts with `origin/main` in b"]);
+    assert_eq!(task.sh("git diff --name-only"), "b");
+    assert_eq!(task.get("changes/plan").await["conflicts"], json!(["b"]));
+}
+
+#[tokio::test]
+async fn neither_a_hooks_own_status_nor_a_forbidden_merge_commit_passes_for_success() {
+    let task = Task::new().await;
+    task.repo.sh("echo theirs >b; git commit -q -a -m theirs");
+    task.sh("echo c >c; git add c; git commit -q -m c");
+    task.hook("commit-msg", "exit 71");
+    task.changes_nothing("changes/merge", json!({}), &["merge has failed"]).await;
+    task.sh("git config merge.ff only");
+    task.changes_nothing("changes/merge", json!({}), &["`merge.ff` is `only`"]).await;
+}
+
+#[tokio::test]
+async fn a_discard_leaves_a_stopped_merge_and_another_tasks_base_alone() {
+    let task = Task::new().await;
+    task.repo
+        .sh("echo theirs >b; git commit -q -a -m theirs; git branch later; git config branch.later.perch-base task");
+    task.sh("echo ours >b; git commit -q -a -m ours; git merge -q main || true");
+    assert_eq!(task.post("changes/discard", json!({})).await.0, 409);
+    task.sh("git merge --abort");
+    task.get("changes/discard").await;
+    assert_has(task.repo.sh("git branch"), &["task"]);
+}
+
+#[tokio::test]
+async fn an_undone_discard_has_its_settings_and_shared_files_and_runs_no_changed_set_up() {
+    let task = Task::new().await;
+    task.ok("projects/set_recipe", json!({"recipe": {"setup": "sh set-up.sh"}})).await;
+    task.repo.sh("echo KEY=1 >.env; git config branch.task.description Notes");
+    task.sh("echo KEY=1 >.env; echo 'touch ran' >set-up.sh");
+    let undo = task.get("changes/discard").await["undo"].clone();
+    let undone =
+        task.server.ok("changes/undo", json!({"of": {"folder": {"path": task.repo.path()}}, "id": undo})).await;
+    assert_has(undone, &["set-up was not run", "set-up.sh"]);
+    assert_eq!(task.sh("cat .env; git config branch.task.description"), "KEY=1\nNotes");
+}

@@ -14,9 +14,10 @@ elif [ -z "$4" ] && [ "$(git config merge.ff)" != false ] && git merge-base --is
   merged=$1
 else
   [ "$tree" != "$(git rev-parse "$base^{tree}")" ] || exit 71
+  [ -n "$4" ] || [ "$(git config merge.ff)" != only ] || exit 77
   printf '%s\n' "$3" >"$scratch/message" || exit
-  git hook run --ignore-missing pre-merge-commit || exit
-  git hook run --ignore-missing commit-msg -- "$scratch/message" || exit
+  git hook run --ignore-missing pre-merge-commit || exit 1
+  git hook run --ignore-missing commit-msg -- "$scratch/message" || exit 1
   signing=--no-gpg-sign
   [ "$(git config --type=bool commit.gpgsign)" != true ] || signing=--gpg-sign
   if [ -n "$4" ]; then

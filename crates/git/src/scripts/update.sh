@@ -1,7 +1,6 @@
 # shellcheck shell=sh
-# Merges the base $1, which people call $2, into this branch. If $3 is not empty, that remote is fetched first.
+# Merges the base $1, which people call $2, into this branch.
 
-[ -z "$3" ] || git fetch -- "$3" || exit
 ! git merge-base --is-ancestor "$1" HEAD || exit 71
 git merge-tree --write-tree --name-only HEAD "$1" >/dev/null
 [ $? != 1 ] || exit 72

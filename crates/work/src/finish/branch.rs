@@ -1,9 +1,10 @@
 //! Commits, updates, merges and pushes, and says in plain words what has come of it.
 
 use perch_git::{Exit, GitError, Remote, UserCommand, short_name};
-use perch_protocol::{Finished, Problem, ProblemCode, some_names};
+use perch_protocol::{Finished, PaneId, Problem, ProblemCode, some_names};
 use perch_screen::redact;
-use perch_store::FactStore;
+use perch_store::{Fact, FactStore};
+use serde::{Deserialize, Serialize};
 
 use super::plan::message_for_all;
 use super::{Order, failure, pull_request};
@@ -24,18 +25,38 @@ struct Committed {
     output: String,
 }
 
+/// The pane in which git runs now. It outlasts a restart of Perch.
+#[derive(Serialize, Deserialize)]
+struct JobPane(Option<PaneId>);
+
+impl Fact for JobPane {
+    const KIND: &'static str = "job";
+}
+
 impl BranchWork<'_> {
+    pub async fn check_no_earlier_job_runs(&self) -> Result<(), Problem> {
+        let Some(JobPane(Some(pane))) = self.facts.get(&self.order.site.key()).await? else { return Ok(()) };
+        let Some(card) = self.jobs.panes.card(&pane).await.ok().filter(|card| !card.dead) else { return Ok(()) };
+        let busy =
+            format!("“{}” has been running since before Perch restarted. Wait until its pane closes.", card.window);
+        Err(ProblemCode::Conflict.because(busy))
+    }
+
     pub async fn commit(&self, message: &str) -> Result<Finished, Problem> {
-        if self.order.present.is_committed {
-            return Ok(done("Everything is committed already.", &[]));
-        }
         let committed = self.commit_first(Some(message)).await?;
-        Ok(done("Committed.", &[&committed.output]))
+        let is_new = self.order.present.head.as_ref() != Some(&committed.head);
+        Ok(done(if is_new { "Committed." } else { "Everything is committed already." }, &[&committed.output]))
     }
 
     pub async fn update(&self, message: Option<&str>) -> Result<Finished, Problem> {
         let base = self.base().await?;
         let name = short_name(&base);
+        if let Some(fetch) = UserCommand::fetch(&base)
+            && let (exit, output) = self.run("Fetch", &fetch).await?
+            && exit != Exit::Done
+        {
+            return Err(failure(&format!("`{name}` could not be fetched, so nothing was done."), &output));
+        }
         self.refuse_conflicts(&base).await?;
         let committed = self.commit_first(message).await?;
         match self.run("Update", &UserCommand::update(&base)).await? {
@@ -66,6 +87,9 @@ impl BranchWork<'_> {
             Exit::NothingToDo => return Ok(done(&format!("All of this is in {name} already."), &[])),
             Exit::Conflict => return Err(conflict(&name, &[])),
             Exit::Overtaken => OVERTAKEN.to_owned(),
+            Exit::NotAStepForward => {
+                format!("Nothing was merged, since `merge.ff` is `only`. Update from `{name}` first, or squash.")
+            }
             Exit::GitTooOld => "Nothing was merged. That needs git 2.38 or later, and a shared history.".to_owned(),
             Exit::BaseInTheWay => format!(
                 "Nothing was merged: `{name}` is checked out in {}, and bringing it forward would touch uncommitted \
@@ -157,8 +181,11 @@ impl BranchWork<'_> {
         let title = format!("{verb} {}", site.repo.branch().unwrap_or_default());
         let started = self.jobs.start(site, title.trim_end(), command).await?;
         slot.show_pane(Some(started.pane.clone()));
-        let ran = started.until_ended().await?;
+        self.facts.set(&site.key(), &JobPane(Some(started.pane.clone()))).await?;
+        let ran = started.until_ended().await;
+        self.facts.set(&site.key(), &JobPane(None)).await?;
         slot.show_pane(None);
+        let ran = ran?;
         Ok((Exit::of(ran.status), redact(&ran.output, None)))
     }
 }

@@ -2,7 +2,9 @@
 
 use perch_api::PanesApi;
 use perch_host::nonce;
-use perch_protocol::{Against, Finished, PaneId, Problem, ProblemCode, Timestamp, Undoable, Workplace, plural};
+use perch_protocol::{
+    Against, Finished, PaneId, Problem, ProblemCode, Timestamp, Undoable, Workplace, plural, some_names,
+};
 use perch_store::FactStore;
 
 use super::Order;
@@ -96,10 +98,17 @@ impl Discards {
             Gone::Worktree(discarded) => site.repo.undo_discard(id, discarded).await?,
         }
         self.undos.remove(site, id).await?;
+        let mut text = format!("Brought back {}.", shown.name);
         if let Gone::Worktree(discarded) = &what {
-            // Nobody waits for this set-up. If it fails, its pane asks what to do.
-            drop(self.set_up.in_own_pane(site.at(&discarded.folder).await?).await?);
+            let worktree = site.at(&discarded.folder).await?;
+            let unseen = self.set_up.unseen_files(&worktree).await?;
+            if unseen.is_empty() {
+                // Nobody waits for this set-up. If it fails, its pane asks what to do.
+                drop(self.set_up.in_own_pane(worktree).await?);
+            } else {
+                text += &format!(" Its set-up was not run, since you have not seen {} as it is.", some_names(&unseen));
+            }
         }
-        Ok(Finished { text: format!("Brought back {}.", shown.name), ..Finished::default() })
+        Ok(Finished { text, ..Finished::default() })
     }
 }

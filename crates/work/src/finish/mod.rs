@@ -23,8 +23,7 @@ use perch_tasks::to_the_end;
 
 use self::board::{Board, Slot};
 use self::branch::BranchWork;
-use self::scripts::Unseen;
-pub(crate) use self::scripts::note_scripts_if_first;
+pub(crate) use self::scripts::{Unseen, note_scripts_if_first};
 use crate::repositories::Site;
 use crate::{Jobs, Messenger, PaneControl, Projects, Recipes, Repositories, SetUp, Turns, Undos};
 
@@ -79,7 +78,10 @@ impl Finisher {
         }
         if runs_scripts(&action) {
             let check = self.recipes.in_force(&site).await?.check;
-            Unseen::find(&self.facts, &site, &check).await?.pass(&self.facts, &site, &seen).await?;
+            Unseen::find(&self.facts, &self.jobs.configs.current(), &site, &check)
+                .await?
+                .pass(&self.facts, &site, &seen)
+                .await?;
         }
 
         let target = site.title();
@@ -93,6 +95,7 @@ impl Finisher {
 
     async fn carry_out(&self, order: &Order, action: &WorkAction) -> Result<Finished, Problem> {
         let branch = BranchWork { jobs: &self.jobs, facts: &self.facts, order };
+        branch.check_no_earlier_job_runs().await?;
         match action {
             WorkAction::Check => {
                 let command = self.recipes.in_force(&order.site).await?.check;
@@ -158,7 +161,8 @@ impl FinishApi for Finisher {
     async fn plan(&self, of: &Workplace) -> Result<FinishPlan, Problem> {
         let site = self.repositories.site(of).await?;
         let plan = plan::of(&site, self.task_of(of).await).await?;
-        let unseen = Unseen::find(&self.facts, &site, &self.recipes.in_force(&site).await?.check).await?;
+        let check = self.recipes.in_force(&site).await?.check;
+        let unseen = Unseen::find(&self.facts, &self.jobs.configs.current(), &site, &check).await?;
         Ok(FinishPlan { scripts: unseen.digest(), unseen: unseen.diffs(), ..plan })
     }
 

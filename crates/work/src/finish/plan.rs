@@ -25,11 +25,8 @@ pub(super) async fn of(site: &Site, task: Option<String>) -> Result<FinishPlan, 
     let mut messages = Vec::new();
     if let Some(base) = base.filter(|_| present.head.is_some()) {
         let target = repo.local_twin_of(&base).await?;
-        (plan.conflicts, plan.is_merged, messages) = futures::try_join!(
-            repo.conflicts_with(target.as_ref().unwrap_or(&base)),
-            repo.is_merged(&base),
-            repo.messages_since(&base),
-        )?;
+        (plan.is_merged, messages) = futures::try_join!(repo.is_merged(&base), repo.messages_since(&base))?;
+        plan.conflicts = conflicts(repo, &base).await?.1;
         plan.is_merged &= present.is_committed;
         plan.merges_into = target.as_deref().map(short_name);
     }
@@ -41,6 +38,16 @@ pub(super) async fn of(site: &Site, task: Option<String>) -> Result<FinishPlan, 
         _ => by_files(&changes.files),
     };
     Ok(plan)
+}
+
+/// Tries the local branch that stands for the base, and then the base. Gives the last one tried, and its conflicts.
+pub(super) async fn conflicts(repo: &Repo, base: &str) -> Result<(String, Option<Vec<String>>), Problem> {
+    if let Some(twin) = repo.local_twin_of(base).await?.filter(|twin| twin != base)
+        && let Some(files) = repo.conflicts_with(&twin).await?.filter(|files| !files.is_empty())
+    {
+        return Ok((twin, Some(files)));
+    }
+    Ok((base.to_owned(), repo.conflicts_with(base).await?))
 }
 
 fn by_files(files: &[ChangedFile]) -> String {

@@ -4,6 +4,7 @@
 
 use std::collections::BTreeMap;
 
+use perch_config::Config;
 use perch_git::Script;
 use perch_protocol::{Problem, ProblemCode, Seen, UnseenScript, clip, some_names};
 use perch_screen::redact;
@@ -12,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use similar::TextDiff;
 
+use crate::files::is_hidden_in;
 use crate::repositories::Site;
 
 const SHOWN_IN_A_REFUSAL: usize = 8000;
@@ -24,7 +26,7 @@ impl Fact for Approved {
     const KIND: &'static str = "scripts";
 }
 
-pub(super) struct Unseen {
+pub(crate) struct Unseen {
     approved: Approved,
     news: Vec<News>,
 }
@@ -38,20 +40,25 @@ struct News {
 }
 
 /// What a repository has when its first task starts is the user's own, since that task's agent has not run yet.
-pub(crate) async fn note_scripts_if_first(facts: &FactStore, project: &Site, check: &str) -> Result<(), Problem> {
+pub(crate) async fn note_scripts_if_first(
+    facts: &FactStore,
+    config: &Config,
+    project: &Site,
+    check: &str,
+) -> Result<(), Problem> {
     if facts.get::<Approved>(&project.project_key()).await?.is_none() {
-        let texts = read(project, check).await?.into_iter().map(|script| (script.name, script.text));
+        let texts = read(config, project, check).await?.into_iter().map(|script| (script.name, script.text));
         facts.set(&project.project_key(), &Approved(texts.collect())).await?;
     }
     Ok(())
 }
 
 impl Unseen {
-    pub async fn find(facts: &FactStore, site: &Site, check: &str) -> Result<Self, Problem> {
+    pub async fn find(facts: &FactStore, config: &Config, site: &Site, check: &str) -> Result<Self, Problem> {
         let approved = facts.get::<Approved>(&site.project_key()).await?;
         let is_known = approved.is_some();
         let approved = approved.unwrap_or_default();
-        let mut scripts = read(site, check).await?;
+        let mut scripts = read(config, site, check).await?;
         // Taking a hook away is a change too.
         let is_gone = |name: &&String| name.starts_with(".git/") && scripts.iter().all(|script| script.name != **name);
         let gone: Vec<String> = approved.0.keys().filter(is_gone).cloned().collect();
@@ -67,6 +74,10 @@ impl Unseen {
             (before != text).then_some(News { name, before, after: text, has_changed: is_known || is_tracked })
         };
         Ok(Self { news: scripts.into_iter().filter_map(news_in).collect(), approved })
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        self.news.iter().map(|news| news.name.clone()).collect()
     }
 
     pub fn digest(&self) -> String {
@@ -96,11 +107,10 @@ impl Unseen {
         if *seen == Seen::default() && self.news.iter().all(|news| !news.has_changed) {
             return Ok(());
         }
-        let names: Vec<String> = self.news.iter().map(|news| news.name.clone()).collect();
         let diffs: String = self.news.iter().map(|news| format!("{}\n{}", news.name, news.diff())).collect();
         Err(ProblemCode::Unseen.because(format!(
             "Nothing was run, since you have not seen {} as it is now. Finish shows it.\n\n{}",
-            some_names(&names),
+            some_names(&self.names()),
             clip(&diffs, SHOWN_IN_A_REFUSAL)
         )))
     }
@@ -112,11 +122,17 @@ impl News {
     }
 }
 
-/// A remote's address may hold a token, which must be neither stored nor shown.
-async fn read(site: &Site, check: &str) -> Result<Vec<Script>, Problem> {
+/// The config may hold a token, and a command may name a file such as `.env`. Neither must be stored or shown.
+async fn read(config: &Config, site: &Site, check: &str) -> Result<Vec<Script>, Problem> {
     let mut scripts = site.repo.scripts(check).await?;
-    for script in scripts.iter_mut().filter(|script| script.is_config()) {
-        script.text = redact(&script.text, None);
+    for script in &mut scripts {
+        if script.is_config() {
+            script.text = redact(&script.text, None);
+        } else if !script.name.starts_with(".git/") && is_hidden_in(&site.repo, config, &script.name) {
+            for text in [&mut script.text, &mut script.at_base].into_iter().filter(|text| !text.is_empty()) {
+                *text = format!("This file is hidden. Its hash is {:x}\n", Sha256::digest(&text));
+            }
+        }
     }
     Ok(scripts)
 }

@@ -22,8 +22,8 @@ pub(super) async fn of_check(facts: &FactStore, site: &Site) -> Result<Option<St
 
 pub(super) async fn of_conflict(site: &Site) -> Result<Option<String>, Problem> {
     let base = site.repo.base().await?.ok_or(GitError::NoBase)?;
-    let base = site.repo.local_twin_of(&base).await?.unwrap_or(base);
-    let files = site.repo.conflicts_with(&base).await?.unwrap_or_default();
+    let (base, files) = super::plan::conflicts(&site.repo, &base).await?;
+    let files = files.unwrap_or_default();
     let names: Vec<String> = files.iter().take(FILES_NAMED).map(|file| printable(file)).collect();
     let base = short_name(&base);
     Ok((!files.is_empty()).then(|| {
