@@ -45,7 +45,7 @@ test-browser: setup-tests build
 
 # Needs micromamba, and downloads llama.cpp and a small model.
 test-live: setup
-	$(ENV) scripts/test-live.sh
+	$(ENV) $(if $(HOSTED),cargo test --workspace --test hosted -- --ignored --nocapture,scripts/test-live.sh)
 
 # Installs real coding agents, and runs them with a scripted model. `make test-agents ARGS="-g codex"` runs one.
 test-agents: setup-tests build

@@ -77,7 +77,8 @@ test.describe("with no model", () => {
 
     await chat.button("List its models").tap();
     await expect(card).toContainText("It offers 2 models.");
-    await card.getByLabel("Model").selectOption("mine:other");
+    await card.getByLabel("Its list").selectOption("other");
+    await expect(card.getByLabel("Model")).toHaveValue("other");
     await chat.button("Test").tap();
     (await model.nextCall()).refuse(401, `The key ${key} is wrong`);
     await expect(card.getByRole("alert")).toContainText("is wrong");

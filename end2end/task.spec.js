@@ -131,7 +131,7 @@ for (const host of ["This machine", "box"]) {
       await changes.take("Clean up");
       await slowly(page).toHaveURL(/worktrees=/);
       await slowly(page.getByRole("list", { name: "Discarded" })).toContainText("greet-visitor-by-name");
-      expect([fs.existsSync(`${repo.root}.worktrees`), repo.sh("git branch")]).toEqual([false, "* main"]);
+      expect(repo.sh("find ../*.worktrees 2>/dev/null; git branch")).toBe("* main");
       await expect(app.rows).toHaveCount(0);
     });
   });

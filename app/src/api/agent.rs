@@ -16,6 +16,11 @@ pub async fn add_provider(provider: NewProvider) -> Result<(), ApiError> {
     Ok(super::api()?.providers.add(provider).await?)
 }
 
+#[server(prefix = "/api/v1", endpoint = "providers/remove", input = Json)]
+pub async fn remove_provider(provider: String) -> Result<(), ApiError> {
+    Ok(super::api()?.providers.remove(&provider).await?)
+}
+
 #[server(prefix = "/api/v1", endpoint = "providers/models", input = Json)]
 pub async fn models(provider: String) -> Result<Vec<String>, ApiError> {
     Ok(super::api()?.providers.models(&provider).await?)

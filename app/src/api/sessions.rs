@@ -4,7 +4,7 @@ use leptos::prelude::*;
 use leptos::server_fn::codec::Json;
 use perch_protocol::{
     ChatChange, ChatOptions, ChatStatus, ChatSummary, Completions, Controls, CreatedSession, EntryId, ExportFormat,
-    ExportPreview, Fork, Hit, Image, QueuedEntry, Reaction, Removal, Rows, SessionId, Work,
+    ExportPreview, FileToPutBack, Fork, Hit, Image, QueuedEntry, Reaction, Removal, Rows, SessionId, Work,
 };
 
 use super::ApiError;
@@ -77,8 +77,28 @@ pub async fn mark_read(session: SessionId) -> Result<(), ApiError> {
 }
 
 #[server(name = ForkChat, prefix = "/api/v1", endpoint = "sessions/fork", input = Json)]
-pub async fn fork(session: SessionId, seq: u64) -> Result<Fork, ApiError> {
-    Ok(super::api()?.sessions.fork(&session, seq).await?)
+pub async fn fork(session: SessionId, seq: u64, put_back: Option<Vec<FileToPutBack>>) -> Result<Fork, ApiError> {
+    Ok(super::api()?.sessions.fork(&session, seq, put_back.unwrap_or_default()).await?)
+}
+
+#[server(prefix = "/api/v1", endpoint = "sessions/changed", input = Json)]
+pub async fn files_to_put_back(session: SessionId, seq: u64) -> Result<Vec<FileToPutBack>, ApiError> {
+    Ok(super::api()?.sessions.files_to_put_back(&session, seq).await?)
+}
+
+#[server(name = EditEntry, prefix = "/api/v1", endpoint = "sessions/edit", input = Json)]
+pub async fn edit(session: SessionId, entry: EntryId, text: Option<String>) -> Result<String, ApiError> {
+    Ok(super::api()?.messages.edit(&session, &entry, text).await?)
+}
+
+#[server(prefix = "/api/v1", endpoint = "sessions/move", input = Json)]
+pub async fn move_entry(session: SessionId, entry: EntryId, before: Option<EntryId>) -> Result<(), ApiError> {
+    Ok(super::api()?.messages.move_entry(&session, &entry, before.as_ref()).await?)
+}
+
+#[server(prefix = "/api/v1", endpoint = "sessions/continue", input = Json)]
+pub async fn go_on(session: SessionId) -> Result<(), ApiError> {
+    Ok(super::api()?.messages.go_on(&session).await?)
 }
 
 #[server(name = GetRows, prefix = "/api/v1", endpoint = "sessions/rows", input = Json)]

@@ -37,16 +37,45 @@ pub fn partial_note(ask: &Ask) -> Option<AnyView> {
 
 pub fn subject(text: &str) -> AnyView {
     let is_diff = text.contains("\n+") || text.contains(" + ") || text.contains("@@");
+    let mut numbers = Numbers::default();
     let lines = text.lines().map(|line| {
+        let number = numbers.of(line);
         let without_number = line.trim_start_matches(|ch: char| ch == ' ' || ch.is_ascii_digit());
         let (sign, rest) = without_number.split_at_checked(1).unwrap_or_default();
-        let class = match sign {
-            "+" if !rest.starts_with('+') => "is-added",
-            "-" if is_diff && !rest.starts_with('-') => "is-removed",
+        let class = match (number, sign) {
+            (Some(_), _) if line.starts_with('+') => "is-added",
+            (Some(_), _) if line.starts_with('-') => "is-removed",
+            (Some(_), _) => "",
+            (_, "+") if !rest.starts_with('+') => "is-added",
+            (_, "-") if is_diff && !rest.starts_with('-') => "is-removed",
             _ if line.is_empty() => "is-blank",
             _ => "",
         };
-        view! { <span class=class>{format!("{line}\n")}</span> }
+        view! { <span class=class data-line=number>{format!("{line}\n")}</span> }
     });
     view! { <pre class="code subject">{lines.collect_view()}</pre> }.into_any()
+}
+
+/// The numbers that the next line of a unified diff has in the old and in the new file, once a hunk has begun.
+#[derive(Default)]
+struct Numbers(Option<(u32, u32)>);
+
+impl Numbers {
+    /// A removed line has its old number, and any other its new one.
+    fn of(&mut self, line: &str) -> Option<u32> {
+        if let Some((old, new)) = line.strip_prefix("@@ -").and_then(|ranges| ranges.split_once(" +")) {
+            let start = |range: &str| range.split([',', ' ']).next()?.parse().ok();
+            self.0 = start(old).zip(start(new));
+            return None;
+        }
+        let (old, new) = self.0?;
+        let (number, old_step, new_step) = match line.chars().next()? {
+            '-' => (old, 1, 0),
+            '+' => (new, 0, 1),
+            ' ' => (new, 1, 1),
+            _ => return None,
+        };
+        self.0 = Some((old.saturating_add(old_step), new.saturating_add(new_step)));
+        Some(number)
+    }
 }

@@ -1,9 +1,9 @@
 use leptos::ev::KeyboardEvent;
 use leptos::html::Textarea;
 use leptos::prelude::*;
-use perch_protocol::{ChatSetup, Image, ProblemCode, Upload, limits};
-use web_sys::FileList;
+use perch_protocol::ChatSetup;
 
+use super::attach::{attach, attached};
 use super::footer::Footer;
 use super::state::Chat;
 use super::suggest::Suggester;
@@ -18,7 +18,6 @@ const UNWRAPPED_BYTES: usize = 30;
 pub fn Composer() -> impl IntoView {
     let chat = expect_context::<Chat>();
     let node = NodeRef::<Textarea>::new();
-    let uploads = RwSignal::new(0_usize);
     let suggester = Suggester::new(chat, node);
     let has_model = move || {
         chat.id.read().is_some()
@@ -26,8 +25,13 @@ pub fn Composer() -> impl IntoView {
             || chat.folder.read().is_some()
     };
     let can_send = move || {
-        let has_content = !chat.draft.is_empty() || !chat.images.read().is_empty();
-        has_content && !chat.creating.get() && uploads.get() == 0 && (has_model() || chat.draft.text().starts_with('/'))
+        let has_content = !chat.draft.is_empty()
+            || !chat.images.read().is_empty()
+            || chat.id.read().is_none() && !chat.held_files.read().is_empty();
+        has_content
+            && !chat.creating.get()
+            && chat.uploads.get() == 0
+            && (has_model() || chat.draft.text().starts_with('/'))
     };
     let send = move || _ = untrack(can_send).then(|| chat.submit(false));
     let key_down = move |event: KeyboardEvent| {
@@ -45,7 +49,7 @@ pub fn Composer() -> impl IntoView {
     let active = Signal::derive(move || {
         chat.offers.read().as_ref().and(suggester.marked.get()).map(|index| format!("offers-{index}"))
     });
-    let take = move |files| attach(chat, uploads, files);
+    let take = move |files| attach(chat, files);
     // A button that took the focus would close a phone's keyboard after each message.
     let keep_keyboard = |event: leptos::ev::MouseEvent| event.prevent_default();
     view! {
@@ -63,7 +67,7 @@ pub fn Composer() -> impl IntoView {
                 {move || chat.notice.get().map(|notice| notice.map_or_else(problem, |text| view! { <p class="meta">{text}</p> }.into_any()))}
             </div>
             {move || chat.outbox.messages.get().into_iter().map(|message| refused(chat, message)).collect_view()}
-            <div class="attached">{move || chat.images.get().into_iter().map(|image| thumbnail(chat, image)).collect_view()}</div>
+            <div class="attached">{move || attached(chat)}</div>
             <div class="entry">
                 <div class="message-field">
                     <AttachButton on_files=Callback::new(move |files| _ = take(files)) />
@@ -96,51 +100,6 @@ fn recall(chat: Chat, suggester: Suggester, event: &KeyboardEvent) {
         event.prevent_default();
         chat.draft.set(text);
     }
-}
-
-/// Uploads files to the chat, and returns whether there were any.
-fn attach(chat: Chat, uploads: RwSignal<usize>, files: Option<FileList>) -> bool {
-    let files: Vec<_> =
-        files.iter().flat_map(|files| (0..files.length()).filter_map(|index| files.get(index))).collect();
-    if files.is_empty() {
-        return false;
-    }
-    chat.with(async move |id| {
-        for file in files {
-            let name = file.name();
-            if file.size() > limits::FILE_BYTES as f64 {
-                return Err(ProblemCode::TooLarge.because(format!("{name} is larger than 25 MiB.")).into());
-            }
-            let url = format!(
-                "/api/v1/sessions/attach?session={id}&name={}",
-                String::from(js_sys::encode_uri_component(&name))
-            );
-            uploads.try_update(|count| *count += 1);
-            let uploaded =
-                device::upload(&url, &file, move |percent| chat.say(format!("Uploading {name}: {percent}%"))).await;
-            uploads.try_update(|count| *count -= 1);
-            chat.notice.try_set(None);
-            match uploaded? {
-                Upload::Image(image) => chat.add_image(&id, image),
-                Upload::Path(path) if chat.id.try_get_untracked().flatten().as_ref() == Some(&id) => {
-                    chat.draft.set(format!("{} {path} ", chat.draft.text().trim_end()).trim_start().to_owned());
-                }
-                Upload::Path(_) => {}
-            }
-        }
-        Ok(())
-    });
-    true
-}
-
-fn thumbnail(chat: Chat, image: Image) -> AnyView {
-    let id = chat.id.get_untracked().unwrap_or_default();
-    let picture = crate::rows::picture(&id, &image.id, "", "An attached picture");
-    let remove = move |_| {
-        chat.set_images(&id, chat.images.get_untracked().into_iter().filter(|other| *other != image).collect())
-    };
-    view! { <span class="thumbnail">{picture}<button class="icon-button" aria-label="Remove the picture" on:click=remove>{icon("close")}</button></span> }
-        .into_any()
 }
 
 fn refused(chat: Chat, message: Outgoing) -> Option<AnyView> {

@@ -8,11 +8,11 @@ use crate::ui::{age, icon};
 #[component]
 pub fn ChatList() -> impl IntoView {
     let chat = expect_context::<Chat>();
-    // A chat without a title has had nothing said in it, so it is listed only while it is open.
+    // A chat in which nothing has been said, done or drafted is listed only while it is open.
     let listed = Memo::new(move |_| {
         let all = chat.live.chats.read();
         all.iter()
-            .filter(|own| !own.title.is_empty() || Some(&own.id) == chat.id.read().as_ref())
+            .filter(|own| own.is_used() || Some(&own.id) == chat.id.read().as_ref() || Chat::has_draft_for(&own.id))
             .cloned()
             .collect::<Vec<_>>()
     });

@@ -1,7 +1,9 @@
 //! The chats page: the list, one transcript with its composer, and its queue.
 
+mod attach;
 mod composer;
 mod footer;
+mod fork;
 mod header;
 mod history;
 mod keys;

@@ -1,12 +1,12 @@
 //! Shows what the chat is doing: the counters, and the list behind them.
 
 use leptos::prelude::*;
-use perch_protocol::{Origin, Work, WorkEntry, format_duration};
+use perch_protocol::{EntryId, Origin, Work, WorkEntry, format_duration};
 
 use super::state::Chat;
 use crate::api;
 use crate::routes::chat_href;
-use crate::ui::icon;
+use crate::ui::{Status, icon, text_area};
 
 /// Gives each group that has entries: its title, its icon, its entries and, if they are numbered, the first number.
 fn groups(work: Work) -> impl Iterator<Item = (&'static str, &'static str, Vec<WorkEntry>, Option<usize>)> {
@@ -79,6 +79,7 @@ fn entry(chat: Chat, entry: WorkEntry, number: Option<usize>) -> AnyView {
             format_duration(chat.live.now.get().since(entry.queued_at))
         )
     };
+    let own = entry.entry.clone();
     let remove = move |_| {
         let id = entry.entry.clone();
         if stops_the_turn {
@@ -93,8 +94,44 @@ fn entry(chat: Chat, entry: WorkEntry, number: Option<usize>) -> AnyView {
         <li class="queue-entry">
             {number.map(|number| view! { <span class="queue-number">{number}</span> })}
             <a class="grow" href=(!is_here).then(|| chat_href(&entry.session))><span class="clip">{entry.text}</span><span class="meta">{about}</span></a>
+            {number.filter(|_| is_here && !entry.started).map(|number| rearrange(chat, own, entry.origin == Origin::User, number))}
             <button class="icon-button" aria-label=label on:click=remove>{icon(sign)}</button>
         </li>
     }
     .into_any()
+}
+
+/// Gives the buttons that move a waiting entry up, and that edit a message of the user's own.
+fn rearrange(chat: Chat, entry: EntryId, is_own: bool, number: usize) -> AnyView {
+    let before = number
+        .checked_sub(2)
+        .and_then(|index| Some(chat.live.transcript.work.read_untracked().waiting.get(index)?.entry.clone()));
+    let moved = entry.clone();
+    let up = before.map(|before| {
+        let move_up = move |_| {
+            let entry = moved.clone();
+            let before = before.clone();
+            chat.with(move |session| api::sessions::move_entry(session, entry, Some(before)));
+        };
+        view! { <button class="icon-button" aria-label=format!("Move entry {number} up") on:click=move_up>{icon("send")}</button> }
+    });
+    let edit = is_own.then(|| {
+        view! { <button class="icon-button" aria-label=format!("Edit entry {number}") on:click=move |_| chat.edit_waiting(entry.clone())>{icon("edit")}</button> }
+    });
+    (up, edit).into_any()
+}
+
+/// The text stays in the form if the message has started meanwhile.
+pub fn edit(chat: Chat, entry: EntryId, text: String) -> AnyView {
+    let status = Status::default();
+    let text = RwSignal::new(text);
+    let save = move |_| {
+        let saving = api::sessions::edit(chat.id.get().unwrap_or_default(), entry.clone(), Some(text.get()));
+        status.attempt(async move {
+            saving.await?;
+            chat.sheet.try_set(None);
+            Ok(String::new())
+        });
+    };
+    view! { <div class="form">{text_area("Text", text)}{status.view()}<button class="button is-primary" on:click=save>"Save"</button></div> }.into_any()
 }

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use leptos::prelude::*;
-use perch_protocol::{Draft, Row, RowKind, format_duration};
+use perch_protocol::{Draft, Image, Row, RowKind, SET_ASIDE, format_duration};
 
+use super::fork::{Forking, offer_fork};
 use super::state::Chat;
 use crate::routes::chat_href;
 use crate::rows::{RowContext, content, is_shown};
@@ -25,20 +26,38 @@ fn actions(chat: Chat, row: &Row) -> AnyView {
     match row.kind {
         RowKind::Message => view! {
             <span class="message-actions">
-                <button class="icon-button" aria-label="Edit and fork" title="Edit this in a copy of the chat" on:click=move |_| chat.fork(seq, false)>{icon("edit")}</button>
-                <button class="icon-button" aria-label="Retry" title="Send this again in a copy of the chat" on:click=move |_| chat.fork(seq, true)>{icon("retry")}</button>
+                <button class="icon-button" aria-label="Edit and fork" title="Edit this in a copy of the chat" on:click=move |_| offer_fork(chat, Forking { seq, sends_again: false })>{icon("edit")}</button>
+                <button class="icon-button" aria-label="Retry" title="Send this again in a copy of the chat" on:click=move |_| offer_fork(chat, Forking { seq, sends_again: true })>{icon("retry")}</button>
             </span>
         }
         .into_any(),
         RowKind::Failure => {
-            let is_last = move || !chat.is_busy.get() && chat.live.transcript.rows.read().last().is_some_and(|last| last.seq == seq);
+            let transcript = chat.live.transcript;
+            let is_tapped = RwSignal::new(false);
+            let is_last = move || transcript.rows.read().last().is_some_and(|last| last.seq == seq);
+            let is_offered = move || !is_tapped.get() && !chat.is_busy.get() && !transcript.work.read().paused && is_last();
             let again = move |_| {
-                let draft = Draft { text: "Try again.".to_owned(), images: Vec::new() };
-                _ = chat.id.get().map(|id| chat.outbox.send(id, draft, false));
+                if !std::mem::replace(&mut *is_tapped.write(), true) {
+                    _ = chat.id.get().map(|id| chat.outbox.send(id, to_try_again(&transcript.rows.read()), false));
+                }
             };
-            view! { <Show when=is_last><button class="button" on:click=again>"Try again"</button></Show> }.into_any()
+            view! { <Show when=is_offered><button class="button" on:click=again>"Try again"</button></Show> }.into_any()
         }
         _ => ().into_any(),
+    }
+}
+
+/// The model no longer sees a message that was set aside, so that one is sent again. `rows` end with the failure.
+fn to_try_again(rows: &[Arc<Row>]) -> Draft {
+    let mut earlier = rows.iter().rev().skip(1);
+    let was_set_aside = earlier.next().is_some_and(|row| row.kind == RowKind::Warning && row.title == SET_ASIDE);
+    let message = earlier.take_while(|row| row.kind != RowKind::Tool).find(|row| row.kind == RowKind::Message);
+    match message.filter(|message| was_set_aside && !message.truncated) {
+        Some(message) => {
+            let images = message.images.iter().map(|id| Image { id: id.clone(), ..Image::default() }).collect();
+            Draft { text: message.details.clone(), images }
+        }
+        None => Draft { text: "Try again.".to_owned(), images: Vec::new() },
     }
 }
 

@@ -24,6 +24,8 @@ pub fn Sheets() -> impl IntoView {
             Sheet::Show { title, html } => framed(&title, "is-wide", view! { <div class="markdown" inner_html=html></div> }.into_any()),
             Sheet::Export(format) => framed("Export", "is-wide", export(chat, format)),
             Sheet::Editor => framed("Write a message", "is-full", editor(chat)),
+            Sheet::EditWaiting(entry, text) => framed("Edit the waiting message", "", super::queue::edit(chat, entry, text)),
+            Sheet::PutBack(forking, files) => framed("Put the files back too?", "", super::fork::put_back(chat, forking, files)),
             Sheet::Rename => framed("Rename", "", rename(chat)),
             Sheet::Delete => framed("Delete this chat?", "", delete(chat)),
             Sheet::Pick { title, choices } => {

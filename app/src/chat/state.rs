@@ -4,9 +4,12 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 use leptos_router::hooks::use_navigate;
 use perch_protocol::{
-    Ask, Choice, Completions, ExportFormat, Image, Reaction, Removal, SessionId, Switch, parse_command,
+    Ask, Choice, Completions, EntryId, ExportFormat, FileToPutBack, Image, Reaction, Removal, SessionId, Switch,
+    Upload, is_command,
 };
 
+use super::attach::upload;
+use super::fork::Forking;
 use super::history::History;
 use crate::api::{self, ApiError};
 use crate::browser;
@@ -18,10 +21,19 @@ use crate::ui::Draft;
 pub enum Sheet {
     Menu,
     Switches,
-    Show { title: String, html: String },
-    Pick { title: String, choices: Vec<Choice> },
+    Show {
+        title: String,
+        html: String,
+    },
+    Pick {
+        title: String,
+        choices: Vec<Choice>,
+    },
     Export(ExportFormat),
     Editor,
+    /// It has the message's whole text.
+    EditWaiting(EntryId, String),
+    PutBack(Forking, Vec<FileToPutBack>),
     Rename,
     Delete,
 }
@@ -39,6 +51,10 @@ pub struct Chat {
     pub agent: RwSignal<Option<String>>,
     pub branch: RwSignal<Option<String>>,
     pub creating: RwSignal<bool>,
+    pub is_forking: RwSignal<bool>,
+    /// A new chat's attachments wait here for its first message, so that its folder can still be chosen.
+    pub held_files: RwSignal<Vec<web_sys::File>, LocalStorage>,
+    pub uploads: RwSignal<usize>,
     pub draft: Draft,
     pub images: RwSignal<Vec<Image>>,
     pub history: History,
@@ -59,7 +75,7 @@ pub struct Chat {
     destination: RwSignal<Option<String>>,
 }
 
-fn draft_key(id: Option<SessionId>) -> String {
+pub fn draft_key(id: Option<SessionId>) -> String {
     format!("chat-{}", id.unwrap_or_default())
 }
 
@@ -84,6 +100,9 @@ impl Chat {
             branch: RwSignal::default(),
             agent: RwSignal::default(),
             creating: RwSignal::default(),
+            is_forking: RwSignal::default(),
+            held_files: RwSignal::new_local(Vec::new()),
+            uploads: RwSignal::default(),
             draft: Draft::new(move || draft_key(id.get())),
             images: RwSignal::default(),
             history: History::default(),
@@ -198,6 +217,9 @@ impl Chat {
 
     /// Sends the draft, or runs it if it is a command.
     pub fn submit(self, steer: bool) {
+        if self.id.get_untracked().is_none() && !self.held_files.read_untracked().is_empty() {
+            return self.submit_with_held_files();
+        }
         let text = self.draft.text();
         let images = self.images.get_untracked();
         let remove_sent = self.draft.remover();
@@ -211,7 +233,7 @@ impl Chat {
         // The text leaves the draft only once there is a chat to keep it for.
         self.with(move |id| {
             remove_sent();
-            let is_command = parse_command(&text).is_some();
+            let is_command = is_command(&text, &self.live.transcript.controls.read_untracked().commands);
             if !is_command {
                 self.set_images(&id, Vec::new());
                 self.outbox.send(id.clone(), perch_protocol::Draft { text: text.clone(), images }, steer);
@@ -232,6 +254,33 @@ impl Chat {
                 Ok(())
             }
         });
+    }
+
+    /// If an upload fails, the text stays in the new chat's draft.
+    fn submit_with_held_files(self) {
+        let mut draft = perch_protocol::Draft { text: self.draft.text(), images: Vec::new() };
+        let remove_sent = self.draft.remover();
+        self.history.add(&draft.text);
+        self.with(move |id| {
+            let files = std::mem::take(&mut *self.held_files.write());
+            remove_sent();
+            async move {
+                for file in files {
+                    match upload(self, &id, &file).await.inspect_err(|_| self.take_back(draft.clone()))? {
+                        Upload::Image(image) => draft.images.push(image),
+                        Upload::Path(path) => draft.text = format!("{} {path}", draft.text).trim().to_owned(),
+                    }
+                }
+                self.outbox.send(id, draft, false);
+                Ok(())
+            }
+        });
+    }
+
+    /// Whether the composer of a chat holds anything that has not been sent.
+    pub fn has_draft_for(id: &SessionId) -> bool {
+        Draft::is_stored_for(&draft_key(Some(id.clone())))
+            || !browser::load_json::<Vec<Image>>(&images_key(id)).is_empty()
     }
 
     pub fn run(self, command: &str) {
@@ -276,9 +325,15 @@ impl Chat {
     }
 
     pub fn removed(self, removal: Removal) {
-        self.say(removal.message);
-        if let Some(draft) = removal.returned {
-            self.take_back(draft);
+        match removal.returned {
+            Some(returned) if !self.draft.text().is_empty() => {
+                self.history.add(&returned.text);
+                self.say("Removed. Your draft is as it was.");
+            }
+            returned => {
+                self.say(removal.message);
+                returned.into_iter().for_each(|draft| self.take_back(draft));
+            }
         }
     }
 
@@ -305,17 +360,10 @@ impl Chat {
         self.with(api::sessions::stop);
     }
 
-    /// Goes on in a copy of the chat from before a message, which is sent again or put up for editing.
-    pub fn fork(self, seq: u64, send_again: bool) {
+    pub fn edit_waiting(self, entry: EntryId) {
         self.with(async move |id| {
-            let fork = api::sessions::fork(id, seq).await?;
-            if send_again {
-                self.outbox.send(fork.id.clone(), fork.draft, false);
-            } else {
-                Draft::store(&draft_key(Some(fork.id.clone())), &fork.draft.text);
-                self.set_images(&fork.id, fork.draft.images);
-            }
-            self.go(chat_href(&fork.id));
+            let text = api::sessions::edit(id, entry.clone(), None).await?;
+            self.sheet.try_set(Some(Sheet::EditWaiting(entry, text)));
             Ok(())
         });
     }

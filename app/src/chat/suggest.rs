@@ -52,6 +52,11 @@ impl Suggester {
         if is_command && word == before {
             self.show(Some(commands(&self.chat.live.transcript.controls.read_untracked(), &before[1..])));
             self.marked.set(Some(0));
+        } else if word.starts_with('@') {
+            self.fetch(true, move |completions| {
+                self.show(Some(completions));
+                self.marked.set(Some(0));
+            });
         } else if is_command || is_path {
             self.fetch(is_path, move |completions| self.show(Some(completions)));
         }
@@ -105,7 +110,11 @@ impl Suggester {
         let chosen = offers.as_ref().zip(marked).and_then(|(offers, index)| Some((index, offers.choices.get(index)?)));
         match (event.key().as_str(), chosen) {
             _ if event.shift_key() => return,
-            ("Enter", Some((_, choice))) if choice.value == before => return,
+            ("Enter", Some((_, choice)))
+                if choice.value == before || before.ends_with(&format!("@{}", choice.value)) =>
+            {
+                return;
+            }
             ("Enter" | "Tab", Some((index, _))) => self.accept(index),
             ("Tab", None) if offers.is_none() && (before.is_empty() || before.ends_with(char::is_whitespace)) => return,
             ("Tab", None) if self.missed.read_value().as_ref() == Some(&before) => return,

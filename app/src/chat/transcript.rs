@@ -1,7 +1,7 @@
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use leptos_router::hooks::use_location;
-use perch_protocol::{Answer, Ask, Origin, SessionId, Switch};
+use perch_protocol::{Answer, Ask, EntryId, Origin, SessionId, Switch, format_duration};
 
 use super::row;
 use super::state::Chat;
@@ -10,6 +10,9 @@ use crate::ask::AskBody;
 use crate::device;
 use crate::state::Answers;
 use crate::ui::{Dialog, Empty, StickToEnd, icon, loading, problem};
+
+/// A shorter silence is usual.
+const SILENCE_SECS: u64 = 10;
 
 #[component]
 pub fn TranscriptView(id: SessionId) -> impl IntoView {
@@ -67,6 +70,11 @@ pub fn TranscriptView(id: SessionId) -> impl IntoView {
             && transcript.activities.read().is_empty()
             && chat.asks.read().is_empty()
     };
+    let silence = move || {
+        let silent_for = chat.live.now.get().since(transcript.heard_at.get()?);
+        (silent_for.as_secs() >= SILENCE_SECS)
+            .then(|| format!("The provider has been silent for {}", format_duration(silent_for)))
+    };
     view! {
         <StickToEnd class="scroll" label="Transcript" follow stick=chat.acted>
             <div class="transcript" on:click=pressed>
@@ -85,25 +93,45 @@ pub fn TranscriptView(id: SessionId) -> impl IntoView {
                 <Show when=move || !transcript.reply.read().is_empty()><div class="markdown is-streaming" inner_html=transcript.reply></div></Show>
                 {move || transcript.activities.get().into_iter().map(|own| row::running(chat, own)).collect_view()}
                 <For each=move || chat.asks.get() key=|ask| ask.id.clone() children=ask />
-                <Show when=is_working><p class="state" role="status">{icon("running")}"Working"</p></Show>
+                <Show when=is_working><p class="state" role="status">{icon("running")}"Working"<span class="meta" aria-live="off">{silence}</span></p></Show>
                 {move || transcript.trouble.get().map(problem)}
-                {move || pending.get().into_iter().map(|(text, note)| view! { <div class="message is-pending">{text}<small>{note}</small></div> }).collect_view()}
+                <Show when=move || transcript.work.read().paused><div class="buttons"><button class="button is-primary" on:click=move |_| chat.with(api::sessions::go_on)>"Go on"</button></div></Show>
+                {move || pending.get().into_iter().map(|own| pending_message(chat, own)).collect_view()}
                 {move || transcript.rows.read().is_empty().then(|| transcript.controls.get().problems.into_iter().map(problem).collect_view())}
             </div>
         </StickToEnd>
     }
 }
 
-/// Returns the user's messages whose turn has not begun, each with the reason.
-fn pending(chat: Chat, id: &SessionId) -> Vec<(String, &'static str)> {
+/// A message of the user's whose turn has not begun.
+#[derive(Clone, PartialEq)]
+struct Pending {
+    text: String,
+    reason: &'static str,
+    /// It has none until the server has it.
+    entry: Option<EntryId>,
+}
+
+fn pending(chat: Chat, id: &SessionId) -> Vec<Pending> {
     let work = chat.live.transcript.work.read();
-    let waiting = work.waiting.iter().filter(|entry| entry.origin == Origin::User);
-    let waiting =
-        waiting.map(|entry| (entry.text.clone(), if entry.steer { "Steers at the next step" } else { "Waiting" }));
+    let waiting = work.waiting.iter().filter(|entry| entry.origin == Origin::User).map(|entry| Pending {
+        text: entry.text.clone(),
+        reason: if entry.steer { "Steers at the next step" } else { "Waiting" },
+        entry: Some(entry.entry.clone()),
+    });
     let outbox = chat.outbox.messages.read();
-    let note = if chat.live.is_offline() { "Sends when Perch is back" } else { "Sending" };
+    let reason = if chat.live.is_offline() { "Sends when Perch is back" } else { "Sending" };
     let unsent = outbox.iter().filter(|message| message.session == *id && message.refusal.is_none());
-    waiting.chain(unsent.map(|message| (message.draft.text.clone(), note))).collect()
+    waiting.chain(unsent.map(|message| Pending { text: message.draft.text.clone(), reason, entry: None })).collect()
+}
+
+fn pending_message(chat: Chat, Pending { text, reason, entry }: Pending) -> AnyView {
+    let edit = entry.map(|entry| view! {
+        <span class="message-actions">
+            <button class="icon-button" aria-label="Edit this waiting message" on:click=move |_| chat.edit_waiting(entry.clone())>{icon("edit")}</button>
+        </span>
+    });
+    view! { <div class="message is-pending">{text}<small>{reason}</small>{edit}</div> }.into_any()
 }
 
 /// Shows an ask in the transcript, or over the whole page if it is an extension's view.

@@ -5,7 +5,7 @@ use leptos::prelude::*;
 use perch_protocol::{Api, NewProvider, ProviderInfo, Providers, Setting};
 
 use crate::api;
-use crate::ui::{Fetched, Status, kept, replace_dialog, select_input, text_input};
+use crate::ui::{Fetched, Status, kept, replace_dialog, second_tap, select_input, text_input};
 
 /// Each preset holds a label, a provider's name, an API format and an address to start from.
 const PRESETS: [(&str, &str, Api, &str); 6] = [
@@ -39,16 +39,27 @@ fn provider(info: ProviderInfo, fetched: Fetched<Providers>) -> AnyView {
     let list = move |_| {
         status.attempt(async move {
             let listed = api::agent::models(name.get_value()).await?;
+            let listed: Vec<String> = listed.iter().map(|full| id_in(full).to_owned()).collect();
             model.try_set(listed.first().cloned().unwrap_or_default());
             let found = format!("It offers {}.", perch_protocol::plural(listed.len(), "model"));
             models.try_set(listed);
             Ok(found)
         });
     };
-    let test = move |_| status.attempt(api::agent::test_model(model.get()));
+    let full_name = move || format!("{}:{}", name.read_value(), model.read_untracked().trim());
+    let test = move |_| status.attempt(api::agent::test_model(full_name()));
+    let is_editing = RwSignal::new(false);
+    let remove = Callback::new(move |()| {
+        status.attempt(async move {
+            let removed = api::agent::remove_provider(name.get_value()).await;
+            fetched.refresh();
+            removed.map(|()| String::new())
+        });
+    });
+    let edited = info.clone();
     let choose = move |_| {
         status.attempt(async move {
-            api::settings::change(Setting::DefaultModel(model.get_untracked())).await?;
+            api::settings::change(Setting::DefaultModel(full_name())).await?;
             fetched.refresh();
             Ok(String::new())
         });
@@ -57,16 +68,53 @@ fn provider(info: ProviderInfo, fetched: Fetched<Providers>) -> AnyView {
         <section class="card form" aria-label=info.name.clone()>
             <h3>{info.name.clone()}</h3>
             <p class="meta">{format!("{} · {} · {}", info.api, info.origin, info.key_source)}</p>
-            {move || (!models.read().is_empty()).then(|| select_input("Model", models.get(), model))}
+            {move || (!models.read().is_empty()).then(|| select_input("Its list", models.get(), model))}
+            {text_input("Model", "Its id, if it is in no list", model)}
             <div class="buttons">
                 <button class="button" on:click=list>"List its models"</button>
                 <Show when=move || !model.read().is_empty()>
                     <button class="button" on:click=test>"Test"</button>
                     <button class="button is-primary" on:click=choose>"Use for chat"</button>
                 </Show>
+                <button class="button is-quiet" aria-expanded=move || is_editing.get().to_string() on:click=move |_| is_editing.set(!is_editing.get())>"Edit"</button>
+                {second_tap("Remove", info.name.clone(), remove)}
             </div>
+            {move || is_editing.get().then(|| edit_provider(&edited, fetched, is_editing))}
             {status.view()}
         </section>
+    }
+    .into_any()
+}
+
+fn id_in(full_name: &str) -> &str {
+    full_name.split_once(':').map_or(full_name, |(_, id)| id)
+}
+
+fn edit_provider(info: &ProviderInfo, fetched: Fetched<Providers>, is_editing: RwSignal<bool>) -> AnyView {
+    let status = Status::default();
+    let name = info.name.clone();
+    let format = RwSignal::new(info.api.to_string());
+    let [base_url, key] = [(); 2].map(|()| RwSignal::new(String::new()));
+    let save = move |event: SubmitEvent| {
+        event.prevent_default();
+        let api = format.read().parse().unwrap_or_default();
+        let saving =
+            api::agent::add_provider(NewProvider { name: name.clone(), api, base_url: base_url.get(), key: key.get() });
+        status.attempt(async move {
+            saving.await?;
+            is_editing.try_set(false);
+            fetched.refresh();
+            Ok(String::new())
+        });
+    };
+    view! {
+        <form class="form" on:submit=save>
+            {select_input("Format", Api::ALL.iter().map(ToString::to_string).collect(), format)}
+            {text_input("Address", "As it is", base_url)}
+            <label>"Key"<span class="field"><input type="password" autocomplete="off" placeholder="As it is, unless the server changes" bind:value=key /></span></label>
+            <button class="button is-primary">"Save"</button>
+            {status.view()}
+        </form>
     }
     .into_any()
 }

@@ -40,5 +40,7 @@ fn open_tags(live: Live) -> Vec<String> {
     let of_asks = asks.iter().map(|ask| ask.id.to_string());
     let of_cards = cards.iter().filter_map(|card| card.rest_tag());
     let of_notices = inbox.notices.iter().map(|notice| notice.tag());
-    of_asks.chain(of_cards).chain(of_notices).collect()
+    let chats = live.chats.read();
+    let of_chats = chats.iter().filter_map(|chat| chat.end_tag());
+    of_asks.chain(of_cards).chain(of_notices).chain(of_chats).collect()
 }

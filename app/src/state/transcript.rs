@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use leptos::prelude::*;
-use perch_protocol::{ChatStatus, Controls, Row, Rows, TranscriptUpdate, Work};
+use perch_protocol::{ChatStatus, Controls, Row, Rows, Timestamp, TranscriptUpdate, Work};
 
 use super::signal::set_if_changed;
 
@@ -20,6 +20,7 @@ pub struct Transcript {
     pub activities: RwSignal<Vec<Row>>,
     pub status: RwSignal<Option<ChatStatus>>,
     pub work: RwSignal<Work>,
+    pub heard_at: RwSignal<Option<Timestamp>>,
     pub trouble: RwSignal<Option<String>>,
     pub controls: RwSignal<Controls>,
 }
@@ -41,6 +42,7 @@ impl Transcript {
         self.activities.write().clear();
         self.status.set(None);
         self.work.set(Work::default());
+        self.heard_at.set(None);
         self.trouble.set(None);
     }
 
@@ -58,6 +60,7 @@ impl Transcript {
         update.reply.apply(&mut self.reply.write());
         set_if_changed(self.thinking, update.thinking);
         set_if_changed(self.thinking_tokens, update.thinking_tokens);
+        set_if_changed(self.heard_at, update.heard_at);
         set_if_changed(self.trouble, update.trouble);
         if let Some(activities) = update.activities {
             set_if_changed(self.activities, activities);

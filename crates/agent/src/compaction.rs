@@ -2,7 +2,7 @@
 
 use perch_config::Model;
 use perch_llm::{LlmError, Request};
-use perch_protocol::{Event, EventBody, Row, RowKind, Usage, clip};
+use perch_protocol::{Event, EventBody, Outcome, Row, RowKind, Usage, clip};
 
 use crate::prompt::{self, BYTES_PER_TOKEN};
 use crate::{Agent, AgentError, ChatContext, Result};
@@ -13,13 +13,21 @@ const INSTRUCTIONS: &str = "You write the summary from which an agent will go on
 const RESULT_CHARS: usize = 2000;
 const ASSUMED_WINDOW: u64 = 128_000;
 const SMALLEST_PIECE_BYTES: usize = 1024;
+/// A refusal of a piece this small is not about its size.
+const SURELY_FITS_BYTES: usize = 6000;
 
 impl Agent {
     /// Returns the tokens before and after, or `None` if there is nothing to summarise. Safe during a turn.
     pub async fn compact(&self, context: &ChatContext, focus: &str) -> Result<Option<(u64, u64)>> {
         let chat = self.0.store.chats.get(&context.chat.header.id).await?;
         let events = self.0.store.log.events(&chat.header.id, chat.totals.compacted_through, u32::MAX).await?;
-        self.summarise(context, &context.models()?.0, &events, focus).await
+        let live = self.chat(&chat.header.id);
+        let stopping = live.stop.lock().clone();
+        let model = self.as_last_listed(context.models()?.0);
+        stopping
+            .run_until_cancelled(self.summarise(context, &model, &events, focus))
+            .await
+            .ok_or(AgentError::Stopped)?
     }
 
     pub(crate) async fn summarise(
@@ -39,7 +47,9 @@ impl Agent {
 
         let writer = settings.model.as_deref().map(|name| context.config.model(name)).transpose()?;
         let writer = writer.as_ref().unwrap_or(model);
-        let transcript: String = shown[..count].iter().filter_map(|event| line_of(&event.body)).collect();
+        let is_set_aside = prompt::set_aside_in(shown);
+        let seen = shown[..count].iter().filter(|event| !is_set_aside(event));
+        let transcript: String = seen.filter_map(|event| line_of(&event.body)).collect();
         let (summary, usage) = self.write_summary(writer, earlier.unwrap_or_default(), &transcript, focus).await?;
         let kept: u64 = shown[count..].iter().map(|event| prompt::estimate(&event.body)).sum();
         let tokens_after = kept + summary.len().div_ceil(BYTES_PER_TOKEN) as u64;
@@ -80,6 +90,7 @@ impl Agent {
                     rest = later;
                 }
                 Err(LlmError::Overflow(_)) if piece.len() > SMALLEST_PIECE_BYTES => room = piece.len() / 2,
+                Err(error) if error.is_refusal() && piece.len() > SURELY_FITS_BYTES => room = piece.len() / 2,
                 Err(error) => {
                     let delay = if retries < 2 { error.retry_delay(retries) } else { None };
                     tokio::time::sleep(delay.ok_or_else(|| AgentError::Summary(error.to_string()))?).await;
@@ -94,6 +105,7 @@ impl Agent {
 fn line_of(body: &EventBody) -> Option<String> {
     Some(match body {
         EventBody::User(entry) => format!("User: {}\n\n", entry.text),
+        EventBody::TurnEnded { outcome: Outcome::Stopped, .. } => "The user stopped the turn.\n\n".to_owned(),
         EventBody::Context { text } => format!("Context: {text}\n\n"),
         EventBody::Assistant(reply) if !reply.text.is_empty() => format!("Agent: {}\n\n", reply.text),
         EventBody::Tool(result) => {

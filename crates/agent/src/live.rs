@@ -25,6 +25,10 @@ pub struct Live {
     pub activities: BTreeMap<u64, Row>,
     /// Why the queue stands still, while it does.
     pub trouble: Option<String>,
+    /// Whether it waits for the user's word to go on.
+    pub is_paused: bool,
+    /// When the provider last sent anything, while the chat waits for it.
+    pub heard_at: Option<Timestamp>,
 }
 
 impl Live {
@@ -32,6 +36,7 @@ impl Live {
         self.settled = seq;
         self.reply = String::new();
         self.thinking = String::new();
+        self.heard_at = None;
     }
 }
 
@@ -59,6 +64,25 @@ impl Chat {
 
     pub fn touch(&self) {
         self.live.send_modify(|live| live.changes += 1);
+    }
+
+    pub fn pause(&self, why: &str) {
+        self.live.send_modify(|live| {
+            live.is_paused = true;
+            live.trouble = Some(why.to_owned());
+        });
+    }
+
+    pub fn go_on(&self) {
+        self.live.send_if_modified(|live| std::mem::take(&mut live.is_paused) && live.trouble.take().is_some());
+    }
+
+    pub async fn until_it_goes_on(&self) {
+        let _ = self.live.subscribe().wait_for(|live| !live.is_paused).await;
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.live.borrow().is_paused
     }
 
     pub fn set_trouble(&self, trouble: Option<String>) {

@@ -1,12 +1,37 @@
 //! Derives what the model sees from a chat's events.
 
 use perch_llm::{Exchange, Message};
-use perch_protocol::{Entry, Event, EventBody, Origin, ToolCall, ToolResult};
+use perch_protocol::{Entry, Event, EventBody, Origin, Outcome, ToolCall, ToolResult};
 
 /// This is near enough to decide when to compact; providers give the true count with each reply.
 pub(crate) const BYTES_PER_TOKEN: usize = 4;
 const IMAGE_TOKENS: usize = 1500;
 const UNKNOWN_RESULT: &str = "This call was cut off. It may or may not have taken effect: check before you repeat it.";
+
+const STOPPED: &str = "[The user stopped the turn here. Do not go on with what was asked unless they ask again.]";
+const INTERRUPTED: &str =
+    "[Perch ended here, in mid-turn. Do not go on with what was asked unless the user asks again.]";
+const UNANSWERED: &str = "[The turn failed here, before you had answered.]";
+const MESSAGE_SET_ASIDE: &str = "[A message is left out here, since the provider refused it.]";
+const RESULT_SET_ASIDE: &str = "[This call has run, but its result is left out, since the provider refused it.]";
+
+/// Gives a test of whether an event has been set aside.
+pub(crate) fn set_aside_in(events: &[Event]) -> impl Fn(&Event) -> bool + use<> {
+    let range = |event: &Event| match event.body {
+        EventBody::SetAside { after, .. } => Some(after.saturating_add(1)..event.seq),
+        _ => None,
+    };
+    let ranges: Vec<_> = events.iter().filter_map(range).collect();
+    move |event| ranges.iter().any(|range| range.contains(&event.seq))
+}
+
+/// Gives the events that have come since the model's last reply, and that it has yet to see.
+pub(crate) fn unanswered(events: &[Event]) -> &[Event] {
+    let is_set_aside = set_aside_in(events);
+    let replied =
+        events.iter().rposition(|event| matches!(event.body, EventBody::Assistant(_)) && !is_set_aside(event));
+    &events[replied.map_or(0, |place| place + 1)..]
+}
 
 /// Returns the latest summary, and the events that it does not stand for.
 pub(crate) fn visible(events: &[Event]) -> (Option<&str>, &[Event]) {
@@ -27,8 +52,18 @@ pub(crate) fn messages(events: &[Event]) -> Vec<Message> {
     if let Some(summary) = summary {
         push_user(&mut messages, format!("<summary>\nThe conversation so far:\n\n{summary}\n</summary>"), &[]);
     }
+    let is_set_aside = set_aside_in(events);
     for (place, event) in events.iter().enumerate() {
         match &event.body {
+            EventBody::User(_) if is_set_aside(event) => push_note(&mut messages, MESSAGE_SET_ASIDE),
+            body if is_set_aside(event) && !matches!(body, EventBody::Tool(_)) => {}
+            EventBody::TurnEnded { outcome: Outcome::Stopped, .. } => push_note(&mut messages, STOPPED),
+            EventBody::TurnEnded { outcome: Outcome::Interrupted, .. } => push_note(&mut messages, INTERRUPTED),
+            EventBody::TurnEnded { outcome: Outcome::Failed { .. }, .. } => {
+                if matches!(messages.last(), Some(Message::User { text, .. }) if !text.ends_with(MESSAGE_SET_ASIDE)) {
+                    push_note(&mut messages, UNANSWERED);
+                }
+            }
             EventBody::User(entry) => push_user(&mut messages, text_of(entry), &entry.images),
             EventBody::Memory { full_text: text, .. } | EventBody::Context { text } => {
                 push_user(&mut messages, text.clone(), &[])
@@ -53,15 +88,26 @@ pub(crate) fn messages(events: &[Event]) -> Vec<Message> {
                     Message::User { .. } => None,
                 });
                 if let Some(exchange) = latest.and_then(|exchanges| exchanges.get_mut(result.index)) {
-                    exchange.result = result.text.clone();
                     exchange.failed = result.failed;
-                    exchange.images = result.images.clone();
+                    if is_set_aside(event) {
+                        exchange.result = RESULT_SET_ASIDE.to_owned();
+                    } else {
+                        exchange.result = result.text.clone();
+                        exchange.images = result.images.clone();
+                    }
                 }
             }
             _ => {}
         }
     }
     messages
+}
+
+/// The messages that steered a turn end with it, and need no note each.
+fn push_note(messages: &mut Vec<Message>, note: &str) {
+    if !matches!(messages.last(), Some(Message::User { text, .. }) if text.ends_with(note)) {
+        push_user(messages, note.to_owned(), &[]);
+    }
 }
 
 /// Adds a message from the user, or extends the last one, since many chat templates reject two in a row.
@@ -125,8 +171,9 @@ pub(crate) fn estimate(body: &EventBody) -> u64 {
 
 /// Counts the tokens of the history: the provider's latest count, plus an estimate of what has come since.
 pub(crate) fn tokens(events: &[Event]) -> u64 {
+    let is_set_aside = set_aside_in(events);
     let mut since = 0;
-    for event in events.iter().rev() {
+    for event in events.iter().rev().filter(|event| !is_set_aside(event)) {
         match &event.body {
             EventBody::Assistant(reply) if reply.usage.input_tokens > 0 => {
                 return reply.usage.total().saturating_add(since);

@@ -69,7 +69,7 @@ impl Agent {
 
     pub async fn work(&self, session: &SessionId) -> Result<Work> {
         let from_here = self.0.store.queue.entries_from(session).await?.into_iter().map(shown).collect();
-        let mut work = Work { from_here, ..Work::default() };
+        let mut work = Work { from_here, paused: self.chat(session).is_paused(), ..Work::default() };
         for open in self.0.store.queue.open_entries(session).await? {
             match open.entry.origin {
                 _ if open.started => &mut work.running,
@@ -81,6 +81,33 @@ impl Agent {
         Ok(work)
     }
 
+    /// Ends a pause of the queue.
+    pub fn go_on(&self, session: &SessionId) {
+        self.chat(session).go_on();
+        self.chat(session).touch();
+    }
+
+    /// Gives a message that the user has written and that still waits.
+    pub async fn waiting_message(&self, session: &SessionId, id: &EntryId) -> Result<Entry> {
+        let open = self.0.store.queue.open_entries(session).await?.into_iter();
+        let mut waiting = open.filter(|open| !open.started).map(|open| open.entry);
+        waiting.find(|entry| entry.id == *id && entry.origin == Origin::User).ok_or(AgentError::NotWaiting)
+    }
+
+    /// Puts `entry` in the place of the waiting one with its id.
+    pub async fn edit(&self, session: &SessionId, entry: &Entry) -> Result<()> {
+        let is_edited = self.0.store.queue.edit_entry(session, entry).await?;
+        self.chat(session).touch();
+        is_edited.then_some(()).ok_or(AgentError::NotWaiting)
+    }
+
+    /// Moves a waiting entry before another, or else to the end.
+    pub async fn move_entry(&self, session: &SessionId, id: &EntryId, before: Option<&EntryId>) -> Result<()> {
+        let is_moved = self.0.store.queue.move_entry(session, id, before).await?;
+        self.chat(session).touch();
+        is_moved.then_some(()).ok_or(AgentError::NotWaiting)
+    }
+
     /// Takes out an entry of this chat's, or one that it has put elsewhere.
     pub async fn remove(&self, session: &SessionId, id: &EntryId) -> Result<Removed> {
         let all =
@@ -88,6 +115,9 @@ impl Agent {
         let Some(open) = all.into_iter().find(|open| open.entry.id == *id) else { return Ok(Removed::Gone) };
         if self.0.store.queue.remove_entry(&open.session, &open.entry).await? {
             let ended = Ended { outcome: open.entry.origin.outcome_of_removal(), reply: String::new() };
+            if self.0.store.queue.open_entries(&open.session).await?.is_empty() {
+                self.chat(&open.session).go_on();
+            }
             self.queue_changed(&open.session, &open.entry.origin);
             self.report(&open.session, &open.entry, &ended).await?;
             return Ok(Removed::Taken(Box::new(open.entry)));

@@ -16,6 +16,7 @@ use crate::live::Chat;
 use crate::{Agent, AgentError, Ended, Result, Role, prompt, turn};
 
 const LOCK_RETRY: Duration = Duration::from_millis(100);
+const PAUSED: &str = "The queue is paused, since what waits would fail in the same way. Mend the cause, and go on.";
 const STORE_RETRY: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -41,6 +42,7 @@ impl Agent {
 
 pub(crate) fn wake(agent: &Agent, session: &SessionId) {
     let chat = agent.chat(session);
+    chat.go_on();
     let mut state = chat.runner.lock();
     if *state == State::Asleep {
         *state = State::Running;
@@ -83,6 +85,11 @@ fn run(agent: Agent, chat: Arc<Chat>) -> futures::future::BoxFuture<'static, ()>
                     continue;
                 }
             }
+            // The chat's lock is free during a pause, so that the command line can use the chat.
+            if chat.is_paused() {
+                agent.0.shutdown.run_until_cancelled(chat.until_it_goes_on()).await;
+                continue;
+            }
             let mut state = chat.runner.lock();
             if *state == State::Running {
                 *state = State::Asleep;
@@ -105,7 +112,7 @@ async fn drain(agent: &Agent, chat: &Chat) -> Result<()> {
     // Another process may have added events while it held the lock.
     chat.touch();
 
-    while !agent.0.shutdown.is_cancelled() {
+    while !agent.0.shutdown.is_cancelled() && !chat.is_paused() {
         let open = agent.0.store.queue.open_entries(&chat.id).await?;
         // Whoever started these held this lock, and so is gone.
         let cut: Vec<Entry> = open.iter().filter(|open| open.started).map(|open| open.entry.clone()).collect();
@@ -137,7 +144,14 @@ async fn take_turn(agent: &Agent, chat: &Chat, entry: &Entry) -> Result<()> {
     }
     agent.queue_changed(&chat.id, &entry.origin);
     let mut entries = vec![entry.clone()];
-    let mut ended = turn::run(agent, chat, &mut entries, &stop).await?;
+    let (mut ended, would_fail_again) = turn::run(agent, chat, &mut entries, &stop).await?;
+    if would_fail_again && agent.0.role == Role::Server {
+        let open = agent.0.store.queue.open_entries(&chat.id).await?;
+        // Any other kind of entry has somebody waiting for it, who had better hear of the failure.
+        if open.iter().find(|open| !open.started).is_some_and(|next| next.entry.origin == Origin::User) {
+            chat.pause(PAUSED);
+        }
+    }
     if ended.outcome == Outcome::Stopped && agent.0.shutdown.is_cancelled() {
         ended.outcome = Outcome::Interrupted;
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use perch_protocol::{ChatHeader, Entry, ToolCall, ToolResult, ToolSpec};
+use perch_protocol::{ChatHeader, Entry, EventBody, ToolCall, ToolResult, ToolSpec};
 
 use crate::{Activity, ChatContext, Ended};
 
@@ -25,6 +25,11 @@ pub trait Tools: Send + Sync {
 
     /// Gathers what a turn has to work with. An error fails the turn, with the error's text as the reason.
     async fn equip(&self, context: &Arc<ChatContext>, entry: &Entry) -> Result<Equipment, String>;
+
+    /// Gives what comes before the model with an entry, such as the files that it names.
+    async fn companions(&self, _context: &Arc<ChatContext>, _entry: &Entry) -> Vec<EventBody> {
+        Vec::new()
+    }
 
     /// Runs a call of one of the equipped tools, and shows its progress in `activity`.
     async fn call(&self, context: &Arc<ChatContext>, call: &ToolCall, activity: &Activity) -> ToolResult;

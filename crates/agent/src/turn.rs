@@ -15,6 +15,8 @@ use crate::{Activity, Agent, AgentError, ChatContext, Ended, prompt};
 pub(crate) enum Halt {
     Stopped,
     Failed(String),
+    /// The config or the provider has failed, as it would for any other message.
+    Unavailable(String),
     /// The store failed, so not even the failure can be recorded.
     Broken(AgentError),
 }
@@ -45,23 +47,29 @@ pub(crate) struct Turn<'a> {
 }
 
 /// Runs one turn. `entries` holds the entry that starts it, and receives those that steer it.
+/// Also returns whether the next turn would fail in the same way.
 pub(crate) async fn run(
     agent: &Agent,
     chat: &Chat,
     entries: &mut Vec<Entry>,
     stop: &CancellationToken,
-) -> crate::Result<Ended> {
+) -> crate::Result<(Ended, bool)> {
     let result = async {
         let begun = stop.run_until_cancelled(Turn::begin(agent, chat, &entries[0], stop)).await;
-        begun.ok_or(Halt::Stopped)??.steps(entries).await
+        match begun.ok_or(Halt::Stopped)? {
+            Err(Halt::Failed(reason)) => Err(Halt::Unavailable(reason)),
+            turn => turn?.steps(entries).await,
+        }
     };
-    let (outcome, reply) = match result.await {
+    let result = result.await;
+    let would_fail_again = matches!(result, Err(Halt::Unavailable(_)));
+    let (outcome, reply) = match result {
         Ok(reply) => (Outcome::Done, reply),
         Err(Halt::Stopped) => (Outcome::Stopped, String::new()),
-        Err(Halt::Failed(reason)) => (Outcome::Failed { reason }, String::new()),
+        Err(Halt::Failed(reason) | Halt::Unavailable(reason)) => (Outcome::Failed { reason }, String::new()),
         Err(Halt::Broken(error)) => return Err(error),
     };
-    Ok(Ended { outcome, reply })
+    Ok((Ended { outcome, reply }, would_fail_again))
 }
 
 impl<'a> Turn<'a> {
@@ -73,7 +81,8 @@ impl<'a> Turn<'a> {
         let config = agent.0.configs.fresh_for(record.header.project.as_ref()).await?;
         let context = Arc::new(ChatContext::new(record, config)?);
         let (model, fallbacks) = context.models()?;
-        let equipment = tools.equip(&context, entry).await.map_err(Halt::Failed)?;
+        let (model, equipment) = futures::join!(agent.0.llm.as_listed(model), tools.equip(&context, entry));
+        let equipment = equipment.map_err(Halt::Failed)?;
 
         let parent = match &context.chat.header.parent {
             Some(parent) => context.config.persona(&store.chats.get(parent).await?.header.agent).ok(),
@@ -94,8 +103,11 @@ impl<'a> Turn<'a> {
         let mut turn = Self { agent, chat, stop, context, model, fallbacks, request, events: Vec::new(), in_parent };
         turn.catch_up().await?;
         let warnings = turn.context.config.warnings().into_iter().chain(unread).chain(equipment.warnings);
-        let mut opening = turn.new_warnings(warnings);
-        opening.extend(turn.new_prefix());
+        let mut opening = turn.new_warnings(warnings.chain(turn.warning_of_a_small_window()));
+        let prefix = turn.prefix();
+        let latest = turn.events.iter().rfind(|event| matches!(event.body, EventBody::Prefix { .. }));
+        opening.extend(latest.is_none_or(|latest| latest.body != prefix).then_some(prefix));
+        opening.extend(tools.companions(&turn.context, entry).await);
         opening.extend(agent.recall(&turn.context, &entry.text, prompt::visible(&turn.events).1).await?);
         agent.record(&chat.id, &opening).await?;
         Ok(turn)
@@ -144,31 +156,13 @@ impl<'a> Turn<'a> {
         {
             if store.queue.start_entry(&self.chat.id, &open.entry).await? {
                 self.agent.queue_changed(&self.chat.id, &open.entry.origin);
+                let tools = self.agent.tools();
+                let companions = self.stop.run_until_cancelled(tools.companions(&self.context, &open.entry)).await;
                 entries.push(open.entry);
+                self.agent.record(&self.chat.id, &companions.unwrap_or_default()).await?;
             }
         }
         Ok(entries.len() > before)
-    }
-
-    async fn compact_if_near_the_window(&mut self) -> Result<(), Halt> {
-        let settings = &self.context.config.compaction;
-        let is_near = |window: u64| prompt::tokens(&self.events) as f64 >= window as f64 * settings.threshold;
-        if settings.auto && self.model.context_window.is_some_and(is_near) {
-            match self.compact().await {
-                // The request may fit even so.
-                Err(Halt::Failed(reason)) => self.warn(reason).await?,
-                other => _ = other?,
-            }
-        }
-        Ok(())
-    }
-
-    /// Returns whether there was anything to summarise.
-    pub async fn compact(&mut self) -> Result<bool, Halt> {
-        let summarising = self.agent.summarise(&self.context, &self.model, &self.events, "");
-        let change = self.stop.run_until_cancelled(summarising).await.ok_or(Halt::Stopped)??;
-        self.catch_up().await?;
-        Ok(change.is_some())
     }
 
     pub async fn warn(&self, text: String) -> Result<(), Halt> {
@@ -184,19 +178,16 @@ impl<'a> Turn<'a> {
         }
     }
 
-    fn new_warnings(&self, warnings: impl Iterator<Item = String>) -> Vec<EventBody> {
+    pub fn new_warnings(&self, warnings: impl Iterator<Item = String>) -> Vec<EventBody> {
         let warnings = warnings.map(|text| EventBody::Warning { text });
         warnings.filter(|warning| self.events.iter().all(|event| event.body != *warning)).collect()
     }
 
-    fn new_prefix(&self) -> Option<EventBody> {
+    pub fn prefix(&self) -> EventBody {
         let Request { system, tools, .. } = &self.request;
         let hash = Sha256::new().chain_update(system).chain_update(serde_json::to_vec(tools).unwrap_or_default());
         let names = tools.iter().map(|tool| tool.name.clone()).collect();
-        let prefix =
-            EventBody::Prefix { system: system.clone(), tools: names, digest: format!("{:x}", hash.finalize()) };
-        let latest = self.events.iter().rfind(|event| matches!(event.body, EventBody::Prefix { .. }));
-        latest.is_none_or(|latest| latest.body != prefix).then_some(prefix)
+        EventBody::Prefix { system: system.clone(), tools: names, digest: format!("{:x}", hash.finalize()) }
     }
 }
 

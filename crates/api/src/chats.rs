@@ -3,7 +3,8 @@
 use async_trait::async_trait;
 use perch_protocol::{
     ChatChange, ChatOptions, ChatStatus, ChatSummary, Completions, Controls, Draft, EntryId, ExportFormat,
-    ExportPreview, Fork, Hit, MemoryNote, Reaction, Removal, Rows, Schedule, ScheduleSpec, SessionId, Work,
+    ExportPreview, FileToPutBack, Fork, Hit, MemoryNote, Reaction, Removal, Rows, Schedule, ScheduleSpec, SessionId,
+    Work,
 };
 
 use crate::Result;
@@ -38,7 +39,11 @@ pub trait SessionsApi: Send + Sync {
     async fn mark_read(&self, session: &SessionId) -> Result<()>;
 
     /// Makes a new chat with all that came before the message `seq`, which comes back as a draft.
-    async fn fork(&self, session: &SessionId, seq: u64) -> Result<Fork>;
+    /// It first puts back the given files, of those that [`Self::files_to_put_back`] has listed.
+    async fn fork(&self, session: &SessionId, seq: u64, put_back: Vec<FileToPutBack>) -> Result<Fork>;
+
+    /// Lists the files that the chat has changed since the message `seq`.
+    async fn files_to_put_back(&self, session: &SessionId, seq: u64) -> Result<Vec<FileToPutBack>>;
 
     async fn search(&self, query: &str) -> Result<Vec<Hit>>;
 }
@@ -53,6 +58,15 @@ pub trait MessagesApi: Send + Sync {
     async fn work(&self, session: &SessionId) -> Result<Work>;
 
     async fn remove(&self, session: &SessionId, entry: &EntryId) -> Result<Removal>;
+
+    /// With `text`, this changes a message that waits. Either way, it returns the message's whole text.
+    async fn edit(&self, session: &SessionId, entry: &EntryId, text: Option<String>) -> Result<String>;
+
+    /// Moves an entry that waits before another, or else to the end.
+    async fn move_entry(&self, session: &SessionId, entry: &EntryId, before: Option<&EntryId>) -> Result<()>;
+
+    /// Ends a pause of the queue.
+    async fn go_on(&self, session: &SessionId) -> Result<()>;
 
     /// With `text`, this opens it in `[ui] editor` in a new tmux window. Either way, it returns what has been saved.
     async fn edit_draft(&self, session: &SessionId, text: Option<String>) -> Result<String>;

@@ -29,6 +29,9 @@ pub trait ProvidersApi: Send + Sync {
     /// Replaces a provider of the same name.
     async fn add(&self, provider: NewProvider) -> Result<()>;
 
+    /// Takes a provider out of the config, with its stored key and the settings that name its models.
+    async fn remove(&self, provider: &str) -> Result<()>;
+
     /// Asks the provider for its models, and names each as `provider:id`.
     async fn models(&self, provider: &str) -> Result<Vec<String>>;
 

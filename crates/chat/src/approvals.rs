@@ -18,6 +18,8 @@ use crate::temporary::temporary_folder_of;
 
 /// This is the key, in a chat's state, of what the user has allowed for the rest of that chat.
 pub(crate) const GRANTS: &str = "grants";
+/// The model is told of a denial in words that start with these.
+pub(crate) const DENIED: &str = "The user denied this";
 
 #[derive(Clone)]
 pub(crate) struct Approvals {
@@ -96,12 +98,12 @@ impl Approvals {
         let ask = Ask { subject, options: options.clone(), agent, ..new_ask(AskKind::Approval, prompt) };
         let answer = self.ask(chat, ask).await?;
         if let Answer::Refusal { reason, .. } = answer {
-            return Err(ProblemCode::Forbidden.because(format!("The user denied this, and said: {reason}")));
+            return Err(ProblemCode::Forbidden.because(format!("{DENIED}, and said: {reason}")));
         }
         match (chosen(&answer).map(|index| options[index].effect), grant) {
             (Some(Effect::Once), _) => Ok(()),
             (Some(Effect::Standing), Some(grant)) => self.add_grant(chat, grant.key).await,
-            _ => Err(ProblemCode::Forbidden.because("The user denied this.")),
+            _ => Err(ProblemCode::Forbidden.because(format!("{DENIED}."))),
         }
     }
 

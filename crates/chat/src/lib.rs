@@ -10,8 +10,10 @@ mod commands;
 mod contexts;
 mod export;
 mod extensions;
+mod forks;
 mod mcp;
 mod memory;
+mod mentions;
 mod messages;
 mod once;
 mod requests;
@@ -22,6 +24,7 @@ mod temporary;
 mod tools;
 mod transcripts;
 mod trust;
+mod turn_ends;
 
 use std::sync::Arc;
 
@@ -40,6 +43,7 @@ pub use crate::export::{Export, Exports};
 pub use crate::extensions::GlobalHooks;
 use crate::extensions::{Extensions, LuaStates};
 use crate::mcp::McpServers;
+pub use crate::mcp::SIGN_IN_CALLBACK;
 pub use crate::memory::Memory;
 pub use crate::messages::Messages;
 pub use crate::once::Printed;
@@ -52,6 +56,7 @@ pub use crate::tools::ToolOptions;
 use crate::tools::{ToolFilter, Toolbox};
 pub use crate::transcripts::Transcripts;
 use crate::trust::TrustOffers;
+use crate::turn_ends::TurnEnds;
 
 /// The parts of this crate, built and joined. None of them holds this.
 #[derive(Clone)]
@@ -121,11 +126,12 @@ impl Chats {
             attachments: attachments.clone(),
             schedules: schedules.clone(),
             announcer: announcer.clone(),
-            workshop: server.as_ref().map(|server| server.workshop.clone()),
+            turn_ends: server.clone().map(|server| TurnEnds::new(server, agent.clone(), store.chats.clone())),
         }));
         let built_in = BuiltIn {
             agent: agent.clone(),
             llm: services.llm.clone(),
+            mcp: services.mcp.clone(),
             contexts: contexts.clone(),
             sessions: sessions.clone(),
             messages: messages.clone(),
@@ -174,6 +180,11 @@ impl Chats {
     /// Another process, or an edit of the config, may have changed anything.
     pub fn announce_any_change(&self) {
         self.services.announcer.any_change();
+    }
+
+    /// Takes the query of a request for [`SIGN_IN_CALLBACK`], and gives the name of the MCP server.
+    pub async fn finish_sign_in(&self, query: &str) -> Result<String, Problem> {
+        self.services.mcp.finish_sign_in(query).await
     }
 
     /// Ends the Lua states and the MCP servers that have not been used for long.

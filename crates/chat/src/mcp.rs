@@ -5,14 +5,18 @@ use std::sync::Arc;
 use futures::future::join_all;
 use perch_config::Config;
 use perch_lua::ToolInfo;
-use perch_mcp::{Called, Pool, RemoteTool, State, Wanted};
+use perch_mcp::{Called, Pool, RemoteTool, SignIns, State, Wanted};
 use perch_permit::sandbox;
 use perch_protocol::{Problem, ProblemCode};
 use serde_json::{Value, json};
 
+/// A server's sign-in sends the browser back to this path.
+pub const SIGN_IN_CALLBACK: &str = "/oauth/callback";
+
 #[derive(Clone)]
 pub(crate) struct McpServers {
     pool: Arc<Pool>,
+    sign_ins: Arc<SignIns>,
     /// The flag that leaves the user's extensions out leaves their servers out too.
     is_enabled: bool,
 }
@@ -26,7 +30,7 @@ pub(crate) struct McpTool {
 
 impl McpServers {
     pub fn new(extensions: perch_lua::Wanted) -> Self {
-        Self { pool: Arc::default(), is_enabled: extensions == perch_lua::Wanted::All }
+        Self { pool: Arc::default(), sign_ins: Arc::default(), is_enabled: extensions == perch_lua::Wanted::All }
     }
 
     /// Starts the servers in the background, so that the first turn need not wait for them.
@@ -74,6 +78,20 @@ impl McpServers {
 
     pub async fn call(&self, tool: McpTool, arguments: Value) -> Result<Called, Problem> {
         self.pool.call(&tool.server, tool.own_name, arguments).await.map_err(|error| failure(&tool.server.name, error))
+    }
+
+    /// Gives the address at which the user signs in to a server. `origin` is Perch's own, as their browser knows it.
+    pub async fn begin_sign_in(&self, config: &Config, name: &str, origin: &str) -> Result<String, Problem> {
+        let server = wanted(config).into_iter().find(|server| server.name == name && server.settings.url.is_some());
+        let unknown = || ProblemCode::NotFound.because("No MCP server with a `url` has that name. `/mcp` lists them.");
+        let page = self.sign_ins.begin(&server.ok_or_else(unknown)?, &format!("{origin}{SIGN_IN_CALLBACK}")).await;
+        Ok(page.map_err(|error| failure(name, error))?.into())
+    }
+
+    pub async fn finish_sign_in(&self, query: &str) -> Result<String, Problem> {
+        let name = self.sign_ins.finish(query).await.map_err(|error| ProblemCode::BadRequest.because(error))?;
+        self.pool.forget(&name);
+        Ok(name)
     }
 
     /// Lets the servers that have failed be tried again at once.

@@ -84,6 +84,25 @@ impl MessagesApi for Messages {
         }
     }
 
+    async fn edit(&self, session: &SessionId, entry: &EntryId, text: Option<String>) -> Result<String, Problem> {
+        let waiting = self.agent.waiting_message(session, entry).await?;
+        let Some(text) = text else { return Ok(waiting.text) };
+        check_message(&Draft { text: text.clone(), images: waiting.images.clone() })?;
+        let view = timeout(RENDER_DEADLINE, self.view_of(session, &text)).await.unwrap_or_default();
+        self.agent.edit(session, &Entry { text: text.clone(), view, ..waiting }).await?;
+        Ok(text)
+    }
+
+    async fn move_entry(&self, session: &SessionId, entry: &EntryId, before: Option<&EntryId>) -> Result<(), Problem> {
+        Ok(self.agent.move_entry(session, entry, before).await?)
+    }
+
+    async fn go_on(&self, session: &SessionId) -> Result<(), Problem> {
+        self.store.get(session).await?;
+        self.agent.go_on(session);
+        Ok(())
+    }
+
     async fn edit_draft(&self, session: &SessionId, text: Option<String>) -> Result<String, Problem> {
         let context = self.contexts.of(session).await?;
         // The file lies beside the chat's own folder, since its commands could put a link in there.

@@ -4,7 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use perch_protocol::{Answer, Ask, AskId, Card, ChatHeader, Delivery, Problem, SessionId, Timestamp};
+use perch_protocol::{
+    Answer, Ask, AskId, Card, ChatHeader, ChatSummary, Delivery, FileToPutBack, Problem, SessionId, Timestamp,
+    TurnFiles,
+};
 
 #[derive(Clone)]
 pub struct Server {
@@ -21,6 +24,15 @@ pub trait Workshop: Send + Sync {
 
     /// Waits for that set-up, and remembers the files as they are before the turn.
     async fn before_turn(&self, chat: &ChatHeader) -> Result<(), Problem>;
+
+    /// Gives what has changed since then, if anything has.
+    async fn after_turn(&self, chat: &SessionId) -> Result<Option<TurnFiles>, Problem>;
+
+    /// Lists the files that these turns have changed, and that are not as before.
+    async fn files_to_put_back(&self, chat: &SessionId, turns: &[TurnFiles]) -> Result<Vec<FileToPutBack>, Problem>;
+
+    /// Makes some of those as they were, in a way that can be undone.
+    async fn put_back(&self, chat: &SessionId, turns: &[TurnFiles], files: &[FileToPutBack]) -> Result<(), Problem>;
 }
 
 /// The way to the user.
@@ -34,6 +46,11 @@ pub trait People: Send + Sync {
 
     /// Tells of work that has failed. `chat` has the details.
     async fn report_failure(&self, text: &str, chat: Option<&SessionId>) -> Result<(), Problem>;
+
+    /// Tells of the end of a turn, which may be worth a notification until [`Self::has_seen`] is called.
+    fn turn_ended(&self, chat: &ChatSummary, worked: Duration, failure: Option<&str>);
+
+    fn has_seen(&self, chat: &SessionId);
 }
 
 /// The way to the panes. All but the first two methods are for models, and hide excluded panes and likely secrets.

@@ -12,15 +12,14 @@ use perch_config::Config;
 use perch_git::Repo;
 use perch_host::LocalHost;
 use perch_protocol::{
-    Card, ChatChange, ChatHeader, ChatOptions, ChatStatus, ChatSummary, Draft, Event, EventBody, Fork, Hit, HitPlace,
-    Problem, ProblemCode, SessionId, Timestamp, clip, excerpt, limits,
+    Card, ChatChange, ChatHeader, ChatOptions, ChatStatus, ChatSummary, Event, EventBody, FileToPutBack, Fork, Hit,
+    HitPlace, Problem, ProblemCode, SessionId, Timestamp, clip, excerpt, limits,
 };
 use perch_store::{ChatLog, ChatRecord, Store};
 use perch_tasks::{ticks, to_the_end};
 
 use crate::Server;
 use crate::contexts::{Contexts, root_of};
-use crate::export::close_open_entries;
 use crate::extensions::LuaStates;
 use crate::temporary::temporary_folder_of;
 
@@ -56,7 +55,7 @@ impl Sessions {
         };
         let chats = self.store.chats.list(project.as_deref(), limit.saturating_add(LISTED)).await?;
         // A chat in which nothing has been said is left out, or a `/help` would make it the latest.
-        let is_used = |chat: &ChatRecord| !chat.summary.title.is_empty() || chat.totals.messages > 0;
+        let is_used = |chat: &ChatRecord| chat.summary.is_used() || chat.totals.messages > 0;
         let mut listing = Vec::new();
         for chat in chats.into_iter().filter(is_used).take(limit as usize) {
             listing.push((self.store.chats.short_id(&chat.header.id).await?, chat));
@@ -149,7 +148,8 @@ impl Sessions {
         let context = config.and_then(|config| ChatContext::new(chat.clone(), config).ok());
         let configured_mode = context.as_ref().map(|context| context.config.permissions.mode);
         let wanted_reasoning = context.as_ref().and_then(ChatContext::reasoning);
-        let model = context.and_then(|context| context.models().ok()).map(|(model, _)| model);
+        let model =
+            context.and_then(|context| context.models().ok()).map(|(model, _)| self.agent.as_last_listed(model));
         Ok(ChatStatus {
             short_id: self.store.chats.short_id(&chat.header.id).await?,
             reasoning: model.as_ref().and_then(|model| model.nearest_level(wanted_reasoning)),
@@ -261,6 +261,7 @@ impl SessionsApi for Sessions {
         let children = self.store.chats.children(session).await?;
         self.store.chats.delete(session).await?;
         self.states.forget(session);
+        self.server.iter().for_each(|server| server.people.has_seen(session));
 
         // The chat is gone, whether or not these leftovers can be removed.
         let locks = self.contexts.configs.places().data.join("locks");
@@ -275,29 +276,20 @@ impl SessionsApi for Sessions {
     async fn mark_read(&self, session: &SessionId) -> Result<(), Problem> {
         let was_unread = self.store.chats.mark_read(session).await?;
         if was_unread {
+            self.server.iter().for_each(|server| server.people.has_seen(session));
             self.agent.announce_any_change();
         }
         Ok(())
     }
 
-    async fn fork(&self, session: &SessionId, seq: u64) -> Result<Fork, Problem> {
-        let ChatLog { header, mut events, .. } = self.store.log.whole(session).await?;
-        let chosen = events.iter().find(|event| event.seq == seq).map(|event| event.body.clone());
-        let Some(EventBody::User(mut message)) = chosen else {
-            return Err(ProblemCode::NotFound.because("There is no message with this number."));
-        };
-        events.retain(|event| event.seq < seq);
-        close_open_entries(&mut events);
+    async fn files_to_put_back(&self, session: &SessionId, seq: u64) -> Result<Vec<FileToPutBack>, Problem> {
+        self.changed_since(session, seq).await
+    }
 
-        let title = format!("{} (fork)", self.store.chats.get(session).await?.summary.title);
-        let mut bodies: Vec<EventBody> = events.into_iter().map(|event| event.body).collect();
-        bodies.extend(events_for(ChatChange { title: Some(title), archived: Some(false), ..ChatChange::default() }));
-        let id = self.insert(ChatHeader { parent: None, result_schema: None, ..header }, bodies).await?;
-        for image in &mut message.images {
-            self.store.chats.put_image(&id, image).await?;
-            image.data.clear();
-        }
-        Ok(Fork { id, draft: Draft { text: message.text, images: message.images } })
+    async fn fork(&self, session: &SessionId, seq: u64, put_back: Vec<FileToPutBack>) -> Result<Fork, Problem> {
+        let sessions = self.clone();
+        let session = session.clone();
+        to_the_end(async move { sessions.fork_at(&session, seq, &put_back).await }).await
     }
 
     async fn search(&self, query: &str) -> Result<Vec<Hit>, Problem> {

@@ -14,8 +14,8 @@ use perch_api::{CommandsApi, MessagesApi, NewChat, SessionsApi};
 use perch_chat::{Chats, PaneAccess, People, Printed, Server, ToolOptions};
 use perch_config::{Config, Configs, Places};
 use perch_protocol::{
-    Answer, Ask, AskId, Card, ChatChange, Delivery, Draft, Effect, ExportFormat, Outcome, PermissionMode, Problem,
-    ProblemCode, Reaction, SessionId, Timestamp,
+    Answer, Ask, AskId, Card, ChatChange, Delivery, Draft, Effect, ExportFormat, FileToPutBack, Outcome,
+    PermissionMode, Problem, ProblemCode, Reaction, SessionId, Timestamp, TurnFiles,
 };
 use perch_store::Store;
 use perch_testkit::{ModelServer, Script, soon};
@@ -30,6 +30,10 @@ struct User {
 
 #[async_trait]
 impl People for User {
+    fn turn_ended(&self, _: &perch_protocol::ChatSummary, _: Duration, _: Option<&str>) {}
+
+    fn has_seen(&self, _: &SessionId) {}
+
     async fn ask(&self, ask: Ask) -> Result<Answer, Problem> {
         self.prompts.lock().push(ask.prompt);
         Ok(Answer::Options(vec![ask.options.iter().position(|option| option.effect == self.effect).unwrap()]))
@@ -39,7 +43,7 @@ impl People for User {
         panic!("no notice is expected: {text}")
     }
 
-    async fn report_failure(&self, text: &str, _: Option<&perch_protocol::SessionId>) -> Result<(), Problem> {
+    async fn report_failure(&self, text: &str, _: Option<&SessionId>) -> Result<(), Problem> {
         panic!("no notice is expected: {text}")
     }
 }
@@ -48,6 +52,18 @@ struct NoSetUp;
 
 #[async_trait]
 impl perch_chat::Workshop for NoSetUp {
+    async fn after_turn(&self, _: &SessionId) -> Result<Option<TurnFiles>, Problem> {
+        Ok(None)
+    }
+
+    async fn files_to_put_back(&self, _: &SessionId, _: &[TurnFiles]) -> Result<Vec<FileToPutBack>, Problem> {
+        Ok(Vec::new())
+    }
+
+    async fn put_back(&self, _: &SessionId, _: &[TurnFiles], _: &[FileToPutBack]) -> Result<(), Problem> {
+        Ok(())
+    }
+
     async fn set_up(&self, _: &str) -> Result<(), Problem> {
         Ok(())
     }

@@ -1,12 +1,6 @@
 //! What tokens cost.
 
-use std::collections::BTreeMap;
-use std::sync::LazyLock;
-
 use perch_protocol::Usage;
-
-static PUBLISHED: LazyLock<BTreeMap<String, [f64; 4]>> =
-    LazyLock::new(|| toml::from_str(include_str!("../data/prices.toml")).expect("prices.toml is valid"));
 
 /// Dollars per million tokens.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -18,12 +12,6 @@ pub struct Prices {
 }
 
 impl Prices {
-    /// Gives the prices that its maker had published for the model with this id when Perch was built.
-    pub(crate) fn published_for(id: &str) -> Option<Self> {
-        let [input, output, cache_read, cache_write] = *PUBLISHED.get(id)?;
-        Some(Self { input, output, cache_read, cache_write })
-    }
-
     /// Gives the cost of `usage` in dollars.
     pub fn of(self, usage: Usage) -> f64 {
         let fresh = usage.input_tokens.saturating_sub(usage.cache_read_tokens).saturating_sub(usage.cache_write_tokens);

@@ -1,5 +1,7 @@
 //! The files as they are now, taken as one tree. None of this writes to the repository.
 
+use perch_protocol::FileVersions;
+
 use crate::{GitError, Repo, Result};
 
 const PRESENT: &str = r#"
@@ -16,6 +18,11 @@ size=$(git ls-files -z --modified --others --exclude-standard | xargs -0 du -k -
 [ "$size" -le "$2" ] || exit 0
 write_objects_to "$1" && use_a_copy_of_the_index && stage && git write-tree"#;
 const SNAPSHOT_KIB: &str = "102400";
+
+/// Prints the files that differ from the tree `$2`, whose objects are in the folder `$1`, as `git diff --raw` does.
+const CHANGED_SINCE: &str = r#"
+export GIT_OBJECT_DIRECTORY="$1"
+use_a_copy_of_the_index && stage --info-only && git diff-index -z --cached --no-renames --end-of-options "$2" --"#;
 
 /// Prints `known`, the merged tree, and the files that conflict. A git that is too old for this prints nothing.
 const CONFLICTS: &str = r#"
@@ -69,6 +76,22 @@ impl Repo {
         }
         let tree = self.script(SNAPSHOT, &[folder, SNAPSHOT_KIB], Vec::new()).await?.trim().to_owned();
         Ok((!tree.is_empty()).then(|| Snapshot { tree, folder: folder.to_owned() }))
+    }
+
+    /// Lists the files that differ from a snapshot, apart from submodules and those whose names are not UTF-8.
+    pub async fn changed_since(&self, snapshot: &Snapshot) -> Result<Vec<FileVersions>> {
+        let listing = self.script(CHANGED_SINCE, &[&snapshot.folder, &snapshot.tree], Vec::new()).await?;
+        let fields: Vec<&str> = listing.split('\0').collect();
+        let versions = |[record, path]: &[&str; 2]| {
+            let [old_mode, new_mode, before, after, _] = record.split(' ').collect::<Vec<_>>()[..] else { return None };
+            let is_plain = old_mode != ":160000" && new_mode != "160000" && !path.contains(r"\x");
+            is_plain.then(|| FileVersions {
+                path: (*path).to_owned(),
+                before: before.to_owned(),
+                after: after.to_owned(),
+            })
+        };
+        Ok(fields.as_chunks().0.iter().filter_map(versions).collect())
     }
 
     /// Lets the files be compared with how they were before the last turn.

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::history::branch_name;
 use crate::repo::{BASE_KEY, Setting, name_list};
-use crate::{GitError, Repo, Result};
+use crate::{GitError, Repo, Result, Snapshot};
 
 /// Keeps the paths on standard input under the ref `$1`.
 const KEEP: &str = r#"
@@ -83,6 +83,29 @@ impl Repo {
         let objects = start.objects.as_deref().unwrap_or_default();
         self.script(PUT_BACK, &[&start.tree, staged, objects], name_list(&paths)).await?;
         Ok(Reverted { fingerprint: self.script(FINGERPRINT, &[], name_list(&paths)).await?, paths })
+    }
+
+    /// Makes each group of paths as it is in its snapshot, and leaves the index alone. `id` is as for [`Self::revert`].
+    pub async fn put_back(&self, id: &str, groups: &[(Snapshot, Vec<String>)]) -> Result<Reverted> {
+        let all: Vec<String> = groups.iter().flat_map(|(_, paths)| paths.clone()).collect();
+        self.refuse_lossy_filters(|filtered| all.iter().any(|path| path == filtered)).await?;
+        let all = outermost(&all);
+        self.script(KEEP, &[&reference(id)], name_list(&all)).await?;
+        let reverted = async || {
+            let fingerprint = self.script(FINGERPRINT, &[], name_list(&all)).await?;
+            Ok(Reverted { fingerprint, paths: all.clone() })
+        };
+        for (snapshot, paths) in groups {
+            let objects = format!("GIT_OBJECT_DIRECTORY={}", snapshot.folder);
+            if let Err(error) =
+                self.script(PUT_BACK, &[&snapshot.tree, "", &objects], name_list(&outermost(paths))).await
+            {
+                // The earlier groups are undone, so that it is all or nothing.
+                let _ = self.undo_revert(id, &reverted().await?).await;
+                return Err(error);
+            }
+        }
+        reverted().await
     }
 
     async fn paths_to_revert(&self, against: Against, only: Option<&str>) -> Result<Vec<String>> {

@@ -4,14 +4,18 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use perch_chat::{GlobalHooks, PaneAccess, People, Scheduler, Workshop};
-use perch_inbox::{Notices, Questions};
+use perch_inbox::{EndedChats, Notices, Questions};
 use perch_panes::Refinement;
-use perch_protocol::{Answer, Ask, AskId, Card, ChatHeader, Delivery, Problem, SessionId, Timestamp};
-use perch_work::{AgentPanes, PaneListener, SetUp, Turns};
+use perch_protocol::{
+    Answer, Ask, AskId, Card, ChatHeader, ChatSummary, Delivery, FileToPutBack, Problem, SessionId, Timestamp,
+    TurnFiles,
+};
+use perch_work::{AgentPanes, PaneListener, Rewinds, SetUp, Turns};
 
 pub(crate) struct InboxForChats {
     pub questions: Questions,
     pub notices: Notices,
+    pub ended: EndedChats,
 }
 
 #[async_trait]
@@ -27,11 +31,20 @@ impl People for InboxForChats {
     async fn report_failure(&self, text: &str, chat: Option<&SessionId>) -> Result<(), Problem> {
         self.notices.report_failure(text, chat).await
     }
+
+    fn turn_ended(&self, chat: &ChatSummary, worked: Duration, failure: Option<&str>) {
+        self.ended.add(chat, worked, failure);
+    }
+
+    fn has_seen(&self, chat: &SessionId) {
+        self.ended.remove(chat);
+    }
 }
 
 pub(crate) struct WorkshopForChats {
     pub set_up: SetUp,
     pub turns: Turns,
+    pub rewinds: Rewinds,
 }
 
 #[async_trait]
@@ -47,6 +60,18 @@ impl Workshop for WorkshopForChats {
             self.turns.before_turn_of(&chat.id, &chat.cwd).await;
         }
         Ok(())
+    }
+
+    async fn after_turn(&self, chat: &SessionId) -> Result<Option<TurnFiles>, Problem> {
+        self.turns.after_turn_of(chat).await
+    }
+
+    async fn files_to_put_back(&self, chat: &SessionId, turns: &[TurnFiles]) -> Result<Vec<FileToPutBack>, Problem> {
+        self.rewinds.files(chat, turns).await
+    }
+
+    async fn put_back(&self, chat: &SessionId, turns: &[TurnFiles], files: &[FileToPutBack]) -> Result<(), Problem> {
+        self.rewinds.put_back(chat, turns, files).await
     }
 }
 

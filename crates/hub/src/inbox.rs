@@ -37,8 +37,13 @@ impl InboxParts {
         let of_panes = PaneAsks { panes: panes.clone(), input: input.clone() };
         let asks = Asks::new(vec![Arc::new(questions.clone()), Arc::new(of_panes)]);
 
-        let waits =
-            Waits { asks: asks.clone(), notices: notices.clone(), panes: panes.clone(), configs: configs.clone() };
+        let waits = Waits {
+            asks: asks.clone(),
+            notices: notices.clone(),
+            panes: panes.clone(),
+            configs: configs.clone(),
+            chats: Default::default(),
+        };
         let pusher = Pusher::new(store.push.clone(), sender, waits.clone());
         let notifier = Notifier { store: store.push.clone(), waits, presence: Presence::default(), pusher };
         Ok(Self { audit, notices, held, interrupted, input, questions, asks, notifier, push_key })

@@ -98,6 +98,10 @@ impl WorkParts {
         }
     }
 
+    pub fn rewinds(&self) -> perch_work::Rewinds {
+        perch_work::Rewinds { repositories: self.projects.repositories.clone(), undos: self.projects.undos.clone() }
+    }
+
     /// These are built last, since they send messages to chats, and chats are built on the other parts.
     pub fn reviews_and_finisher(&self, chat_messages: Arc<dyn MessagesApi>) -> (Reviews, Finisher) {
         let PaneControl { panes, input, repositories, .. } = self.control.clone();

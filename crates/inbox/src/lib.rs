@@ -25,4 +25,4 @@ pub use input::{PaneInput, Timing};
 pub use interrupted::Interrupted;
 pub use notices::Notices;
 pub use presence::{Page, Presence};
-pub use push::{Notifier, Pusher, Waits};
+pub use push::{EndedChats, Notifier, Pusher, Waits};

@@ -15,6 +15,7 @@ pub(crate) const FORMAT: Format = Format {
     list_path: "models?limit=1000",
     key_header: ("x-api-key", ""),
     headers: &[("anthropic-version", "2026-10-21")],
+    optional: &["/thinking", "/output_config/effort", "/cache_control", "/system/0/cache_control"],
     body,
     decoder: || Box::<Blocks>::default(),
 };
@@ -62,12 +63,30 @@ fn body(model: &Model, request: &Request) -> Value {
             body["thinking"] =
                 json!({"type": "enabled", "budget_tokens": thinking_budget(level).min(max_tokens - 1024)});
         }
+        // What such a model says between its calls is in its thinking, which is left out unless it is asked for.
+        None if request.reasoning.is_none() && is_adaptive(model) && !request.tools.is_empty() => {
+            body["thinking"] = json!({"type": "adaptive", "display": "summarized"});
+        }
         _ => {}
     }
     if let Some(schema) = &request.schema {
         body["output_config"]["format"] = json!({"type": "json_schema", "schema": closed(schema.clone())});
     }
     body
+}
+
+fn is_adaptive(model: &Model) -> bool {
+    !model.thinking_budget && model.reasoning.as_ref().is_some_and(|levels| !levels.is_empty())
+}
+
+/// A failed result may hold only text, so its pictures follow all the results.
+fn results(exchanges: &[Exchange]) -> Vec<Value> {
+    let result = |one: &Exchange| {
+        let content = content(&one.result, if one.failed { &[] } else { &one.images });
+        json!({"type": "tool_result", "tool_use_id": one.call.id, "is_error": one.failed, "content": content})
+    };
+    let pictures = exchanges.iter().filter(|one| one.failed).flat_map(|one| content("", &one.images));
+    exchanges.iter().map(result).chain(pictures).collect()
 }
 
 fn messages(request: &Request) -> Vec<Value> {
@@ -84,8 +103,7 @@ fn messages(request: &Request) -> Vec<Value> {
                 let call = |Exchange { call, .. }: &Exchange| json!({"type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments});
                 let rebuilt = || content(text, &[]).into_iter().chain(exchanges.iter().map(call)).collect();
                 push("assistant", native.as_ref().map_or_else(rebuilt, |native| native.blocks.clone()));
-                let result = |one: &Exchange| json!({"type": "tool_result", "tool_use_id": one.call.id, "is_error": one.failed, "content": content(&one.result, &one.images)});
-                push("user", exchanges.iter().map(result).collect());
+                push("user", results(exchanges));
             }
         }
     }
@@ -156,7 +174,12 @@ impl Decoder for Blocks {
         match text_of(&chunk["type"]) {
             "message_start" => self.count(&chunk["message"]["usage"], answer),
             "content_block_start" if chunk["content_block"].is_object() => {
+                match text_of(&chunk["content_block"]["type"]) {
+                    "text" | "thinking" | "redacted_thinking" | "tool_use" => {}
+                    other => answer.leave_out(other),
+                }
                 answer.text += text_of(&chunk["content_block"]["text"]);
+                answer.thinking += text_of(&chunk["content_block"]["thinking"]);
                 self.blocks.insert(index, (chunk["content_block"].clone(), String::new()));
             }
             "content_block_delta" => self.add(index, &chunk["delta"], answer),

@@ -12,6 +12,9 @@ use sse_stream::SseStream;
 use tokio::time::timeout;
 
 use crate::history::{self, items_of};
+use crate::listing::Lists;
+use crate::recovery::Refused;
+use crate::schema_keys::Renamed;
 use crate::{Answer, LlmError, Request, Stop, anthropic, gemini, key, openai_chat, openai_responses, refusal};
 
 const CONNECT_DEADLINE: Duration = Duration::from_secs(10);
@@ -30,6 +33,8 @@ pub(crate) struct Format {
     /// The name of the header that carries the key, and the text that stands before the key.
     pub key_header: (&'static str, &'static str),
     pub headers: &'static [(&'static str, &'static str)],
+    /// These JSON pointers lead to the parameters that a request can do without.
+    pub optional: &'static [&'static str],
     /// Takes a request that [`history::adapt`] has been through.
     pub body: fn(&Model, &Request) -> Value,
     pub decoder: fn() -> Box<dyn Decoder>,
@@ -43,7 +48,7 @@ pub(crate) trait Decoder: Send {
     fn finish(self: Box<Self>, answer: &Answer) -> (Vec<ToolCall>, Vec<Value>);
 }
 
-fn format_of(api: Api) -> &'static Format {
+pub(crate) fn format_of(api: Api) -> &'static Format {
     match api {
         Api::OpenaiChat => &openai_chat::FORMAT,
         Api::OpenaiResponses => &openai_responses::FORMAT,
@@ -58,6 +63,8 @@ pub struct Client {
     // Each is made on first use, so that a local model never pays for loading root certificates.
     plain: Arc<OnceLock<reqwest::Client>>,
     secure: Arc<OnceLock<reqwest::Client>>,
+    pub(crate) refused: Refused,
+    pub(crate) lists: Lists,
 }
 
 impl Client {
@@ -68,10 +75,26 @@ impl Client {
         model: &Model,
         request: &Request,
         answer: &mut Answer,
+        progress: impl FnMut(&Answer),
+    ) -> Result<(), LlmError> {
+        self.stream_body(model, request, self.body(model, request), answer, progress).await
+    }
+
+    pub(crate) fn body(&self, model: &Model, request: &Request) -> Value {
+        let mut body = (format_of(model.api).body)(model, &history::adapt(request, model));
+        self.refused.take_out_of(&mut body, model);
+        body
+    }
+
+    pub(crate) async fn stream_body(
+        &self,
+        model: &Model,
+        request: &Request,
+        body: Value,
+        answer: &mut Answer,
         mut progress: impl FnMut(&Answer),
     ) -> Result<(), LlmError> {
         let format = format_of(model.api);
-        let body = (format.body)(model, &history::adapt(request, model));
         let (response, key) = self.send(model, &(format.path)(model), Some(body)).await?;
         let mut received = 0;
         let bytes = response.bytes_stream().map(move |chunk| {
@@ -111,18 +134,16 @@ impl Client {
     /// Returns the whole answer at once.
     pub async fn complete(&self, model: &Model, request: &Request) -> Result<Answer, LlmError> {
         let mut answer = Answer::default();
-        self.stream(model, request, &mut answer, |_| {}).await?;
+        self.stream_with_recovery(model, request, &mut answer, |_| {}).await?;
         Ok(answer)
     }
 
-    /// Lists the ids of the models that the provider of `model` offers.
-    pub async fn list_models(&self, model: &Model) -> Result<Vec<String>, LlmError> {
+    /// Fetches the list of the provider of `model`, with all that it says of each.
+    pub(crate) async fn fetch_list(&self, model: &Model) -> Result<Vec<Value>, LlmError> {
         let (response, _) = self.send(model, format_of(model.api).list_path, None).await?;
         let list: Value = serde_json::from_str(&read_body(response, MAX_LIST_BYTES).await)
             .map_err(|error| LlmError::Malformed(format!("no list of models ({error})")))?;
-        let items = items_of(if list["data"].is_array() { &list["data"] } else { &list["models"] });
-        let ids = items.filter_map(|item| item["id"].as_str().or(item["name"].as_str()));
-        Ok(ids.map(|id| id.trim_start_matches("models/").to_owned()).collect())
+        Ok(items_of(if list["data"].is_array() { &list["data"] } else { &list["models"] }).cloned().collect())
     }
 
     /// Sends a request. Returns the key with the response, so that the caller can keep it out of messages.
@@ -201,7 +222,12 @@ fn finish(decoder: Box<dyn Decoder>, model: &Model, request: &Request, answer: &
     let replayable =
         !blocks.is_empty() && calls.iter().all(is_sound) && !(calls.is_empty() && answer.text.trim().is_empty());
     answer.native = replayable.then(|| Native { issuer: history::issuer(model), blocks });
-    calls.iter_mut().for_each(|call| call.name = history::own_name(&call.name, &request.tools));
+    for call in &mut calls {
+        call.name = history::own_name(&call.name, &request.tools);
+        if let Some(tool) = request.tools.iter().find(|tool| tool.name == call.name) {
+            Renamed::in_schema(&tool.parameters).undo(&mut call.arguments);
+        }
+    }
     answer.calls = calls;
     Ok(())
 }

@@ -13,6 +13,7 @@ pub(crate) const FORMAT: Format = Format {
     list_path: "models?pageSize=1000",
     key_header: ("x-goog-api-key", ""),
     headers: &[],
+    optional: &["/generationConfig/thinkingConfig", "/generationConfig/thinkingConfig/thinkingLevel"],
     body,
     decoder: || Box::<Parts>::default(),
 };
@@ -119,6 +120,10 @@ impl Decoder for Parts {
         let candidate = &chunk["candidates"][0];
         for part in items_of(&candidate["content"]["parts"]) {
             *if part["thought"] == true { &mut answer.thinking } else { &mut answer.text } += text_of(&part["text"]);
+            if part["text"].is_null() && part["functionCall"].is_null() {
+                let keys = part.as_object().into_iter().flat_map(|fields| fields.keys());
+                keys.filter(|key| !key.starts_with("thought")).for_each(|kind| answer.leave_out(kind));
+            }
             self.add(part);
         }
         let count = |field: &str| chunk["usageMetadata"][field].as_u64();

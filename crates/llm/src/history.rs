@@ -6,6 +6,7 @@ use perch_config::Model;
 use perch_protocol::{Image, Reasoning, ToolCall, ToolSpec};
 use serde_json::{Value, json};
 
+use crate::schema_keys::Renamed;
 use crate::{Exchange, Message, Request};
 
 /// Identifies the model that writes a native reply, since only that model can read it back.
@@ -34,6 +35,7 @@ pub(crate) fn adapt(request: &Request, model: &Model) -> Request {
     for tool in &mut request.tools {
         tool.name = wire_name(&tool.name);
         tool.parameters = object_schema(&tool.parameters);
+        Renamed::in_schema(&tool.parameters).apply(&mut tool.parameters);
     }
     // Two names can meet on the wire, where a repeat fails every request. Calls go to the first.
     let mut seen = HashSet::new();

@@ -13,6 +13,7 @@ pub(crate) const FORMAT: Format = Format {
     list_path: "models",
     key_header: ("authorization", "Bearer "),
     headers: &[],
+    optional: &["/reasoning", "/reasoning_effort", "/prompt_cache_key", "/cache_control", "/stream_options"],
     body,
     decoder: || Box::<Deltas>::default(),
 };
@@ -22,6 +23,13 @@ fn body(model: &Model, request: &Request) -> Value {
     let is_openai = host == "api.openai.com";
     let is_openrouter = host == "openrouter.ai";
     let mut body = json!({"model": model.id, "messages": messages(request), "stream": true, "stream_options": {"include_usage": true}});
+    if model.id.contains("deepseek") && !request.tools.is_empty() {
+        // DeepSeek wants this on every reply, also on those that another model has written.
+        let messages = body["messages"].as_array_mut().into_iter().flatten();
+        for reply in messages.filter(|message| message["role"] == "assistant") {
+            extend_text(reply, "reasoning_content", "");
+        }
+    }
     if !request.tools.is_empty() {
         let tools = request.tools.iter().map(|tool| {
             json!({"type": "function", "function": {"name": tool.name, "description": tool.description, "parameters": tool.parameters}})
@@ -106,6 +114,7 @@ struct Deltas {
     details: Vec<Value>,
     /// Whether the reasoning came as `reasoning_content`. DeepSeek wants back what it sent under this name.
     has_reasoning_content: bool,
+    has_refused: bool,
 }
 
 impl Deltas {
@@ -140,6 +149,21 @@ impl Deltas {
     }
 }
 
+/// Some servers send a list of parts in place of a text.
+fn add_content(content: &Value, answer: &mut Answer) {
+    match content {
+        Value::Null => {}
+        Value::String(text) => answer.text += text,
+        Value::Array(parts) => parts.iter().for_each(|part| add_content(part, answer)),
+        part if part["text"].is_string() => answer.text += text_of(&part["text"]),
+        part if part["type"] == "thinking" => {
+            answer.thinking += text_of(&part["thinking"]);
+            answer.thinking.extend(items_of(&part["thinking"]).map(|inner| text_of(&inner["text"])));
+        }
+        other => answer.leave_out(other["type"].as_str().unwrap_or("content")),
+    }
+}
+
 impl Decoder for Deltas {
     fn take(&mut self, chunk: &Value, answer: &mut Answer) {
         let choice = &chunk["choices"][0];
@@ -148,7 +172,14 @@ impl Decoder for Deltas {
         let text = |field: &str| delta[field].as_str().filter(|text| !text.is_empty());
         self.has_reasoning_content |= text("reasoning_content").is_some();
         answer.thinking += text("reasoning_content").or_else(|| text("reasoning")).unwrap_or_default();
-        answer.text += text("content").or_else(|| text("refusal")).unwrap_or_default();
+        add_content(&delta["content"], answer);
+        self.has_refused |= text("refusal").is_some();
+        answer.text += text("refusal").unwrap_or_default();
+        for kind in ["audio", "images", "function_call"] {
+            if delta[kind].is_object() || items_of(&delta[kind]).next().is_some() {
+                answer.leave_out(kind);
+            }
+        }
         items_of(&delta["tool_calls"]).for_each(|call| self.add_call(call));
         items_of(&delta["reasoning_details"]).for_each(|detail| self.add_detail(detail));
         if let Some(input_tokens) = usage["prompt_tokens"].as_u64() {
@@ -163,7 +194,10 @@ impl Decoder for Deltas {
         }
         match text_of(&choice["finish_reason"]) {
             "" => {}
-            "stop" | "tool_calls" | "function_call" => answer.stop = Some(Stop::Finished),
+            _ if self.has_refused => answer.stop = Some(Stop::Other("refusal".to_owned())),
+            "stop" | "tool_calls" | "function_call" | "eos" | "eos_token" | "end_turn" => {
+                answer.stop = Some(Stop::Finished)
+            }
             "length" => answer.stop = Some(Stop::Length),
             other => answer.stop = Some(Stop::Other(other.to_owned())),
         }
@@ -184,7 +218,7 @@ impl Decoder for Deltas {
             call
         };
         let mut message = assistant(&answer.text, calls.iter().zip(&self.calls).map(with_extra).collect());
-        if self.has_reasoning_content && !calls.is_empty() {
+        if self.has_reasoning_content {
             message["reasoning_content"] = json!(answer.thinking);
         }
         if !self.details.is_empty() {

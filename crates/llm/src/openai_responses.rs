@@ -13,6 +13,7 @@ pub(crate) const FORMAT: Format = Format {
     list_path: "models",
     key_header: ("authorization", "Bearer "),
     headers: &[],
+    optional: &["/reasoning", "/reasoning/summary", "/include", "/prompt_cache_key"],
     body,
     decoder: || Box::<Items>::default(),
 };
@@ -87,6 +88,22 @@ fn content(text: &str, images: &[Image]) -> Value {
 #[derive(Default)]
 struct Items(Vec<Value>);
 
+impl Items {
+    fn parts(&self) -> impl Iterator<Item = &Value> {
+        self.0.iter().filter(|item| item["type"] == "message").flat_map(|item| items_of(&item["content"]))
+    }
+
+    /// Some servers send no deltas, and any may send an item of a new kind.
+    fn read_whole_items(&self, answer: &mut Answer) {
+        if answer.text.is_empty() {
+            answer.text = self.parts().filter_map(|part| part["text"].as_str().or(part["refusal"].as_str())).collect();
+        }
+        let is_known = |kind: &&str| ["message", "reasoning", "function_call", "output_text", "refusal"].contains(kind);
+        let kinds = self.0.iter().chain(self.parts()).map(|item| text_of(&item["type"]));
+        kinds.filter(|kind| !is_known(kind)).for_each(|kind| answer.leave_out(kind));
+    }
+}
+
 impl Decoder for Items {
     fn take(&mut self, chunk: &Value, answer: &mut Answer) {
         match text_of(&chunk["type"]).trim_start_matches("response.") {
@@ -100,6 +117,7 @@ impl Decoder for Items {
                 if self.0.is_empty() {
                     self.0.extend(items_of(&response["output"]).cloned());
                 }
+                self.read_whole_items(answer);
                 let count = |value: &Value| value.as_u64().unwrap_or(0);
                 answer.usage = Usage {
                     input_tokens: count(&usage["input_tokens"]),
@@ -109,6 +127,9 @@ impl Decoder for Items {
                     reasoning_tokens: count(&usage["output_tokens_details"]["reasoning_tokens"]),
                 };
                 answer.stop = Some(match response["incomplete_details"]["reason"].as_str().unwrap_or(ending) {
+                    "completed" if self.parts().any(|part| part["type"] == "refusal") => {
+                        Stop::Other("refusal".to_owned())
+                    }
                     "completed" => Stop::Finished,
                     "max_output_tokens" => Stop::Length,
                     other => Stop::Other(other.to_owned()),

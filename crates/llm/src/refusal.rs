@@ -9,6 +9,7 @@ use serde_json::Value;
 use crate::LlmError;
 use crate::history::items_of;
 
+/// These prove an overflow. Without one, the caller judges by the chat's length.
 const OVERFLOW_SIGNS: [&str; 8] = [
     "prompt is too long",
     "request_too_large",
@@ -60,7 +61,14 @@ fn error_in(json: &Value) -> Option<&Value> {
 }
 
 fn message_of(error: &Value) -> String {
-    error["message"].as_str().or(error.as_str()).map_or_else(|| error.to_string(), str::to_owned)
+    let mut message = error["message"].as_str().or(error.as_str()).map_or_else(|| error.to_string(), str::to_owned);
+    // OpenAI names the parameter apart, and OpenRouter has the real reason in its metadata.
+    for more in [&error["param"], &error["metadata"]["raw"]].into_iter().filter_map(Value::as_str) {
+        if !message.contains(more) {
+            message += &format!(" ({more})");
+        }
+    }
+    message
 }
 
 fn is_overflow(text: &str) -> bool {

@@ -26,6 +26,7 @@ fn model(api: Api) -> Model {
         reasoning: None,
         default_reasoning: None,
         thinking_budget: false,
+        configured: Default::default(),
         takes_images: false,
         // The server answers one request at a time, and the tests run together.
         stall: Duration::from_secs(300),

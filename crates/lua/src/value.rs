@@ -70,6 +70,8 @@ fn convert(value: &Value, depth: usize, room: &mut usize) -> Result<Json> {
                 let is_empty_properties = key == "properties" && json.as_array().is_some_and(Vec::is_empty);
                 fields.insert(key, if is_empty_properties { serde_json::Map::new().into() } else { json });
             }
+            // Each Lua state has its own order, and a prompt that differs by that alone would miss the cache.
+            fields.sort_keys();
             fields.into()
         }
         other => return Err(Error::runtime(format!("a {} cannot be stored or sent", other.type_name()))),

@@ -8,14 +8,15 @@ use std::time::Duration;
 use perch_protocol::{clip, root_cause};
 use reqwest::header::{HeaderName, HeaderValue};
 use rmcp::model::ClientConfig;
-use rmcp::service::{NotificationContext, RunningService};
+use rmcp::service::{ClientInitializeError, NotificationContext, RunningService};
+use rmcp::transport::auth::AuthClient;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use rmcp::transport::{StreamableHttpClientTransport, TokioChildProcess};
 use rmcp::{ClientHandler, RoleClient, ServiceExt};
 use tokio::sync::Notify;
 
-use crate::failure_log::FailureLog;
-use crate::{McpError, Wanted};
+use crate::failure_log::{FailureLog, transport_cause};
+use crate::{McpError, Wanted, sign_in};
 
 pub(crate) struct Listener {
     pub tools_changed: Arc<Notify>,
@@ -46,8 +47,19 @@ pub(crate) async fn connect(
             headers.extend([header.ok_or_else(|| McpError::BadHeader(clip(name, 60)))?]);
         }
         let config = StreamableHttpClientTransportConfig::with_uri(url.as_str()).custom_headers(headers);
-        let connected = listener.serve(StreamableHttpClientTransport::from_config(config)).await;
-        return connected.map_err(|error| McpError::Unreachable(failure_log.safe(&root_cause(&error))));
+        let connected = match sign_in::signed_in(wanted).await? {
+            Some(manager) => {
+                // A redirect would carry the headers to wherever it points.
+                let http = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).build();
+                let http = http.map_err(|error| McpError::Unreachable(root_cause(&error)))?;
+                listener.serve(StreamableHttpClientTransport::with_client(AuthClient::new(http, manager), config)).await
+            }
+            None => listener.serve(StreamableHttpClientTransport::from_config(config)).await,
+        };
+        return connected.map_err(|error| match &error {
+            _ if error.is_authorization_required() => McpError::WantsSignIn(wanted.name.clone()),
+            _ => McpError::Unreachable(failure_log.safe(&cause_of(&error))),
+        });
     }
     let program = settings.command.as_deref().unwrap_or_default();
     let mut command = tokio::process::Command::new(perch_config::expand_home(program));
@@ -68,4 +80,13 @@ pub(crate) async fn connect(
         return Err(failure_log.ended());
     };
     Ok(service)
+}
+
+/// rmcp's own words for a failure of the transport name its Rust types.
+fn cause_of(error: &ClientInitializeError) -> String {
+    match error {
+        ClientInitializeError::TransportError { error, .. } => transport_cause(error),
+        ClientInitializeError::LegacyFallbackFailed { fallback, .. } => cause_of(fallback),
+        other => root_cause(other),
+    }
 }

@@ -16,4 +16,10 @@ pub enum McpError {
     Refused(String),
     #[error("It cannot be reached: {0}")]
     Unreachable(String),
+    #[error("It wants you to sign in. Run `/signin {0}` in a chat of the web app.")]
+    WantsSignIn(String),
+    #[error("The sign-in has failed: {0}")]
+    SignInFailed(String),
+    #[error("This sign-in is over, or was never begun. Run `/signin` again.")]
+    NoSuchSignIn,
 }

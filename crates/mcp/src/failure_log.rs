@@ -6,6 +6,8 @@ use parking_lot::Mutex;
 use perch_protocol::{excerpt, root_cause};
 use regex::Regex;
 use rmcp::service::ServiceError;
+use rmcp::transport::DynamicTransportError;
+use rmcp::transport::streamable_http_client::StreamableHttpError;
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio_util::task::TaskTracker;
 
@@ -73,7 +75,18 @@ impl FailureLog {
         match error {
             ServiceError::McpError(error) => McpError::Refused(self.safe(&error.message)),
             ServiceError::TransportClosed => self.ended(),
+            ServiceError::TransportSend(error) => McpError::Unreachable(self.safe(&transport_cause(&error))),
             other => McpError::Unreachable(self.safe(&root_cause(&other))),
         }
+    }
+}
+
+pub(crate) fn transport_cause(error: &DynamicTransportError) -> String {
+    match error.error.downcast_ref::<StreamableHttpError<reqwest::Error>>() {
+        Some(StreamableHttpError::Client(cause)) => root_cause(cause),
+        Some(StreamableHttpError::Auth(_) | StreamableHttpError::AuthRequired(_)) => {
+            "it no longer takes the sign-in.".to_owned()
+        }
+        _ => error.error.to_string(),
     }
 }

@@ -5,11 +5,13 @@ mod error;
 mod failure_log;
 mod pool;
 mod server;
+mod sign_in;
 mod tools;
 
 pub use error::McpError;
 pub use pool::{Pool, State, Wanted};
 pub use server::{ToolBackend, ToolRequest, serve};
+pub use sign_in::SignIns;
 pub use tools::{Called, RemoteTool};
 
 fn perch() -> rmcp::model::Implementation {

@@ -33,6 +33,8 @@ pub struct Wanted {
     pub folder: PathBuf,
     /// What its program is given beside `env`.
     pub environment: BTreeMap<String, String>,
+    /// The tokens of a sign-in are kept in this folder.
+    pub keys: PathBuf,
 }
 
 impl Wanted {
@@ -43,6 +45,7 @@ impl Wanted {
             settings: settings.clone(),
             folder,
             environment: environment.clone(),
+            keys: config.places.data.join("keys"),
         };
         config.mcp_servers().map(wanted).collect()
     }
@@ -104,6 +107,11 @@ impl Pool {
             self.0.lock().retain(|slot| slot.wanted != *wanted);
         }
         result
+    }
+
+    /// Ends the servers of this name, so that they start afresh when next needed.
+    pub fn forget(&self, name: &str) {
+        self.0.lock().retain(|slot| slot.wanted.name != name);
     }
 
     /// Ends the servers that no chat has needed for an hour.

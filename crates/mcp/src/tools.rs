@@ -10,7 +10,7 @@ use rmcp::model::{
 };
 use rmcp::service::PeerRequestOptions;
 use rmcp::{Peer, RoleClient};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use crate::McpError;
 use crate::failure_log::FailureLog;
@@ -58,15 +58,45 @@ fn remote_tool(server: &str, tool: Tool) -> Option<RemoteTool> {
     name.truncate(NAME_BYTES.saturating_sub(server.len()));
     let mut schema = Arc::unwrap_or_clone(tool.input_schema);
     // Providers refuse these at the top. The server still checks the arguments.
-    schema.retain(|key, _| !matches!(key.as_str(), "$schema" | "allOf" | "anyOf" | "oneOf" | "not" | "enum"));
+    let forms = lift_parameters(&mut schema);
+    schema.retain(|key, _| !matches!(key.as_str(), "$schema" | "not" | "enum"));
     schema.values_mut().for_each(give_arrays_items);
     schema.entry("type").or_insert("object".into());
-    let parameters = Value::Object(schema);
+    let mut parameters = Value::Object(schema);
+    // A server that lists the keys in a new order at each start would have every chat miss the cache.
+    parameters.sort_all_objects();
     let is_usable =
         !name.is_empty() && parameters["type"] == "object" && parameters.to_string().len() <= MAX_SCHEMA_BYTES;
-    let description = clip(tool.description.as_deref().unwrap_or(&tool.name), DESCRIPTION_CHARS);
+    let description = clip(tool.description.as_deref().unwrap_or(&tool.name), DESCRIPTION_CHARS) + &forms;
     let spec = ToolSpec { name: format!("mcp.{server}.{name}"), description, parameters, parallel: false };
     is_usable.then(|| RemoteTool { spec, own_name: tool.name.into_owned() })
+}
+
+/// Moves the parameters of a schema's alternatives and parts to its top. Gives a sentence on which go together.
+fn lift_parameters(schema: &mut Map<String, Value>) -> String {
+    let whole = Value::Object(schema.clone());
+    let mut forms = Vec::new();
+    for key in ["allOf", "anyOf", "oneOf"] {
+        let Some(Value::Array(parts)) = schema.remove(key) else { continue };
+        for part in &parts {
+            let part = part["$ref"].as_str().and_then(|to| whole.pointer(to.strip_prefix('#')?)).unwrap_or(part);
+            let Some(own) = part["properties"].as_object() else { continue };
+            let Value::Object(all) = schema.entry("properties").or_insert(json!({})) else { continue };
+            for (name, property) in own {
+                let known = all.entry(name).or_insert_with(|| property.clone());
+                if known != property {
+                    *known = json!({"anyOf": [known.take(), property]});
+                }
+            }
+            if key != "allOf" {
+                forms.push(own.keys().map(String::as_str).collect::<Vec<_>>().join(", "));
+            }
+        }
+    }
+    if forms.is_empty() {
+        return String::new();
+    }
+    clip(&format!("\nGive the parameters of one of these sets: {}.", forms.join("; or ")), DESCRIPTION_CHARS)
 }
 
 /// Adds `items` to each array in a schema that lacks it, since OpenAI refuses such an array.
@@ -128,8 +158,13 @@ fn called(result: CallToolResult) -> Called {
             _ => parts.push("[Something that is neither text nor a picture is left out.]".to_owned()),
         }
     }
+    // A server should repeat its data in the text, but many put only a caption there.
+    let is_repeated =
+        |data: &Value| parts.iter().any(|text| serde_json::from_str(text).is_ok_and(|own: Value| own == *data));
+    let data = result.structured_content.filter(|data| !is_repeated(data));
+    parts.extend(data.map(|data| data.to_string()));
     if parts.is_empty() {
-        parts.push(result.structured_content.map_or_else(|| "Done.".to_owned(), |value| value.to_string()));
+        parts.push("Done.".to_owned());
     }
     Called { text: parts.join("\n"), failed: result.is_error == Some(true), images }
 }
@@ -148,5 +183,18 @@ mod tests {
         let given = json!({"anyOf": [], "properties": {"all": {"type": "array"}}});
         assert_eq!(offered(given), Some(("mcp.s.a_b".to_owned(), taken)));
         assert_eq!(offered(json!({"title": "x".repeat(MAX_SCHEMA_BYTES)})), None);
+
+        let forms = json!({"oneOf": [{"properties": {"id": {}}}, {"$ref": "#/$defs/b"}], "$defs": {"b": {"properties": {"url": {}}}}});
+        assert_eq!(offered(forms).unwrap().1["properties"], json!({"id": {}, "url": {}}));
+    }
+
+    #[test]
+    fn structured_data_reaches_the_model_once() {
+        let text_for = |text: &str| {
+            let result = json!({"content": [{"type": "text", "text": text}], "structuredContent": {"id": 7}});
+            called(serde_json::from_value(result).unwrap()).text
+        };
+        assert_eq!(text_for("1 ticket"), "1 ticket\n{\"id\":7}");
+        assert_eq!(text_for("{ \"id\": 7 }"), "{ \"id\": 7 }");
     }
 }

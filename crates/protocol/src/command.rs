@@ -158,6 +158,15 @@ pub fn parse_command(text: &str) -> Option<(&str, &str)> {
     is_command_name(name).then(|| (name, arguments.trim()))
 }
 
+/// Whether `text` is for one of these commands, or for a mistyped one. `/tmp is full` is a message.
+pub fn is_command(text: &str, commands: &[CommandInfo]) -> bool {
+    const FOLDERS: &str = "app bin boot data dev etc home lib media mnt nix opt proc root run sbin srv sys tmp usr var \
+        Applications Library Users Volumes";
+    parse_command(text).is_some_and(|(name, _)| {
+        commands.iter().any(|command| command.answers_to(name)) || !FOLDERS.split(' ').any(|folder| folder == name)
+    })
+}
+
 pub fn is_command_name(name: &str) -> bool {
     name.starts_with(|ch: char| ch.is_ascii_alphabetic())
         && name.chars().all(|ch| ch.is_ascii_alphanumeric() || matches!(ch, '-' | '_' | ':'))
@@ -171,5 +180,6 @@ mod tests {
     fn a_path_is_no_command() {
         assert_eq!(parse_command("/workflow:ship  it now "), Some(("workflow:ship", "it now")));
         assert_eq!(["/etc/hosts is odd", "/a.txt", "/", "// note", " /new"].map(parse_command), [None; 5]);
+        assert_eq!(["/tmp is full, why?", "/modle gpt"].map(|text| is_command(text, &[])), [false, true]);
     }
 }

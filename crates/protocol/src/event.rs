@@ -18,7 +18,7 @@ pub struct Event {
 pub enum EventBody {
     /// Opens each chat in an export, as event 0.
     Created(ChatHeader),
-    /// An entry joined the queue.
+    /// An entry joined the queue, or was edited there.
     Queued(Entry),
     /// Its turn began, or it steered the running one. From here on the model sees it.
     User(Entry),
@@ -49,6 +49,11 @@ pub enum EventBody {
         summary: String,
         through: u64,
         tokens_after: u64,
+    },
+    /// From here on the model does not see what was said between the event `after` and this one.
+    SetAside {
+        after: u64,
+        reason: String,
     },
     /// A model call that is no reply of this chat: a summary, a child's work, an extension's call.
     Spent {

@@ -49,7 +49,10 @@ pub fn short_count(count: u64) -> String {
 pub fn dollars(cost: f64) -> String {
     match (cost * 1000.0).round() as u64 {
         mills @ 1..10 => format!("$0.00{mills}"),
-        mills => format!("${}.{:02}", mills.saturating_add(5) / 1000, mills.saturating_add(5) % 1000 / 10),
+        _ => {
+            let cents = (cost * 100.0).round() as u64;
+            format!("${}.{:02}", cents / 100, cents % 100)
+        }
     }
 }
 
@@ -70,6 +73,11 @@ pub fn some_names(names: &[String]) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_cost_is_rounded_once() {
+        assert_eq!([0.1845, 0.0096, 0.004, 1.999].map(dollars), ["$0.18", "$0.01", "$0.004", "$2.00"]);
+    }
 
     #[test]
     fn clip_counts_characters_not_bytes() {

@@ -79,6 +79,11 @@ impl Notification {
                     ..Self::plain(&format!("{} has failed", wait.source), text)
                 };
             }
+            (Topic::ChatEnded { chat, has_failed, text }, _) => {
+                let title =
+                    format!("{} has {}", clip(&wait.source, 60), if *has_failed { "failed" } else { "finished" });
+                return Self { path: format!("/chats/{chat}"), ..Self::plain(&title, text) };
+            }
             _ => return Self::plain(&wait.source, text_of(wait)),
         };
         let subject = if ask.kind == AskKind::Secret { "" } else { ask.subject.as_deref().unwrap_or_default() };
@@ -134,7 +139,7 @@ impl Notification {
 fn text_of(wait: &Wait) -> &str {
     match &wait.topic {
         Topic::Ask(ask) => &ask.prompt,
-        Topic::Finished(text) | Topic::Failed(text) | Topic::Notice(text) => text,
+        Topic::Finished(text) | Topic::Failed(text) | Topic::ChatEnded { text, .. } | Topic::Notice(text) => text,
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use perch_config::PushSettings;
-use perch_protocol::{Ask, PaneId, Timestamp};
+use perch_protocol::{Ask, PaneId, SessionId, Timestamp};
 
 /// Somebody at the desk answers within this, and a redraw is over.
 const SETTLE: Duration = Duration::from_secs(3);
@@ -33,6 +33,12 @@ pub enum Topic {
     Finished(String),
     /// Work has ended with an error, and this is what is known of its cause.
     Failed(String),
+    /// A turn of Perch's own agent has ended, with these words.
+    ChatEnded {
+        chat: SessionId,
+        has_failed: bool,
+        text: String,
+    },
     Notice(String),
 }
 

@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use perch_protocol::{
-    Entry, Event, EventBody, Origin, Outcome, Reply, Row, RowKind, TaskStatus, ToolResult, excerpt, plural, short_count,
+    Entry, Event, EventBody, Origin, Outcome, Reply, Row, RowKind, SET_ASIDE, TaskStatus, ToolResult, excerpt, plural,
+    short_count,
 };
 
+use crate::text::without_escapes;
 use crate::{markdown, parts};
 
 const DETAILS_BYTES: usize = 64 << 10;
@@ -57,6 +59,7 @@ fn only_row(body: &EventBody) -> Option<Row> {
         }
         EventBody::Note { title, view } => Row { html: parts::html(view), ..row(RowKind::Note, title, "") },
         EventBody::Warning { text } => row(RowKind::Warning, "", text),
+        EventBody::SetAside { reason, .. } => row(RowKind::Warning, SET_ASIDE, reason),
         EventBody::TurnEnded { outcome, .. } => return end_of_turn(outcome),
         _ => return None,
     })
@@ -136,7 +139,7 @@ fn tool(result: &ToolResult) -> Row {
 
 fn with_details(row: Row, text: &str) -> Row {
     Row {
-        details: text[..text.floor_char_boundary(DETAILS_BYTES)].trim_end().to_owned(),
+        details: without_escapes(&text[..text.floor_char_boundary(DETAILS_BYTES)]).trim_end().to_owned(),
         truncated: text.len() > DETAILS_BYTES,
         ..row
     }

@@ -1,6 +1,9 @@
 //! Writes an extension's view as Markdown, for an export or a terminal.
 
+use std::ops::Range;
+
 use perch_protocol::{Part, Step, Tone};
+use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 
 use crate::parts::state_word;
 
@@ -28,6 +31,22 @@ pub fn fenced(text: &str, language: &str) -> String {
     let longest_run = text.split(|ch| ch != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest_run.max(2) + 1);
     format!("{fence}{language}\n{}\n{fence}", text.trim_end())
+}
+
+/// Takes out what a program has printed for a terminal, such as colours.
+pub fn without_escapes(text: &str) -> String {
+    anstream::adapter::strip_str(text).to_string()
+}
+
+/// Closes a code fence that is open at the end, as in a reply that was stopped. It would swallow what follows.
+pub fn with_fence_closed(markdown: &str) -> String {
+    let followed = format!("{markdown}\n\nmore");
+    let is_open = |(event, place): &(Event, Range<usize>)| {
+        matches!(event, Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_)))) && place.end == followed.len()
+    };
+    let Some((_, place)) = Parser::new(&followed).into_offset_iter().find(is_open) else { return markdown.to_owned() };
+    let fence: String = followed[place].trim_start().chars().take_while(|ch| matches!(ch, '`' | '~')).collect();
+    format!("{markdown}\n{fence}")
 }
 
 fn bullets(items: impl Iterator<Item = String>) -> String {
@@ -61,5 +80,16 @@ mod tests {
         assert_eq!(fenced("a\n```\nb", "md"), "````md\na\n```\nb\n````");
         let part = Part::Table { columns: vec!["A".into()], rows: vec![vec!["x|y\nz".into()]] };
         assert_eq!(to_markdown(&part), "| A |\n| --- |\n| x\\|y z |");
+    }
+
+    #[test]
+    fn only_an_open_fence_is_closed() {
+        assert_eq!(with_fence_closed("So:\n````js\n```\nlet"), "So:\n````js\n```\nlet\n````");
+        assert_eq!(with_fence_closed("```\na\n```"), "```\na\n```");
+    }
+
+    #[test]
+    fn colours_go_and_the_text_stays() {
+        assert_eq!(without_escapes("\x1b[1;31mgrün\x1b[0m\n\tok"), "grün\n\tok");
     }
 }

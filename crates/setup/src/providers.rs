@@ -41,6 +41,17 @@ impl ProvidersApi for ProviderSettings {
         Ok(())
     }
 
+    async fn remove(&self, provider: &str) -> Result<(), Problem> {
+        let name = provider.to_owned();
+        self.configs.off_the_runtime(move |places| remove_provider(places, &name)).await?;
+        self.configs.reload().await?;
+        if self.config_on_disk().await?.providers.contains_key(provider) {
+            let remedy = "This provider is set up by its key's variable. Start Perch without that to remove it.";
+            return Err(ProblemCode::Conflict.because(remedy));
+        }
+        Ok(())
+    }
+
     async fn models(&self, provider: &str) -> Result<Vec<String>, Problem> {
         let model = any_model_of(&self.config_on_disk().await?, provider)?;
         let listed = timeout(DEADLINE, self.llm.list_models(&model)).await;
@@ -91,9 +102,11 @@ fn describe(config: &Config, provider: &str) -> Option<ProviderInfo> {
 /// A pasted key goes into the data folder, and never into the config.
 fn write_provider(places: &Places, provider: &NewProvider) -> Result<(), Problem> {
     let name = provider.name.trim();
-    let base_url = provider.base_url.trim();
     let key = provider.key.trim();
     check(name, key)?;
+    // The whole address may hold a secret, so a browser never has it to send back.
+    let old_url = any_model_of(&Config::load(places)?, name).map(|old| old.base_url.to_string()).unwrap_or_default();
+    let base_url = Some(provider.base_url.trim()).filter(|given| !given.is_empty()).unwrap_or(&old_url);
 
     let mut edits = vec![
         Edit::new(format!("providers.{name}.api"), Some(provider.api.word())),
@@ -117,6 +130,33 @@ fn write_provider(places: &Places, provider: &NewProvider) -> Result<(), Problem
     Config::edit(places, edits)?;
     write_key(&folder, name, key)
         .map_err(|error| ProblemCode::Internal.because(format!("Cannot store the key: {error}")))
+}
+
+fn remove_provider(places: &Places, name: &str) -> Result<(), Problem> {
+    check(name, "")?;
+    let config = Config::load(places)?;
+    let is_its = |model: &String| config.model(model).is_ok_and(|model| model.name.starts_with(&format!("{name}:")));
+    let mut keys = vec![format!("providers.{name}"), format!("auth.{name}")];
+    let choices = [
+        ("defaults.model", &config.defaults.model),
+        ("compaction.model", &config.compaction.model),
+        ("panes.model", &config.panes.model),
+    ];
+    keys.extend(
+        choices.iter().filter(|(_, model)| model.as_ref().is_some_and(is_its)).map(|(key, _)| (*key).to_owned()),
+    );
+    let mut edits: Vec<Edit> = keys.into_iter().map(|key| Edit::new(key, None::<bool>)).collect();
+    let fallback = &config.defaults.fallback;
+    if fallback.iter().any(is_its) {
+        edits.push(Edit::list("defaults.fallback", fallback.iter().filter(|model| !is_its(model)).cloned().collect()));
+    }
+    Config::edit(places, edits)?;
+    match std::fs::remove_file(places.data.join("keys").join(name)) {
+        Err(error) if error.kind() != io::ErrorKind::NotFound => {
+            Err(ProblemCode::Internal.because(format!("Cannot delete its key: {error}")))
+        }
+        _ => Ok(()),
+    }
 }
 
 fn check(name: &str, key: &str) -> Result<(), Problem> {
@@ -166,5 +206,11 @@ mod tests {
         assert_eq!(key_source_after("https://a.example/v2", "").await, "Key from a file");
         assert_eq!(key_source_after("https://b.example/v1", "").await, "No key");
         assert_eq!(key_source_after("https://b.example/v1", "$OWN_KEY").await, "Key from $OWN_KEY");
+        assert_eq!(key_source_after("", "pasted-key").await, "Key from a file");
+
+        Config::edit(&places, vec![Edit::new("defaults.model", Some("own:a"))]).unwrap();
+        settings.remove("own").await.unwrap();
+        assert!(!std::fs::read_to_string(places.config_file()).unwrap().contains("own"));
+        assert!(!places.data.join("keys/own").exists());
     }
 }

@@ -95,13 +95,17 @@ pub(crate) async fn append(
         .bind(session.as_str())
         .fetch_optional(&mut *db)
         .await?;
-    let mut totals = serde_json::from_str(&stored.ok_or(StoreError::NoSuchSession)?)?;
+    let mut totals: Totals = serde_json::from_str(&stored.ok_or(StoreError::NoSuchSession)?)?;
     count(&mut totals, body);
     let (first_title, preview) = match body {
         EventBody::Queued(entry) => match &entry.origin {
             Origin::Schedule { name } => (Some(name.clone()), None),
+            _ if entry.text.trim().is_empty() => (Some("A picture".to_owned()), None),
             _ => (Some(excerpt(&entry.text, 80)), None),
         },
+        EventBody::Context { .. } | EventBody::Plan { .. } | EventBody::Spent { .. } if totals.messages == 0 => {
+            (None, Some("A command's work".to_owned()))
+        }
         EventBody::Note { title, .. } => (Some(title.clone()), None),
         EventBody::Assistant(reply) if !reply.text.is_empty() => {
             (None, Some(excerpt(&reply.text, 120).replace(['*', '#', '`'], "")))

@@ -67,20 +67,73 @@ impl QueueStore {
         Ok(id)
     }
 
-    /// Returns false if the entry no longer waits.
+    /// Returns false if the entry no longer waits, or has been edited since it was read.
     pub async fn start_entry(&self, session: &SessionId, entry: &Entry) -> Result<bool> {
-        self.leave_waiting(session, &entry.id, "running", &EventBody::User(entry.clone())).await
+        let mut tx = self.database.write().await?;
+        let text: Option<String> =
+            sqlx::query_scalar("SELECT body ->> 'text' FROM entries JOIN events USING (session, seq) WHERE id = ?")
+                .bind(entry.id.as_str())
+                .fetch_optional(&mut *tx)
+                .await?;
+        if text.as_ref() != Some(&entry.text) || !advance(&mut tx, session, &entry.id, "waiting", "running").await? {
+            return Ok(false);
+        }
+        append(&mut tx, session, &EventBody::User(entry.clone()), Timestamp::now()).await?;
+        tx.commit().await?;
+        Ok(true)
+    }
+
+    /// Puts `entry` in the place of the one with its id. Returns false if that no longer waits.
+    pub async fn edit_entry(&self, session: &SessionId, entry: &Entry) -> Result<bool> {
+        let mut tx = self.database.write().await?;
+        let seq = append(&mut tx, session, &EventBody::Queued(entry.clone()), Timestamp::now()).await?;
+        let update = sqlx::query(
+            "UPDATE entries SET place = coalesce(place, seq), seq = ? WHERE session = ? AND id = ? AND state = 'waiting'",
+        );
+        let update = update.bind(seq.cast_signed()).bind(session.as_str()).bind(entry.id.as_str());
+        if update.execute(&mut *tx).await?.rows_affected() == 0 {
+            return Ok(false);
+        }
+        tx.commit().await?;
+        Ok(true)
+    }
+
+    /// Moves an entry before another, or else to the end. Returns false unless both still wait.
+    pub async fn move_entry(&self, session: &SessionId, entry: &EntryId, before: Option<&EntryId>) -> Result<bool> {
+        let mut tx = self.database.write().await?;
+        let waiting: Vec<(String, i64)> = sqlx::query_as(
+            "SELECT id, coalesce(place, seq) FROM entries WHERE session = ? AND state = 'waiting' ORDER BY 2",
+        )
+        .bind(session.as_str())
+        .fetch_all(&mut *tx)
+        .await?;
+        let (mut ids, places): (Vec<String>, Vec<i64>) = waiting.into_iter().unzip();
+        let index_of = |ids: &[String], wanted: &EntryId| ids.iter().position(|id| id == wanted.as_str());
+        let Some(moved) = index_of(&ids, entry).map(|index| ids.remove(index)) else { return Ok(false) };
+        let Some(index) = before.map_or(Some(ids.len()), |before| index_of(&ids, before)) else { return Ok(false) };
+        ids.insert(index, moved);
+        for (id, place) in ids.iter().zip(places) {
+            sqlx::query("UPDATE entries SET place = ? WHERE id = ?").bind(place).bind(id).execute(&mut *tx).await?;
+        }
+        tx.commit().await?;
+        Ok(true)
     }
 
     /// Returns false if the entry no longer waits.
     pub async fn remove_entry(&self, session: &SessionId, entry: &Entry) -> Result<bool> {
         let ending = EventBody::TurnEnded { entry: entry.id.clone(), outcome: entry.origin.outcome_of_removal() };
-        self.leave_waiting(session, &entry.id, "ended", &ending).await
+        let mut tx = self.database.write().await?;
+        if !advance(&mut tx, session, &entry.id, "waiting", "ended").await? {
+            return Ok(false);
+        }
+        append(&mut tx, session, &ending, Timestamp::now()).await?;
+        tx.commit().await?;
+        Ok(true)
     }
 
-    /// Lists the entries that have not ended, in the order in which they were queued.
+    /// Lists the entries that have not ended, in the order in which they are to run.
     pub async fn open_entries(&self, session: &SessionId) -> Result<Vec<OpenEntry>> {
-        self.select_open(select_open!("session = ? ORDER BY seq"), session).await
+        self.select_open(select_open!("session = ? ORDER BY coalesce(place, seq)"), session).await
     }
 
     /// Lists the open entries that `sender` has put in the queues of other chats.
@@ -106,23 +159,6 @@ impl QueueStore {
         Ok(ids.into_iter().map(SessionId::new).collect())
     }
 
-    /// One transaction decides between a start and a removal that race.
-    async fn leave_waiting(
-        &self,
-        session: &SessionId,
-        entry: &EntryId,
-        state: &str,
-        event: &EventBody,
-    ) -> Result<bool> {
-        let mut tx = self.database.write().await?;
-        if !advance(&mut tx, session, entry, "waiting", state).await? {
-            return Ok(false);
-        }
-        append(&mut tx, session, event, Timestamp::now()).await?;
-        tx.commit().await?;
-        Ok(true)
-    }
-
     async fn select_open(&self, sql: &'static str, chat: &SessionId) -> Result<Vec<OpenEntry>> {
         let rows: Vec<(String, String, bool, i64)> =
             sqlx::query_as(sql).bind(chat.as_str()).fetch_all(&self.database.pool).await?;
@@ -138,6 +174,7 @@ impl QueueStore {
     }
 }
 
+/// The transaction in which this runs decides between a start and a removal that race.
 pub(crate) async fn advance(
     db: &mut SqliteConnection,
     session: &SessionId,

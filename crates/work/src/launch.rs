@@ -103,7 +103,7 @@ impl Launcher {
         let repo = &project.repo;
         self.set_up.check_config(project).await?;
         let branch = match worktree {
-            Worktree::NewBranch(branch) | Worktree::ExistingBranch(branch) => branch.clone(),
+            Worktree::NewBranch(branch) | Worktree::ExistingBranch(branch) => branch.trim().to_owned(),
             Worktree::FromPrompt => branch_for(prompt, &repo.branches().await?),
         };
         let cwd = match worktree {

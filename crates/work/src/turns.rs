@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use perch_git::{Repo, Snapshot};
 use perch_host::{Host, Run, nonce};
 use perch_panes::STEADY_REST;
-use perch_protocol::{PaneId, Problem, SessionId, Timestamp, Workplace};
+use perch_protocol::{PaneId, Problem, SessionId, Timestamp, TurnFiles, Workplace, limits};
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep};
 
@@ -38,18 +38,25 @@ struct Known {
     rest: Option<Taken>,
     /// This is when the pane was seen to come to rest, for as long as it rests.
     rests_since: Option<Instant>,
+    /// A chat's turn has begun, and what it has changed has not been noted yet.
+    is_in_turn: bool,
 }
 
-/// Its folder is removed when this is dropped.
+/// Its folder is removed when this is dropped, unless it is needed.
 struct Taken {
     host: Arc<dyn Host>,
     root: String,
     snapshot: Snapshot,
     at: Timestamp,
+    /// A chat's log refers to it, so it stays for its week.
+    is_needed: bool,
 }
 
 impl Drop for Taken {
     fn drop(&mut self) {
+        if self.is_needed {
+            return;
+        }
         let host = self.host.clone();
         let removal = Run::new(["rm", "-rf", "--", &self.snapshot.folder], REMOVAL_DEADLINE);
         // What is not removed now, as when Perch ends, goes after a week.
@@ -84,7 +91,25 @@ impl Turns {
         let turn = self.take(&of).await;
         let mut known = self.known.lock();
         known.retain(|_, one| one.rests_since.is_some() || one.turn.as_ref().is_none_or(is_recent));
-        known.entry(of).or_default().turn = turn;
+        known.insert(of, Known { turn, is_in_turn: true, ..Known::default() });
+    }
+
+    /// Gives what has changed during the turn that a chat has just ended, if anything has.
+    pub async fn after_turn_of(&self, chat: &SessionId) -> Result<Option<TurnFiles>, Problem> {
+        let of = Workplace::Session(chat.clone());
+        let start = self.known.lock().get_mut(&of).filter(|known| known.is_in_turn).and_then(|known| {
+            known.is_in_turn = false;
+            Some(known.turn.as_ref()?.snapshot.clone())
+        });
+        let Some(start) = start else { return Ok(None) };
+        let files = self.repositories.site(&of).await?.repo.changed_since(&start).await?;
+        if files.is_empty() || files.len() > limits::CHANGED_FILES {
+            return Ok(None);
+        }
+        if let Some(turn) = self.known.lock().get_mut(&of).and_then(|known| known.turn.as_mut()) {
+            turn.is_needed = true;
+        }
+        Ok(Some(TurnFiles { folder: start.folder, tree: start.tree, files }))
     }
 
     /// Follows the agents in panes until it is dropped.
@@ -143,7 +168,13 @@ impl Turns {
             let folder = format!("{}/.cache/perch/turns/{}", host.machine().home, nonce());
             let root = site.repo.root().to_owned();
             let snapshot = site.repo.snapshot(&folder).await?;
-            Ok::<_, Problem>(snapshot.map(|snapshot| Taken { host, root, snapshot, at: Timestamp::now() }))
+            Ok::<_, Problem>(snapshot.map(|snapshot| Taken {
+                host,
+                root,
+                snapshot,
+                at: Timestamp::now(),
+                is_needed: false,
+            }))
         };
         taken.await.inspect_err(|problem| tracing::debug!("cannot keep the files before a turn: {problem}")).ok()?
     }

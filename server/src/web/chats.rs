@@ -1,7 +1,7 @@
 //! The parts of the API for chats that are not JSON: exports, pictures and the event stream.
 
 use axum::Extension;
-use axum::extract::{Path, State};
+use axum::extract::{Path, RawQuery, State};
 use axum::http::{HeaderMap, HeaderName, header};
 use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
@@ -69,4 +69,12 @@ pub async fn events(
         Ok((unbuffered, Sse::new(events).keep_alive(KeepAlive::default())).into_response())
     };
     response.await.unwrap_or_else(refuse)
+}
+
+/// The browser that comes back from a sign-in need not be paired, as on iOS, so the query's `state` must do.
+pub async fn sign_in_callback(State(web): State<Web>, RawQuery(query): RawQuery) -> Response {
+    match web.hub.chats.finish_sign_in(&query.unwrap_or_default()).await {
+        Ok(name) => format!("Perch is signed in to {name}. You can close this page.\n").into_response(),
+        Err(problem) => (super::status_of(&problem), problem.message).into_response(),
+    }
 }

@@ -23,7 +23,9 @@ const POLICY: &str = "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; 
 
 /// Everything that is not named here needs a signed-in device.
 fn is_public(path: &str) -> bool {
-    matches!(path, "/healthz" | "/pair" | "/sw.js") || assets::AT_ROOT.contains(&path) || path.starts_with("/assets/")
+    matches!(path, "/healthz" | "/pair" | "/sw.js" | perch_chat::SIGN_IN_CALLBACK)
+        || assets::AT_ROOT.contains(&path)
+        || path.starts_with("/assets/")
 }
 
 pub async fn check(State(web): State<Web>, mut request: Request, next: Next) -> Response {

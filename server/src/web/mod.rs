@@ -55,6 +55,7 @@ fn routes() -> Vec<(&'static str, MethodRouter<Web>)> {
         ("/assets/{build}/{*name}", get(assets::serve)),
         ("/pair", get(forms::pairing_page).post(forms::pair).layer(DefaultBodyLimit::max(forms::PAIRING_BYTES))),
         ("/answer", post(forms::answer).layer(DefaultBodyLimit::max(limits::BODY_BYTES))),
+        (perch_chat::SIGN_IN_CALLBACK, get(chats::sign_in_callback)),
         ("/sw.js", get(assets::service_worker)),
         ("/api/v1/files/download", get(files::download)),
         ("/api/v1/panes/attach", post(upload::attach)),

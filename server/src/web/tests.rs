@@ -9,7 +9,8 @@ use perch_testkit::PrivateTmux;
 use super::*;
 
 /// The only routes that may answer a stranger.
-const PUBLIC: [&str; 9] = [
+const PUBLIC: [&str; 10] = [
+    "/oauth/callback",
     "/healthz",
     "/pair",
     "/assets/{build}/{*name}",

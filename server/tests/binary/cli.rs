@@ -103,6 +103,7 @@ async fn the_doctor_names_each_fault_with_its_remedy() {
         ("note  clipboard", "xclip"),
         ("note  push", "Notifications"),
         ("FAIL  public URL", "Check that the tunnel is running"),
+        ("note  previews", "set `preview_url`"),
     ];
     assert!(code == 1 && lines.len() == expected.len(), "{report}");
     assert!(

@@ -4,6 +4,7 @@
 mod api;
 mod chats;
 mod cli;
+mod days_use;
 mod encodings;
 mod extensions;
 mod faults;
@@ -13,6 +14,7 @@ mod hosts;
 mod launch;
 mod limits;
 mod mcp;
+mod oauth;
 mod previews;
 mod print;
 mod releases;

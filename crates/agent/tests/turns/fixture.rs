@@ -127,6 +127,7 @@ fn describe(body: EventBody) -> Option<String> {
         EventBody::User(entry) => format!("> {}", entry.text),
         EventBody::Assistant(reply) if !reply.text.is_empty() => reply.text,
         EventBody::Tool(result) => format!("= {}", if result.failed { result.status } else { result.text }),
+        EventBody::SetAside { .. } => "Set aside".to_owned(),
         EventBody::Compacted { summary, .. } => format!("~ {summary}"),
         EventBody::Warning { text } | EventBody::TurnEnded { outcome: Outcome::Failed { reason: text }, .. } => {
             format!("! {text}")

@@ -2,6 +2,7 @@
 
 mod fixture;
 mod queue;
+mod recovery;
 
 use perch_agent::{Removed, Role};
 use perch_protocol::{ChatChange, Entry, EntryId, EventBody, Outcome, Reply, ToolCall};
@@ -96,7 +97,7 @@ async fn a_guest_runs_its_own_entry_and_leaves_later_ones_to_the_server() {
 
 #[tokio::test]
 async fn a_fallback_names_every_failed_hop_and_never_follows_text_or_a_tool() {
-    let f = Fixture::new("fallback = [\"test:b\", \"test:c\"]").await;
+    let f = Fixture::new("retries = 0\nfallback = [\"test:b\", \"test:c\"]").await;
     f.model.push_all([
         Script::status(400, "no"),
         Script::status(401, "who"),
@@ -104,8 +105,9 @@ async fn a_fallback_names_every_failed_hop_and_never_follows_text_or_a_tool() {
         Script::new().say("half"),
     ]);
     f.model.push_all([Script::tool("echo", json!({"text": "ran"})), Script::status(400, "late")]);
-    for text in ["one", "two", "three"] {
+    for (count, text) in (1..).zip(["one", "two", "three"]) {
         f.send(text).await;
+        f.log(count).await;
     }
     let log = f.log(3).await;
     assert!(
@@ -119,11 +121,11 @@ async fn a_fallback_names_every_failed_hop_and_never_follows_text_or_a_tool() {
         "Done",
         "> two",
         "half",
-        "! The connection closed before the model had finished.",
+        "! test:a failed: The connection closed before the model had finished.",
         "> three",
         "= ran",
     ];
-    assert_eq!(log[3..], [&rest[..], &["! test:a failed: The provider answered 400: late."]].concat());
+    assert_eq!(log[3..], [&rest[..], &["Set aside", "! test:a failed: The provider answered 400: late."]].concat());
 }
 
 #[tokio::test]

@@ -3,10 +3,10 @@
 use std::num::NonZeroUsize;
 use std::str::FromStr;
 
-use perch_agent::Agent;
+use perch_agent::{Agent, AgentError};
 use perch_api::{MessagesApi, SessionsApi};
 use perch_protocol::{
-    ChatChange, ChatHeader, CommandInfo, Problem, ProblemCode, Reaction, SessionId, Switch, plural, short_count,
+    ChatChange, ChatHeader, CommandInfo, Part, Problem, ProblemCode, Reaction, SessionId, Switch, plural, short_count,
 };
 use perch_store::ChatRecord;
 
@@ -15,12 +15,14 @@ use crate::announcer::Announcer;
 use crate::approvals::Approvals;
 use crate::contexts::Contexts;
 use crate::extensions::Extensions;
+use crate::mcp::McpServers;
 use crate::trust::TrustOffers;
 use crate::{Exports, GlobalHooks, Messages, Sessions};
 
 pub(crate) struct BuiltIn {
     pub agent: Agent,
     pub llm: perch_llm::Client,
+    pub mcp: McpServers,
     pub contexts: Contexts,
     pub sessions: Sessions,
     pub messages: Messages,
@@ -39,6 +41,7 @@ impl BuiltIn {
         let (title, view) = match command.name.as_str() {
             "help" => ("Help", self.help.view(&chat.header).await?),
             "status" => ("Status", help::status_view(&self.sessions.status(session).await?)),
+            "signin" => ("Sign in", self.sign_in(session, arguments).await?),
             _ => return self.react(chat, command, arguments).await.map(Done::React),
         };
         Ok(Done::View { title: title.to_owned(), view })
@@ -73,6 +76,19 @@ impl BuiltIn {
         })
     }
 
+    async fn sign_in(&self, session: &SessionId, name: &str) -> Result<Part, Problem> {
+        if self.sessions.server.is_none() {
+            return Err(ProblemCode::NobodyToAsk.because("Sign in from a chat of the web app."));
+        }
+        let own = &self.contexts.configs.current().server;
+        let port = own.listen.rsplit(':').next().unwrap_or_default();
+        let origin = own.public_url.as_ref().map_or_else(|| format!("http://localhost:{port}"), ToString::to_string);
+        let page = self.mcp.begin_sign_in(&self.contexts.of(session).await?.config, name, &origin).await?;
+        Ok(Part::Markdown {
+            text: format!("[Open the page that signs you in](<{page}>). The link works once, for 15 minutes."),
+        })
+    }
+
     /// The value of each choice is the whole command that makes it.
     async fn selector(&self, session: &SessionId, command: &CommandInfo) -> Result<Reaction, Problem> {
         let context = self.contexts.of(session).await?;
@@ -88,10 +104,14 @@ impl BuiltIn {
 
     async fn compact(&self, session: &SessionId, focus: &str) -> Result<Reaction, Problem> {
         let context = self.contexts.of(session).await?;
-        let Some((before, after)) = self.agent.compact(&context, focus).await? else {
-            return Ok(Reaction::Say("There is nothing to compact yet.".to_owned()));
-        };
-        Ok(Reaction::Say(format!("Compacted from about {} to {} tokens.", short_count(before), short_count(after))))
+        Ok(Reaction::Say(match self.agent.compact(&context, focus).await {
+            Ok(Some((before, after))) => {
+                format!("Compacted from about {} to {} tokens.", short_count(before), short_count(after))
+            }
+            Ok(None) => "There is nothing to compact yet.".to_owned(),
+            Err(AgentError::Stopped) => "/compact was stopped.".to_owned(),
+            Err(error) => return Err(error.into()),
+        }))
     }
 
     /// `number` is the entry's in the list that `/queue` shows.

@@ -95,6 +95,10 @@ pub(super) fn status_view(status: &ChatStatus) -> Part {
     let input = short_count(totals.usage.input_tokens);
     let cached = short_count(totals.usage.cache_read_tokens);
     let output = short_count(totals.usage.output_tokens);
+    let hit_rate = match totals.usage.cache_read_tokens.saturating_mul(100).checked_div(totals.usage.input_tokens) {
+        Some(percent) => format!("{percent}% of the input was read from it"),
+        None => "Nothing has been sent yet".to_owned(),
+    };
     let rows = [
         ("Chat", format!("{} ({})", status.short_id, status.chat.id)),
         ("Agent", status.chat.agent.clone()),
@@ -106,6 +110,7 @@ pub(super) fn status_view(status: &ChatStatus) -> Part {
         ("Messages", totals.messages.to_string()),
         ("Context", format!("{} of {window}", short_count(totals.context_tokens))),
         ("Tokens", format!("{input} in ({cached} cached), {output} out")),
+        ("Cache", hit_rate),
         ("Cost", totals.cost.map_or_else(|| "None so far, or the model has no prices".to_owned(), dollars)),
     ];
     let rows = rows.into_iter().map(|(name, value)| vec![name.to_owned(), value]).collect();

@@ -22,6 +22,7 @@ use perch_protocol::{
     limits, parse_command,
 };
 use perch_render::parts;
+use perch_tasks::blocking;
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 use tokio::time::timeout;
@@ -30,6 +31,7 @@ pub(crate) use self::built_in::BuiltIn;
 pub(crate) use self::help::Help;
 pub(crate) use self::panel::ControlPanel;
 pub(crate) use self::table::built_in_commands;
+use crate::mentions;
 
 /// Tunnels give up on a request that takes much longer. The command goes on.
 const ANSWER_DEADLINE: Duration = Duration::from_secs(45);
@@ -177,6 +179,10 @@ impl CommandsApi for Commands {
         paths: bool,
     ) -> Result<Completions, Problem> {
         let context = self.panel.contexts.of_or_draft(session, folder).await?;
+        if mentions::being_typed(text).is_some() {
+            let text = text.to_owned();
+            return Ok(blocking(move || mentions::complete(context.chat.header.cwd.as_ref(), &text)).await);
+        }
         if let Some((name, _)) = parse_command(text)
             && text.contains(' ')
         {

@@ -6,7 +6,7 @@ use perch_protocol::CommandInfo;
 pub(super) const SOURCE: &str = "built-in";
 
 /// Each has its usage, its aliases and its description.
-const COMMANDS: [(&str, &[&str], &str); 17] = [
+const COMMANDS: [(&str, &[&str], &str); 18] = [
     ("/help", &[], "List the commands and keys"),
     ("/model [provider:alias]", &[], "Choose the model"),
     ("/reasoning [level]", &[], "Set how hard the model thinks"),
@@ -22,6 +22,7 @@ const COMMANDS: [(&str, &[&str], &str); 17] = [
     ("/export [markdown|json] [path]", &[], "Save the chat as a file"),
     ("/rename TITLE", &[], "Give the chat a title"),
     ("/archive", &[], "Put the chat away, or bring it back"),
+    ("/signin SERVER", &[], "Sign in to an MCP server"),
     ("/reload", &[], "Load the extensions again"),
     ("/quit", &[], "Leave the chat; its work goes on"),
 ];

@@ -64,7 +64,9 @@ pub(crate) fn close_open_entries(events: &mut Vec<Event>) {
     let mut open: Vec<(EntryId, Outcome)> = Vec::new();
     for event in events.iter() {
         match &event.body {
-            EventBody::Queued(entry) => open.push((entry.id.clone(), Outcome::Withdrawn)),
+            EventBody::Queued(entry) if open.iter().all(|(id, _)| *id != entry.id) => {
+                open.push((entry.id.clone(), Outcome::Withdrawn))
+            }
             EventBody::User(entry) => {
                 for (_, outcome) in open.iter_mut().filter(|(id, _)| *id == entry.id) {
                     *outcome = Outcome::Stopped;

@@ -131,8 +131,9 @@ impl Chats {
 
     async fn perform(&self, session: &SessionId, text: &str) -> Result<Performed, Problem> {
         let context = self.services.contexts.of(session).await?;
-        check_for_clashes(&*self.extensions.engine(&context).await?)?;
-        if parse_command(text).is_some() {
+        let engine = self.extensions.engine(&context).await?;
+        check_for_clashes(&engine)?;
+        if perch_protocol::is_command(text, &engine.manifest.commands) {
             let done = self.commands.execute(session, text.trim()).await?;
             return Ok(Performed { outcome: Outcome::Done, shown: self.as_text(session, done).await? });
         }

@@ -77,7 +77,9 @@ impl<F: FnMut(Printed)> Printer<F> {
             EventBody::User(entry) if self.running.is_none() && self.own_entries.contains(&entry.id) => {
                 self.running = Some(entry.id.clone());
             }
-            EventBody::Warning { text } => self.print(Printed::Warning(text)),
+            EventBody::Warning { text } | EventBody::SetAside { reason: text, .. } => {
+                self.print(Printed::Warning(text))
+            }
             EventBody::Note { view, .. } => self.print(Printed::Note(&to_markdown(view))),
             _ if self.running.is_none() => {}
             EventBody::Assistant(reply) => self.end_step(reply),

@@ -13,8 +13,8 @@ use perch_agent::{Activity, ChatContext, Ended, Equipment, Tools};
 use perch_config::Trust;
 use perch_lua::Engine;
 use perch_protocol::{
-    ChatHeader, Entry, Image, Origin, PermissionMode, Problem, ProblemCode, SessionId, ToolCall, ToolResult, limits,
-    plural,
+    ChatHeader, Entry, EventBody, Image, Origin, PermissionMode, Problem, ProblemCode, SessionId, ToolCall, ToolResult,
+    limits, plural,
 };
 use perch_tasks::blocking;
 use serde::Deserialize;
@@ -23,13 +23,15 @@ use serde_json::{Value, json};
 pub(crate) use self::filter::ToolFilter;
 pub use self::filter::ToolOptions;
 use crate::announcer::Announcer;
+use crate::approvals::DENIED;
 use crate::contexts::Contexts;
 use crate::extensions::Extensions;
 use crate::mcp::McpServers;
 use crate::requests::Caller;
 use crate::sessions::check_worktree_is_there;
 use crate::trust::TrustOffers;
-use crate::{Attachments, Schedules, Workshop};
+use crate::turn_ends::TurnEnds;
+use crate::{Attachments, Schedules, mentions};
 
 /// OpenAI takes 128, and a worker needs one more for its result.
 const MAX_TOOLS: usize = 127;
@@ -44,7 +46,8 @@ pub(crate) struct Toolbox {
     pub attachments: Attachments,
     pub schedules: Schedules,
     pub announcer: Announcer,
-    pub workshop: Option<Arc<dyn Workshop>>,
+    /// Only a server has this.
+    pub turn_ends: Option<TurnEnds>,
 }
 
 /// What a tool in Lua gives back.
@@ -66,6 +69,26 @@ impl Tools for Toolbox {
         self.equipment(context, entry).await.map_err(|problem| problem.message)
     }
 
+    /// The files are read by the tool `read`, so that its limits, rules and hooks hold.
+    async fn companions(&self, context: &Arc<ChatContext>, entry: &Entry) -> Vec<EventBody> {
+        let text = if entry.origin == Origin::User { entry.text.as_str() } else { "" };
+        let mut events = Vec::new();
+        for path in mentions::files_in(text, context.chat.header.cwd.as_ref()) {
+            let call = ToolCall { name: "read".to_owned(), arguments: json!({"path": path}), ..ToolCall::default() };
+            let read = self.run_tool(context, &call, Arc::new(self.extensions.caller(context).in_turn())).await;
+            let unread = |cause: &str| EventBody::Warning { text: format!("The model does not get @{path}. {cause}") };
+            events.push(match read {
+                Ok(result) if result.failed => unread(&result.text),
+                Ok(result) if !result.images.is_empty() => {
+                    EventBody::Context { text: format!("@{path} is a picture. Use `read` to see it.") }
+                }
+                Ok(result) => EventBody::Context { text: format!("@{path} has this:\n{}", result.text) },
+                Err(problem) => unread(&problem.message),
+            });
+        }
+        events
+    }
+
     async fn call(&self, context: &Arc<ChatContext>, call: &ToolCall, activity: &Activity) -> ToolResult {
         let caller = Arc::new(self.extensions.caller(context).in_turn().showing(activity.clone()));
         let mut result = self.run_tool(context, call, caller.clone()).await.unwrap_or_else(|problem| ToolResult {
@@ -74,11 +97,19 @@ impl Tools for Toolbox {
             failed: true,
             ..ToolResult::default()
         });
+        if result.status == "Failed" && result.text.contains(DENIED) {
+            result.status = "Denied".to_owned();
+        }
         result.nobody_to_ask = result.failed && caller.has_found_nobody_to_ask();
         result
     }
 
     async fn ended(&self, chat: &ChatHeader, entry: &Entry, ended: &Ended) {
+        if let Some(turn_ends) = &self.turn_ends
+            && let Err(problem) = turn_ends.end(chat, entry).await
+        {
+            tracing::debug!("cannot note the files that a turn has changed: {problem}");
+        }
         // The turn is over, however its hooks fail, and Lua reports a hook's own error in the chat.
         let _ = tokio::time::timeout(END_HOOK_DEADLINE, self.tell_of_end(chat, entry, ended)).await;
     }
@@ -88,8 +119,8 @@ impl Toolbox {
     async fn equipment(&self, context: &Arc<ChatContext>, entry: &Entry) -> Result<Equipment, Problem> {
         check_project_is_unchanged(context)?;
         check_worktree_is_there(&context.chat.header.cwd)?;
-        if let Some(workshop) = &self.workshop {
-            workshop.before_turn(&context.chat.header).await?;
+        if let Some(turn_ends) = &self.turn_ends {
+            turn_ends.begin(&context.chat.header, entry).await?;
         }
         let engine = self.extensions.engine(context).await?;
         let mut equipment = Equipment {

@@ -7,6 +7,7 @@ use futures::stream::{self, BoxStream, StreamExt};
 use perch_agent::{Agent, Live, Subscription};
 use perch_protocol::{Cursor, Event, EventBody, Patch, Problem, ProblemCode, Row, ServerMessage, TranscriptUpdate};
 use perch_render::markdown;
+use perch_render::text::without_escapes;
 use perch_store::LogStore;
 use perch_tasks::BETWEEN_TICKS;
 use tokio::time::sleep;
@@ -79,7 +80,7 @@ impl Follower {
         }
         // The live reply belongs after all stored events, and must not show twice.
         if is_behind || has_stored_the_reply(&events, &live) {
-            live = Live { activities: live.activities, ..Live::default() };
+            live = Live { activities: live.activities, trouble: live.trouble, ..Live::default() };
         }
 
         let stored = rows_of(from, events).await?;
@@ -92,6 +93,7 @@ impl Follower {
             thinking_tokens: live.thinking.len().div_ceil(BYTES_PER_TOKEN) as u64,
             activities: self.if_changed(live.activities),
             state,
+            heard_at: live.heard_at,
             trouble: live.trouble,
         })
     }
@@ -107,7 +109,8 @@ impl Follower {
         if self.sent_activities.as_ref() == Some(&activities) {
             return None;
         }
-        let rows = activities.values().cloned().collect();
+        let shown = |row: &Row| Row { details: without_escapes(&row.details), ..row.clone() };
+        let rows = activities.values().map(shown).collect();
         self.sent_activities = Some(activities);
         Some(rows)
     }

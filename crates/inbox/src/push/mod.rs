@@ -6,4 +6,4 @@ mod waits;
 
 pub use self::notifier::Notifier;
 pub use self::pusher::Pusher;
-pub use self::waits::Waits;
+pub use self::waits::{EndedChats, Waits};

@@ -1,15 +1,18 @@
 //! Everything that could be worth a notification: asks, notices, and long work that has ended unseen.
 
+use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures::StreamExt;
 use futures::stream::{BoxStream, select_all};
 use perch_config::Configs;
 use perch_panes::Panes;
-use perch_protocol::{Ask, Card, Notice, WorkOutcome};
+use perch_protocol::{Ask, Card, ChatSummary, Notice, SessionId, WorkOutcome};
 use perch_push::{Topic, Wait};
 use perch_screen::redact;
 use perch_tasks::ticks;
+use tokio::sync::watch;
 
 use crate::{Asks, Notices};
 
@@ -22,6 +25,25 @@ pub struct Waits {
     pub notices: Notices,
     pub panes: Arc<Panes>,
     pub configs: Configs,
+    pub chats: EndedChats,
+}
+
+/// The chats whose long turn has ended, and that nobody has looked at since.
+#[derive(Clone, Default)]
+pub struct EndedChats(watch::Sender<HashMap<SessionId, Wait>>);
+
+impl EndedChats {
+    pub fn add(&self, chat: &ChatSummary, worked: Duration, failure: Option<&str>) {
+        let Some(tag) = chat.end_tag().filter(|_| worked.as_secs() >= LONG_WORK_SECS) else { return };
+        let text = redact(failure.unwrap_or(&chat.preview), None);
+        let topic = Topic::ChatEnded { chat: chat.id.clone(), has_failed: failure.is_some(), text };
+        let wait = Wait { tag, since: chat.modified_at, source: redact(&chat.title, None), pane: None, topic };
+        self.0.send_modify(|waits| _ = waits.insert(chat.id.clone(), wait));
+    }
+
+    pub fn remove(&self, chat: &SessionId) {
+        self.0.send_if_modified(|waits| waits.remove(chat).is_some());
+    }
 }
 
 impl Waits {
@@ -34,6 +56,7 @@ impl Waits {
         let pushes_finished = self.configs.current().push.finished;
         let board = self.panes.board();
         waits.extend(board.borrow().cards.values().filter_map(|card| of_finished_work(card, pushes_finished)));
+        waits.extend(self.chats.0.borrow().values().filter(|_| pushes_finished).cloned());
         waits.sort_by_key(|wait| wait.since);
         waits
     }
@@ -41,7 +64,8 @@ impl Waits {
     pub(super) fn changes(&self) -> BoxStream<'static, ()> {
         let cards = ticks(self.panes.board());
         let config = ticks(self.configs.subscribe());
-        select_all([self.asks.changes(), self.notices.changes(), cards, config]).boxed()
+        select_all([self.asks.changes(), self.notices.changes(), cards, config, ticks(self.chats.0.subscribe())])
+            .boxed()
     }
 }
 
@@ -101,6 +125,22 @@ mod tests {
         assert_eq!(of_finished_work(&card(59), true), None);
         assert_eq!(of_finished_work(&card(60), false), None);
         assert_eq!(of_finished_work(&Card::default(), true), None);
+    }
+
+    #[test]
+    fn a_chats_long_turn_is_a_wait_until_it_is_seen() {
+        let chats = EndedChats::default();
+        let (id, title, preview) = (SessionId::new("c"), "Fix it".into(), "Fixed".into());
+        let chat = ChatSummary { id, title, preview, unread: true, ..ChatSummary::default() };
+        chats.add(&chat, Duration::from_secs(59), None);
+        chats.add(&ChatSummary { unread: false, ..chat.clone() }, Duration::from_secs(60), None);
+        assert!(chats.0.borrow().is_empty());
+
+        chats.add(&chat, Duration::from_secs(60), None);
+        let Notification { title, body, path, .. } = Notification::of(&[&chats.0.borrow()[&chat.id]], false);
+        assert_eq!([title, body, path], ["Fix it has finished", "Fixed", "/chats/c"]);
+        chats.remove(&chat.id);
+        assert!(chats.0.borrow().is_empty());
     }
 
     #[test]

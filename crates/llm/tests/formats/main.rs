@@ -3,6 +3,7 @@
 #![expect(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
 
 mod failures;
+mod recovery;
 mod requests;
 mod strictness;
 
@@ -16,6 +17,7 @@ use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
 use self::failures::*;
+use self::recovery::*;
 use self::requests::*;
 use self::strictness::*;
 
@@ -63,6 +65,10 @@ for_each_format! {
     a_quoted_key_is_kept_out_of_errors,
     an_unreachable_server_is_named,
     the_providers_models_are_listed,
+    the_providers_list_wins_over_the_catalogue_but_not_over_the_user,
+    an_odd_parameter_and_a_failed_call_with_a_picture_are_made_acceptable,
+    a_refused_signature_is_dropped_for_one_more_try,
+    a_part_of_an_unknown_kind_gives_a_warning,
     the_scripted_server_rejects_a_spoilt_request_and_keeps_its_script,
 }
 
@@ -87,6 +93,7 @@ impl Provider {
             reasoning: None,
             default_reasoning: None,
             thinking_budget: false,
+            configured: Default::default(),
             takes_images: true,
             stall: Duration::from_secs(30),
         };

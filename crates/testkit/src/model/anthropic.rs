@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::Recorded;
 use super::wire::{
     Check, Wire, Writer, check_choice, check_ids, check_image, check_name, check_pairs, check_tool_schema,
-    check_unique, describes_object, items, joined, named_event, need, objects_in, pieces, seal, text,
+    check_unique, describes_object, is_plain_word, items, joined, named_event, need, objects_in, pieces, seal, text,
 };
+use super::{Recorded, sdk};
 
 const BOUNDS: [&str; 8] =
     ["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minLength", "maxLength", "maxItems"];
@@ -22,6 +22,11 @@ impl Wire for Anthropic {
         for tool in items(&body["tools"]) {
             check_name(text(&tool["name"]), 128)?;
             check_tool_schema(&tool["input_schema"])?;
+            let properties =
+                objects_in(&tool["input_schema"]).into_iter().filter_map(|one| one["properties"].as_object());
+            for key in properties.flat_map(|properties| properties.keys()) {
+                need(is_plain_word(&key.replace('.', "_"), 64), "property keys should match '^[a-zA-Z0-9_.-]{1,64}$'")?;
+            }
         }
         check_unique("tool names", &self.tool_names(body))?;
         items(&body["system"]).iter().try_for_each(check_block)?;
@@ -84,8 +89,10 @@ fn check_settings(request: &Recorded) -> Check {
     need(["2023-06-01", "2026-10-21"].contains(&version), "anthropic-version: a known version is required")?;
     need(body["stream"] == true, "stream: this server only streams")?;
     let max_tokens = body["max_tokens"].as_u64().filter(|max| *max > 0).ok_or("max_tokens: field required")?;
-    for field in ["temperature", "top_p", "top_k"] {
-        need(body[field].is_null() || version == "2023-06-01", &format!("{field}: extra inputs are not permitted"))?;
+    sdk::check_fields(body, sdk::ANTHROPIC)?;
+    if text(&body["model"]).contains("haiku-4-5") {
+        need(body["thinking"]["type"] != "adaptive", "adaptive thinking is not supported on this model")?;
+        need(body["output_config"]["effort"].is_null(), "this model does not support the effort parameter")?;
     }
     let is_adaptive_only = text(&body["model"]).contains("opus-5-5");
     let kinds: &[&str] = if is_adaptive_only { &["adaptive"] } else { &["adaptive", "enabled", "disabled"] };
@@ -134,7 +141,12 @@ fn check_block(block: &Value) -> Check {
             check_name(text(&block["name"]), 128)?;
             need(block["input"].is_object(), "tool_use.input: should be a valid dictionary")
         }
-        "tool_result" => items(&block["content"]).iter().try_for_each(check_block),
+        "tool_result" => {
+            let parts = items(&block["content"]);
+            let is_text = parts.iter().all(|part| part["type"] == "text");
+            need(is_text || block["is_error"] != true, "all content must be type `text` if `is_error` is true")?;
+            parts.iter().try_for_each(check_block)
+        }
         "thinking" | "redacted_thinking" => Ok(()),
         other => Err(format!("unknown block type {other:?}")),
     }

@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::Recorded;
 use super::wire::{
     Check, Wire, Writer, check_choice, check_image, check_pairs, check_tool_schema, check_unique, is_plain_word, items,
     joined, need, objects_in, seal, text,
 };
+use super::{Recorded, sdk};
 
 const FOREIGN_SIGNATURE: &str = "skip_thought_signature_validator";
 
@@ -19,6 +19,10 @@ impl Wire for Gemini {
         need(request.uri.contains("alt=sse"), "alt: this server only streams events")?;
         need(!contents.is_empty(), "contents is not specified")?;
         check_config(&body["generationConfig"])?;
+        sdk::check_fields(body, sdk::GEMINI)?;
+        let lacks_minimal = ["gemini-3.7", "gemini-3.8", "gemini-flash"].map(|id| self.model(request).starts_with(id));
+        let is_minimal = body["generationConfig"]["thinkingConfig"]["thinkingLevel"] == "MINIMAL";
+        need(!(is_minimal && lacks_minimal.contains(&true)), "thinking level MINIMAL is not supported for this model")?;
         declarations(body).into_iter().try_for_each(check_declaration)?;
         check_unique("tool names", &self.tool_names(body))?;
 

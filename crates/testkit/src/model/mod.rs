@@ -7,6 +7,7 @@ mod openai_chat;
 mod openai_responses;
 mod recorded;
 mod script;
+mod sdk;
 mod wire;
 
 use std::collections::VecDeque;
@@ -159,9 +160,9 @@ fn check(wire: &dyn Wire, request: &Recorded) -> Check {
 /// All formats share the path, so only what goes with it tells Gemini from the rest.
 fn models(uri: &Uri, headers: &HeaderMap) -> Value {
     if headers.contains_key("x-goog-api-key") || uri.query().is_some_and(|query| query.contains("pageSize")) {
-        json!({"models": [{"name": "models/small"}, {"name": "models/big"}]})
+        json!({"models": [{"name": "models/small"}, {"name": "models/big", "inputTokenLimit": 50_000}]})
     } else {
-        json!({"data": [{"id": "small"}, {"id": "big"}]})
+        json!({"data": [{"id": "small"}, {"id": "big", "context_length": 50_000}]})
     }
 }
 

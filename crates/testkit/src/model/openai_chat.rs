@@ -6,7 +6,7 @@ use super::wire::{
     Check, Wire, Writer, check_choice, check_ids, check_name, check_pairs, check_unique, event, items, joined, need,
     pieces, seal, text,
 };
-use super::{Recorded, openai};
+use super::{Recorded, openai, sdk};
 
 /// Starts the id of a call that came after reasoning, so that a replay without it can be told.
 const AFTER_REASONING: &str = "call_thought_";
@@ -25,6 +25,11 @@ impl Wire for Chat {
         check_choice("reasoning_effort", &body["reasoning_effort"], &openai::EFFORTS)?;
         if text(&body["model"]).starts_with("gpt-5.4") && !body["tools"].is_null() {
             check_choice("reasoning_effort with function tools", &body["reasoning_effort"], &["none"])?;
+        }
+        sdk::check_fields(body, sdk::OPENAI_CHAT)?;
+        if text(&body["model"]).starts_with("deepseek") && !body["tools"].is_null() {
+            let mut replies = messages.iter().filter(|message| message["role"] == "assistant");
+            need(replies.all(|reply| reply["reasoning_content"].is_string()), "reasoning_content must be passed back")?;
         }
         if body["response_format"]["type"] == "json_schema" {
             openai::check_format(&body["response_format"]["json_schema"])?;

@@ -6,7 +6,7 @@ use super::wire::{
     Check, Wire, Writer, arguments_text, check_choice, check_ids, check_name, check_pairs, check_unique, items, joined,
     named_event, need, pieces, seal, text,
 };
-use super::{Recorded, openai};
+use super::{Recorded, openai, sdk};
 
 /// The id of an item that follows reasoning ends in this and the reasoning's id, so that each can miss the other.
 const AFTER: &str = "_after_";
@@ -22,6 +22,11 @@ impl Wire for Responses {
         items(&body["tools"]).iter().try_for_each(openai::check_function)?;
         check_unique("tool names", &self.tool_names(body))?;
         check_choice("reasoning.effort", &body["reasoning"]["effort"], &openai::EFFORTS)?;
+        sdk::check_fields(body, sdk::OPENAI_RESPONSES)?;
+        if text(&body["model"]).starts_with("gpt-4.1") {
+            need(body["include"].is_null(), "encrypted content is not supported with this model")?;
+            need(body["reasoning"].is_null(), "unsupported parameter: 'reasoning.effort'")?;
+        }
         if body["text"]["format"]["type"] == "json_schema" {
             openai::check_format(&body["text"]["format"])?;
         }

@@ -123,6 +123,8 @@ pub(super) fn check_pairs(calls: &[&str], results: &[&str]) -> Check {
 }
 
 pub(super) fn check_tool_schema(schema: &Value) -> Check {
+    let is_plain = ["oneOf", "anyOf", "allOf"].iter().all(|key| schema[key].is_null());
+    need(is_plain, "a tool's schema cannot have oneOf, anyOf or allOf at its top")?;
     need(schema["type"] == "object", "a tool's schema must have the type 'object'")
 }
 

@@ -1,0 +1,115 @@
+import { execFileSync } from "node:child_process";
+import { expectAccessible } from "./support/axe.js";
+import { expect, onEachScreen, test } from "./support/chat.js";
+
+const SQL = "-- totals\nselect round(round(sum));\n";
+
+onEachScreen(() => {
+  test("a coding task: name a file, deny, allow, and retry with the files put back", async ({
+    chat,
+    page,
+    shop,
+    model,
+  }) => {
+    shop.write("db/total.sql", SQL);
+    const commit = "git init -q; git add .; git -c user.name=A -c user.email=a@localhost commit -q -m first";
+    execFileSync("sh", ["-c", commit], { cwd: shop.root });
+    await chat.begin();
+    await chat.submit("/mode ask");
+    await expect(chat.notice).toHaveText("The mode is now ask.");
+    await chat.message.pressSequentially("Round once in @dtot");
+    await expect(chat.offers).toHaveText(["db/total.sql"]);
+    await (chat.hasTouch ? chat.offers.first().tap() : page.keyboard.press("Enter"));
+    await expect(chat.message).toHaveValue("Round once in @db/total.sql ");
+    await chat.press(chat.button("Send"));
+    const first = await model.nextCall();
+    expect(first.turns[0]).toContain("select round(round(sum));");
+
+    const write = ["write", { path: "db/total.sql", content: "select round(sum);\n" }];
+    first.use(write);
+    await expect(chat.approval.locator(".is-removed")).toHaveText(["--- totals", "-select round(round(sum));"]);
+    await expect(chat.approval.locator(".is-removed").last()).toHaveAttribute("data-line", "2");
+    await expectAccessible(page);
+    await chat.press(chat.button("Deny", chat.approval));
+    const second = await model.nextCall();
+    await expect(chat.row("Write")).toContainText("Denied");
+    second.use(write);
+    await chat.press(chat.button("Allow", chat.approval));
+    await chat.finish(await model.nextCall(), "Rounded once.");
+    expect(shop.read("db/total.sql")).toBe("select round(sum);\n");
+
+    await chat.transcript.locator(".message").hover();
+    await chat.press(chat.button("Retry"));
+    await expect(chat.sheet.getByRole("checkbox", { name: "db/total.sql" })).toBeChecked();
+    await expectAccessible(page);
+    await chat.press(chat.button("Put back 1 file"));
+    await chat.finish(await model.nextCall(), "Another way.");
+    expect(shop.read("db/total.sql")).toBe(SQL);
+    await expect(chat.transcript).toContainText("To undo that, open Changes.");
+  });
+
+  test("a broken key pauses the queue, whose messages can be edited and moved", async ({ chat, page, model }) => {
+    await chat.begin();
+    const first = await chat.start("One");
+    for (const [index, text] of ["Two", "Three"].entries()) {
+      await chat.submit(text);
+      await expect(chat.button("Edit this waiting message")).toHaveCount(index + 1);
+    }
+    first.refuse(401, "Bad key");
+    await expect(chat.transcript).toContainText("The queue is paused");
+    await chat.press(page.getByTitle("Show the queue"));
+    await chat.press(chat.button("Move entry 2 up"));
+    await expect(chat.pending).toHaveText([/^Three/, /^Two/]);
+    await expectAccessible(page);
+    await chat.press(chat.button("Edit entry 1"));
+    await chat.sheet.getByLabel("Text").fill("Three, but better");
+    await chat.press(chat.button("Save"));
+    await expect(chat.pending).toHaveText([/^Three, but better/, /^Two/]);
+    await chat.press(chat.button("Close the queue"));
+    await chat.press(chat.button("Go on"));
+    expect((await model.nextCall()).turns.at(-1)).toMatch(/^One\n\n\[The turn failed.*\n\nThree, but better$/);
+  });
+});
+
+test("a refused message is sent again by Try again, once, and a double click makes one fork", async ({
+  chat,
+  model,
+}) => {
+  await chat.begin();
+  (await chat.start("Hello")).refuse(400, "Against our policy");
+  await expect(chat.transcript).toContainText("is set aside");
+  await chat.button("Try again").dblclick();
+  const again = await chat.finish(await model.nextCall(), "Fine now.");
+  expect(again.turns).toEqual([expect.stringMatching(/^\[A message is left out.*\n\nHello$/)]);
+  await expect(chat.transcript.locator(".message")).toHaveCount(2);
+
+  await chat.button("Retry").last().dblclick();
+  await chat.finish(await model.nextCall(), "In the fork.");
+  await chat.open("/chats");
+  await expect(chat.chats.getByRole("link", { name: /\(fork\)/ })).toHaveCount(1);
+});
+
+test("a silent provider shows for how long", async ({ chat, page }) => {
+  await page.clock.install();
+  await chat.begin();
+  await chat.start("Hello");
+  await page.clock.fastForward(20_000);
+  await expect(chat.transcript).toContainText(/The provider has been silent for \d+/);
+});
+
+test("a new chat keeps its choice of folder with an attachment, and is listed with only a picture", async ({
+  chat,
+  page,
+  model,
+}) => {
+  await chat.open("/chats/new");
+  const [chooser] = await Promise.all([page.waitForEvent("filechooser"), chat.button("Attach a file").click()]);
+  await chooser.setFiles(`${import.meta.dirname}/../public/icon-192.png`);
+  await expect(chat.button("Remove icon-192.png")).toBeVisible();
+  await expect(chat.heading("Start a chat")).toBeVisible();
+  await chat.button("Send").click();
+  const call = await chat.finish(await model.nextCall(), "A bird.");
+  expect(call.turns[0].at(-1).type).toBe("image_url");
+  await chat.open("/chats");
+  await expect(chat.chats).toContainText("A picture");
+});
