@@ -1,6 +1,6 @@
 std = "lua54"
 max_line_length = 120
-include_files = { ".luacheckrc", "crates/**/*.lua", "docs/**/*.lua", "end2end/**/*.lua" }
+include_files = { ".luacheckrc", "crates/**/*.lua", "docs/**/*.lua", "end2end/**/*.lua", "server/**/*.lua" }
 exclude_files = { "target", ".tools", "node_modules", "end2end/results" }
 read_globals = { "perch" }
 
@@ -14,3 +14,6 @@ files["crates/lua/builtin/api/restricted.lua"].globals =
 
 -- Stubs have no bodies.
 files["docs/perch.d.lua"] = { globals = { "perch" }, unused_args = false }
+
+-- `perch lua --test` gives these to a file of tests, which may replace parts of the API.
+files["docs/examples/tests"] = { read_globals = { "test", "model" }, globals = { "perch" } }

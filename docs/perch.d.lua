@@ -176,7 +176,7 @@ function perch.ui.confirm(prompt, preview) end
 ---@return string?
 function perch.ui.input(prompt) end
 
----@param request { prompt: string, preview: string?, payload: string?, yes: string?, no: string? }
+---@param request { prompt: string, preview: string?, view: perch.View?, payload: string?, yes: string?, no: string? }
 ---@return boolean approved
 ---@return string? payload As the user has edited it.
 ---@return string? reason Why the user has refused, if they said.
@@ -188,10 +188,53 @@ function perch.ui.approve(request) end
 ---@return table<string, string> values The fields of the form that was sent.
 function perch.ui.screen(title, view) end
 
+---@class perch.LiveView
+---@field title string
+---@field draw fun(): perch.View Called at first, and after each key, tap and tick.
+---@field on_key? fun(chord: string): any A value other than nil closes the view.
+---@field on_action? fun(action: string, values: table<string, string>): any Likewise.
+---@field every? number Seconds between redraws.
+
+---@param view perch.LiveView
+---@return any value What a handler has returned, or nil if the user has closed it.
+function perch.ui.live(view) end
+
+---Has the open live views drawn again, as from a hook or a timer.
+function perch.ui.redraw() end
+
+---@param text string
+---@return string? text As the user has saved it in their editor, or nil if they cancel.
+function perch.ui.edit(text) end
+
+perch.draft = {}
+
+---@return string
+function perch.draft.get() end
+
+---@param text string
+function perch.draft.set(text) end
+
+perch.commands = {}
+
+---@return { name: string, aliases: string[], description: string, usage: string }[]
+function perch.commands.list() end
+
+---@param text string Such as `/mode plan`.
+---@return any said
+function perch.commands.run(text) end
+
+---@param key? string Such as `defaults.model`.
+---@return any value Without a key, a table of them all.
+function perch.config(key) end
+
 perch.view = {}
 
 ---@class perch.Part
----@field type "text"|"markdown"|"code"|"diff"|"table"|"list"|"steps"|"stack"|"form"|"button"
+---@field type "text"|"markdown"|"code"|"diff"|"table"|"list"|"steps"|"stack"|"columns"|"form"|"button"
+
+---@param views perch.View[]
+---@return perch.Part
+function perch.view.columns(views) end
 
 ---@param text string|number
 ---@param tone? "heading"|"dim"|"good"|"bad"
@@ -296,6 +339,12 @@ function perch.chat.info() end
 ---@return perch.Message[]
 function perch.chat.messages() end
 
+---@return { system: string, messages: { role: string, text: string }[] }
+function perch.chat.context() end
+
+---@return string path
+function perch.chat.folder() end
+
 ---Runs a turn, and waits for it. Not from a tool or a hook.
 ---@param text string
 ---@return string reply
@@ -381,7 +430,8 @@ function perch.models.list() end
 function perch.models.check(model, reasoning) end
 
 ---@class perch.Completion
----@field prompt string
+---@field prompt? string
+---@field messages? { role: string, text: string }[]
 ---@field system? string
 ---@field model? string
 ---@field reasoning? perch.Reasoning
@@ -525,6 +575,9 @@ perch.schedules = {}
 ---@field session? string
 ---@field next_at? perch.Time
 ---@field last? string
+---@field paused boolean
+---@field upcoming perch.Time[]
+---@field results { at: perch.Time, text: string }[]
 
 ---@return perch.Schedule[]
 function perch.schedules.list() end
@@ -601,6 +654,9 @@ perch.panes = {}
 ---@field unseen? { at: perch.Time, worked_secs: integer }
 ---@field dead boolean
 ---@field muted boolean
+---@field name string Its task, program, project, branch and address, for people.
+---@field address string Such as `%3` or `build:%3`.
+---@field is_agent boolean
 ---@field at_rest? boolean Only from `wait`: whether it would take a message.
 
 ---@alias perch.Delivery "held"|"sent"|"confirmed"|"failed"
@@ -639,6 +695,64 @@ function perch.panes.wait(pane, timeout) end
 ---@return perch.Delivery
 function perch.panes.answer(ask, answer) end
 
+---@class perch.Commands
+---@field copy string[]
+---@field setup string
+---@field check string
+---@field run string
+
+---@class perch.PaneTask
+---@field folder string
+---@field launcher string
+---@field prompt string
+---@field host? string
+---@field worktree? boolean True if left out.
+---@field branch? string
+---@field commands? perch.Commands The user has agreed to these for the project.
+
+---@alias perch.Ending "working"|"done"|"failed"|"stopped"|"closed"
+
+---@param folder string
+---@param host? string
+---@return { commands: perch.Commands, agreed: boolean }?
+function perch.panes.commands(folder, host) end
+
+---@param task perch.PaneTask
+---@return perch.Card
+function perch.panes.start(task) end
+
+---@param panes string[]
+---@param timeout? number Seconds.
+---@return { pane: string, state: perch.Ending }[]
+function perch.panes.wait_any(panes, timeout) end
+
+---@param panes string[]
+---@param timeout? number Seconds.
+---@return { pane: string, state: perch.Ending }[]
+function perch.panes.wait_all(panes, timeout) end
+
+---@param pane string
+---@param check? boolean
+function perch.panes.follow(pane, check) end
+
+---@param pane string
+---@return { name: string, state: perch.Ending, conversation: string, files: table[], diff: string, check: table? }
+function perch.panes.result(pane) end
+
+---@param pane string
+---@return { passed: boolean, output: string }
+function perch.panes.check(pane) end
+
+---Always asks the user.
+---@param pane string
+---@param how "commit"|"merge"|"squash"|"push"|"pull_request"|"discard"
+---@param message? string
+---@return { text: string, link: string? }
+function perch.panes.finish(pane, how, message) end
+
+---@param pane string
+function perch.panes.close(pane) end
+
 -- Permissions. Each asks if the chat's mode and rules say so, and raises an error on a refusal.
 
 perch.permit = {}
@@ -664,6 +778,11 @@ function perch.permit.tool(name, prompt, preview) end
 --- Asks before a pane is read, unless it holds an agent or is in the chat's project.
 ---@param pane string
 function perch.permit.pane(pane) end
+
+---@param tasks perch.PaneTask[]
+---@param check? boolean
+---@return boolean[] checks Whether each task has a check to run.
+function perch.permit.tasks(tasks, check) end
 
 ---@class perch.SandboxOptions
 ---@field read? string[] Further paths to show the command. Each is asked for.

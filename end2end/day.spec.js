@@ -30,11 +30,12 @@ onEachScreen(() => {
     await expect(chat.approval.locator(".is-removed")).toHaveText(["--- totals", "-select round(round(sum));"]);
     await expect(chat.approval.locator(".is-removed").last()).toHaveAttribute("data-line", "2");
     await expectAccessible(page);
+    await chat.press(chat.button("Deny…", chat.approval));
     await chat.press(chat.button("Deny", chat.approval));
     const second = await model.nextCall();
     await expect(chat.row("Write")).toContainText("Denied");
     second.use(write);
-    await chat.press(chat.button("Allow", chat.approval));
+    await chat.press(chat.approval.getByRole("button", { name: /^Allow( once)?$/ }));
     await chat.finish(await model.nextCall(), "Rounded once.");
     expect(shop.read("db/total.sql")).toBe("select round(sum);\n");
 
@@ -77,6 +78,7 @@ test("a refused message is sent again by Try again, once, and a double click mak
 }) => {
   await chat.begin();
   (await chat.start("Hello")).refuse(400, "Against our policy");
+  (await model.nextCall()).finish("OK");
   await expect(chat.transcript).toContainText("is set aside");
   await chat.button("Try again").dblclick();
   const again = await chat.finish(await model.nextCall(), "Fine now.");

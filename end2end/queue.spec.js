@@ -112,7 +112,7 @@ test("a workflow's graph is live, and a failed run goes on where it ended", asyn
   await shows("done", "running", "running", "waiting");
   style.finish("Tidy.");
   await shows("done", "done", "running", "waiting");
-  safety.refuse(400, "Not today");
+  safety.refuse(404, "Not today");
   await shows("done", "done", "failed", "skipped");
   await chat.turnEnded();
   const id = chat.id;

@@ -131,7 +131,10 @@ for (const host of ["This machine", "box"]) {
       await changes.take("Clean up");
       await slowly(page).toHaveURL(/worktrees=/);
       await slowly(page.getByRole("list", { name: "Discarded" })).toContainText("greet-visitor-by-name");
-      expect(repo.sh("find ../*.worktrees 2>/dev/null; git branch")).toBe("* main");
+      // All that is left is the agent's own ignored file, which has been set aside.
+      expect(repo.sh("find ../*.worktrees -type f; git branch")).toBe(
+        "../shop.worktrees/greet-visitor-by-name.kept/got\n* main",
+      );
       await expect(app.rows).toHaveCount(0);
     });
   });

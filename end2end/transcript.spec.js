@@ -96,6 +96,7 @@ onEachScreen(() => {
     const refused = await chat.start("Three");
     expect(refused.turns).toEqual(["One", "Done: One", "Three"]);
     refused.refuse(400, "Not today");
+    (await model.nextCall()).finish("OK");
     await expect(chat.transcript).toContainText("Not today");
     await chat.press(chat.button("Try again"));
     await chat.finish(await model.nextCall(), "Today after all.");

@@ -103,6 +103,9 @@ pub enum Command {
     Lua {
         #[command(flatten)]
         tools: ToolArgs,
+        /// Run FILE as tests, with a throwaway store and a scripted model. The arguments are the extensions to load
+        #[arg(long)]
+        test: bool,
         file: String,
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<String>,

@@ -60,3 +60,13 @@ pub async fn add_schedule(name: String, spec: ScheduleSpec, session: Option<Sess
 pub async fn remove_schedule(name: String) -> Result<(), ApiError> {
     Ok(super::api()?.schedules.remove(&name).await?)
 }
+
+#[server(prefix = "/api/v1", endpoint = "schedules/pause", input = Json)]
+pub async fn pause_schedule(name: String, paused: bool) -> Result<(), ApiError> {
+    Ok(super::api()?.schedules.pause(&name, paused).await?)
+}
+
+#[server(prefix = "/api/v1", endpoint = "schedules/run", input = Json)]
+pub async fn run_schedule(name: String) -> Result<(), ApiError> {
+    Ok(super::api()?.schedules.run_now(&name).await?)
+}

@@ -3,8 +3,9 @@
 use leptos::prelude::*;
 use leptos::server_fn::codec::Json;
 use perch_protocol::{
-    ChatChange, ChatOptions, ChatStatus, ChatSummary, Completions, Controls, CreatedSession, EntryId, ExportFormat,
-    ExportPreview, FileToPutBack, Fork, Hit, Image, QueuedEntry, Reaction, Removal, Rows, SessionId, Work,
+    AskId, ChatChange, ChatOptions, ChatStatus, ChatSummary, Completions, Controls, CreatedSession, EntryId,
+    ExportFormat, ExportPreview, FileToPutBack, Fork, Hit, Image, QueuedEntry, Reaction, Removal, Rows, SessionId,
+    Work,
 };
 
 use super::ApiError;
@@ -107,13 +108,18 @@ pub async fn rows(session: SessionId, from: Option<u64>, to: u64) -> Result<Rows
 }
 
 #[server(prefix = "/api/v1", endpoint = "sessions/command", input = Json)]
-pub async fn command(session: SessionId, text: String) -> Result<Reaction, ApiError> {
-    Ok(super::api()?.commands.run(session, text).await?)
+pub async fn command(session: SessionId, text: String, draft: Option<String>) -> Result<Reaction, ApiError> {
+    Ok(super::api()?.commands.run(session, text, draft.unwrap_or_default()).await?)
 }
 
 #[server(prefix = "/api/v1", endpoint = "sessions/key", input = Json)]
-pub async fn press(session: SessionId, binding: usize) -> Result<Reaction, ApiError> {
-    Ok(super::api()?.commands.press(session, binding).await?)
+pub async fn press(session: SessionId, binding: usize, draft: Option<String>) -> Result<Reaction, ApiError> {
+    Ok(super::api()?.commands.press(session, binding, draft.unwrap_or_default()).await?)
+}
+
+#[server(prefix = "/api/v1", endpoint = "sessions/view", input = Json)]
+pub async fn tell_view(ask: AskId, event: String) -> Result<(), ApiError> {
+    Ok(super::api()?.commands.tell_view(&ask, event).await?)
 }
 
 #[server(name = GetControls, prefix = "/api/v1", endpoint = "sessions/controls", input = Json)]

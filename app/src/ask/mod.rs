@@ -2,6 +2,7 @@
 
 mod fields;
 mod form;
+mod live_view;
 mod options;
 mod page;
 mod subject;
@@ -12,6 +13,7 @@ use perch_protocol::{Ask, AskId, AskKind, plural};
 
 use self::fields::{ExtensionView, Payload, PickerKeys, Secret, Ticks};
 pub use self::fields::{Reply, reply_key};
+use self::live_view::LiveView;
 use self::options::Options;
 pub use self::page::AskPage;
 pub use self::subject::is_long;
@@ -84,7 +86,11 @@ fn Answering(ask: Memo<Ask>, #[prop(optional)] framed: bool, #[prop(optional)] i
         let (is_over, kind, ..) = form.get();
         let (is_multiple, has_options, is_of_a_pane) =
             ask.with_untracked(|ask| (ask.is_multiple(), !ask.options.is_empty(), ask.pane.is_some()));
-        let view = about.get_value().html.map(|html| view! { <ExtensionView ask locked html /> });
+        let preview = about.get_value().preview_html.map(|html| view! { <div class="markdown" inner_html=html></div> });
+        let view = about.get_value().html.map(|html| match about.read_value().is_live {
+            true => view! { <LiveView ask /> }.into_any(),
+            false => view! { <ExtensionView ask locked html /> }.into_any(),
+        });
         let options = match about.get_value().payload {
             _ if framed => ().into_any(),
             Some(payload) => view! { <Payload ask locked payload /> }.into_any(),
@@ -92,7 +98,7 @@ fn Answering(ask: Memo<Ask>, #[prop(optional)] framed: bool, #[prop(optional)] i
             None => has_options.then(|| view! { <Options ask locked in_full /> }).into_any(),
         };
         let keys = (kind == AskKind::Picker && is_of_a_pane).then(|| view! { <PickerKeys ask locked /> });
-        (!is_over).then_some((view, options, keys))
+        (!is_over).then_some((preview, view, options, keys))
     };
     let words = move || {
         let is_secret = ask.read_untracked().kind == AskKind::Secret;

@@ -35,7 +35,10 @@ pub fn Composer() -> impl IntoView {
     };
     let send = move || _ = untrack(can_send).then(|| chat.submit(false));
     let key_down = move |event: KeyboardEvent| {
-        suggester.key_down(&event);
+        super::keys::take_if_rebound(chat, &event);
+        if !event.default_prevented() {
+            suggester.key_down(&event);
+        }
         if !event.default_prevented() {
             recall(chat, suggester, &event);
         }

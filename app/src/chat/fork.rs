@@ -53,7 +53,7 @@ pub fn put_back(chat: Chat, forking: Forking, files: Vec<FileToPutBack>) -> AnyV
     let status = Status::default();
     let files: Vec<_> = files.into_iter().map(|file| (RwSignal::new(!file.changed_by_others), file)).collect();
     let choices = files.iter().map(|(is_ticked, file)| {
-        let warning = file.changed_by_others.then(|| view! { <small>"Somebody else has changed it since. That would go too."</small> });
+        let warning = file.changed_by_others.then(|| view! { <small>"Somebody else may have changed it too. That would go with it."</small> });
         view! { <label class="choice"><input type="checkbox" bind:checked=*is_ticked /><span class="put-back"><span class="mono">{file.path.clone()}</span>{warning}</span></label> }
     });
     let choices = choices.collect_view();

@@ -24,9 +24,8 @@ pub fn listen(chat: Chat) {
 /// Acts on a key press, and returns whether it did anything.
 fn handle(chat: Chat, answers: Answers, event: &KeyboardEvent) -> bool {
     let picker = chat.asks.get().into_iter().find(|ask| ask.kind == AskKind::Picker);
-    let has_dialog = document().query_selector("dialog[open]").ok().flatten().is_some();
     let pressed = chord(event);
-    if pressed == "escape" && !has_dialog && !event.repeat() {
+    if pressed == "escape" && !has_dialog() && !event.repeat() {
         match picker {
             _ if chat.offers.read().is_some() => chat.offers.set(None),
             Some(ask) => answers.send(ask.clone(), Answer::Options(vec![ask.options.len() - 1]), || {}),
@@ -36,15 +35,38 @@ fn handle(chat: Chat, answers: Answers, event: &KeyboardEvent) -> bool {
         }
         return true;
     }
+    // A key such as Enter keeps its meaning outside the composer.
+    let is_chord = event.ctrl_key()
+        || event.meta_key()
+        || event.alt_key()
+        || pressed.trim_start_matches("shift+").starts_with('f');
+    is_chord && action_for(chat, event).map(|action| act(chat, action)).is_some()
+}
+
+/// Lets an extension's key win over what the composer itself would do with it.
+pub fn take_if_rebound(chat: Chat, event: &KeyboardEvent) {
+    if let Some(action @ KeyAction::Extension(_)) = untrack(|| action_for(chat, event)) {
+        event.prevent_default();
+        act(chat, action);
+    }
+}
+
+fn action_for(chat: Chat, event: &KeyboardEvent) -> Option<KeyAction> {
+    let has_picker = chat.asks.read().iter().any(|ask| ask.kind == AskKind::Picker);
     let context = match chat.is_busy.get() {
-        _ if has_dialog || picker.is_some() || chat.offers.read().is_some() => KeyContext::Selector,
+        _ if has_dialog() || has_picker || chat.offers.read().is_some() => KeyContext::Selector,
         true => KeyContext::Turn,
         false => KeyContext::Idle,
     };
-    let keys = chat.live.transcript.controls.get().keys;
+    let pressed = chord(event);
+    let controls = chat.live.transcript.controls.read();
     let binding =
-        keys.into_iter().find(|key| key.chord == pressed && [context, KeyContext::Any].contains(&key.context));
-    binding.map(|binding| act(chat, binding.action)).is_some()
+        controls.keys.iter().find(|key| key.chord == pressed && [context, KeyContext::Any].contains(&key.context));
+    binding.map(|binding| binding.action.clone())
+}
+
+fn has_dialog() -> bool {
+    document().query_selector("dialog[open]").ok().flatten().is_some()
 }
 
 fn clear_draft(chat: Chat) {
@@ -64,7 +86,10 @@ pub fn act(chat: Chat, action: KeyAction) {
         KeyAction::Palette => chat.palette.is_open.set(true),
         KeyAction::Steer => chat.submit(true),
         KeyAction::Extension(binding) => {
-            chat.with(async move |id| api::sessions::press(id, binding).await.map(|reaction| chat.react(reaction)))
+            let draft = Some(chat.draft.text());
+            chat.with(async move |id| {
+                api::sessions::press(id, binding, draft).await.map(|reaction| chat.react(reaction))
+            })
         }
     }
 }

@@ -7,7 +7,7 @@ use perch_protocol::{Draft, Image, Row, RowKind, SET_ASIDE, format_duration};
 
 use super::fork::{Forking, offer_fork};
 use super::state::Chat;
-use crate::routes::chat_href;
+use crate::routes::{chat_href, pane_href};
 use crate::rows::{RowContext, content, is_shown};
 use crate::ui::icon;
 
@@ -66,9 +66,19 @@ pub fn running(chat: Chat, row: Row) -> AnyView {
     let at = row.at;
     let is_visible = is_shown(context(chat), &row);
     let elapsed = move || format_duration(chat.live.now.get().since(at));
-    match (row.kind, &row.child) {
-        (RowKind::Child, Some(child)) => {
-            view! { <a class="child" href=chat_href(child)><b class="child-name">{icon("running")}{row.title}</b><span class="clip">{row.summary}</span><span class="meta">{elapsed}</span></a> }.into_any()
+    let href = row.pane.as_ref().map(pane_href).or(row.child.as_ref().map(chat_href));
+    match (row.kind, href) {
+        (RowKind::Child, Some(href)) => {
+            let needs_you = (!row.status.is_empty())
+                .then(|| view! { <span class="state is-needs">{icon("needs")}{row.status.clone()}</span> });
+            let steps = (!row.details.is_empty()).then(|| view! {
+                <details class="child-steps"><summary class="meta">"Its steps"</summary><pre class="code" tabindex="0">{row.details.clone()}</pre></details>
+            });
+            view! {
+                <a class="child" href=href><b class="child-name">{icon("running")}{row.title}</b><span class="clip">{row.summary}</span>{needs_you}<span class="meta">{elapsed}</span></a>
+                {steps}
+            }
+            .into_any()
         }
         _ if !is_visible => ().into_any(),
         _ => {

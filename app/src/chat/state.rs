@@ -88,7 +88,9 @@ impl Chat {
         let live = use_live();
         let transcript = use_live().transcript;
         let is_here = move |ask: &&Ask| {
-            ask.agent.as_ref().is_some_and(|agent| agent.session.is_some() && agent.session == id.get())
+            ask.agent
+                .as_ref()
+                .is_some_and(|agent| id.read().is_some() && [&agent.session, &agent.child_session].contains(&&id.get()))
         };
         let chat = Self {
             live,
@@ -240,7 +242,7 @@ impl Chat {
             }
             async move {
                 if is_command {
-                    let reaction = api::sessions::command(id.clone(), text.clone()).await.inspect_err(|error| {
+                    let reaction = api::sessions::command(id.clone(), text.clone(), None).await.inspect_err(|error| {
                         use perch_protocol::ProblemCode::{BadRequest, NotFound, Offline};
                         if matches!(error.code, BadRequest | NotFound | Offline)
                             && self.id.try_get_untracked() == Some(Some(id))
@@ -286,7 +288,10 @@ impl Chat {
     pub fn run(self, command: &str) {
         let command = command.to_owned();
         self.notice.set(None);
-        self.with(async move |id| api::sessions::command(id, command).await.map(|reaction| self.react(reaction)));
+        let draft = Some(self.draft.text());
+        self.with(async move |id| {
+            api::sessions::command(id, command, draft).await.map(|reaction| self.react(reaction))
+        });
     }
 
     /// Runs a command that was chosen by name, unless it needs arguments, for which it goes into the draft.
@@ -312,6 +317,12 @@ impl Chat {
             Reaction::Open(id) => self.go(id.as_ref().map_or_else(|| "/chats".to_owned(), chat_href)),
             Reaction::Queue => _ = self.queue_is_open.try_set(true),
             Reaction::Removed(removal) => self.removed(removal),
+            Reaction::Draft(text) if !self.sheet.is_disposed() => {
+                // The user may have typed on meanwhile, and Up brings that back.
+                self.history.add(&self.draft.text());
+                self.draft.set(text);
+            }
+            Reaction::Draft(_) => {}
             Reaction::Theme(theme) => self.preferences.set_theme(theme),
             Reaction::Switch(None) => open(Sheet::Switches),
             Reaction::Switch(Some((switch, on))) => self.switch(switch, on),

@@ -1,7 +1,7 @@
 //! Replaces the start of a chat, in the model's eyes only, with a summary.
 
 use perch_config::Model;
-use perch_llm::{LlmError, Request};
+use perch_llm::{LlmError, Request, Stop};
 use perch_protocol::{Event, EventBody, Outcome, Row, RowKind, Usage, clip};
 
 use crate::prompt::{self, BYTES_PER_TOKEN};
@@ -84,6 +84,11 @@ impl Agent {
                 Ok(answer) if answer.text.trim().is_empty() => {
                     return Err(AgentError::Summary("The model wrote no summary.".to_owned()));
                 }
+                Ok(answer) if answer.stop != Some(Stop::Finished) => {
+                    return Err(AgentError::Summary(
+                        "The model refused to write the summary, or did not finish it.".to_owned(),
+                    ));
+                }
                 Ok(answer) => {
                     usage += answer.usage;
                     summary = answer.text;
@@ -102,7 +107,7 @@ impl Agent {
     }
 }
 
-fn line_of(body: &EventBody) -> Option<String> {
+pub(crate) fn line_of(body: &EventBody) -> Option<String> {
     Some(match body {
         EventBody::User(entry) => format!("User: {}\n\n", entry.text),
         EventBody::TurnEnded { outcome: Outcome::Stopped, .. } => "The user stopped the turn.\n\n".to_owned(),

@@ -48,7 +48,7 @@ impl Turn<'_> {
             hops.push(failure);
             if self.fallbacks.is_empty() {
                 self.keep_part(answer).await?;
-                if !error.is_refusal() && !matches!(error, LlmError::Overflow(_)) {
+                if !self.is_about_what_was_said(&error).await? {
                     return Err(Halt::Unavailable(hops.join(" ")));
                 }
                 self.set_aside_since(self.first_unanswered()).await?;
@@ -65,7 +65,7 @@ impl Turn<'_> {
         if matches!(error, LlmError::Overflow(_)) {
             return Ok(compactions < COMPACTIONS_IN_A_STEP && self.compact().await?);
         }
-        if compactions > 0 || !self.may_be_about_size(error) {
+        if compactions > 0 || !error.is_refusal() || !self.may_be_about_size().await? {
             return Ok(false);
         }
         match self.compact().await {
@@ -73,6 +73,12 @@ impl Turn<'_> {
             Err(Halt::Failed(_)) => Ok(false),
             other => other,
         }
+    }
+
+    /// An empty account and a wrong key are refused with the same statuses as a message is.
+    async fn is_about_what_was_said(&self, error: &LlmError) -> Result<bool, Halt> {
+        let may_be = error.is_refusal() || matches!(error, LlmError::Status { status: 403, .. });
+        Ok(matches!(error, LlmError::Overflow(_)) || may_be && self.takes("Say OK.".to_owned()).await?)
     }
 
     /// What the user has seen stays in the chat, but the model starts afresh.

@@ -11,7 +11,7 @@ const UNKNOWN_RESULT: &str = "This call was cut off. It may or may not have take
 const STOPPED: &str = "[The user stopped the turn here. Do not go on with what was asked unless they ask again.]";
 const INTERRUPTED: &str =
     "[Perch ended here, in mid-turn. Do not go on with what was asked unless the user asks again.]";
-const UNANSWERED: &str = "[The turn failed here, before you had answered.]";
+const UNANSWERED: &str = "[The turn failed here. Do not go on with what was asked unless the user asks again.]";
 const MESSAGE_SET_ASIDE: &str = "[A message is left out here, since the provider refused it.]";
 const RESULT_SET_ASIDE: &str = "[This call has run, but its result is left out, since the provider refused it.]";
 
@@ -202,7 +202,8 @@ pub(crate) fn cut(events: &[Event], keep: u64, at_rest: bool) -> Option<usize> {
         rest -= estimate(&event.body);
     }
     // A message that has not been answered yet is worth keeping word for word, however long.
-    let awaits_reply = latest.is_some_and(|place| matches!(events[place].body, EventBody::User(_)));
+    let last_said = events.iter().rfind(|event| matches!(event.body, EventBody::User(_) | EventBody::Assistant(_)));
+    let awaits_reply = last_said.is_some_and(|event| matches!(event.body, EventBody::User(_)));
     if at_rest && total > 0 && !awaits_reply { Some(events.len()) } else { latest }
 }
 

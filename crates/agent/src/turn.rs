@@ -174,7 +174,9 @@ impl<'a> Turn<'a> {
         if let Some(activity) = &self.in_parent
             && !doing.trim().is_empty()
         {
-            activity.update(|row| row.summary = excerpt(doing, 120));
+            let step = excerpt(doing, 120);
+            activity.add_output(&format!("{step}\n"));
+            activity.update(|row| row.summary = step);
         }
     }
 

@@ -1,8 +1,12 @@
 //! Keeps a turn within its model's window, and warns where that cannot be done.
 
-use perch_llm::LlmError;
-use perch_protocol::{EventBody, Usage, short_count};
+use std::time::Duration;
 
+use perch_llm::{Answer, Request};
+use perch_protocol::{Usage, short_count};
+use tokio::time::timeout;
+
+use crate::compaction::line_of;
 use crate::prompt::{self, BYTES_PER_TOKEN};
 use crate::turn::{Halt, Turn};
 
@@ -10,6 +14,8 @@ use crate::turn::{Halt, Turn};
 const MAY_NOT_FIT_TOKENS: u64 = 3000;
 /// No server has a context below this.
 const SMALLEST_CONTEXT_TOKENS: u64 = 1024;
+const PROBE_TOKENS: u32 = 16;
+const PROBE_DEADLINE: Duration = Duration::from_secs(20);
 const MORE_CONTEXT: &str = "Give the server more, with `--ctx-size` for llama.cpp or OLLAMA_CONTEXT_LENGTH for Ollama.";
 
 impl Turn<'_> {
@@ -34,17 +40,24 @@ impl Turn<'_> {
         Ok(change.is_some())
     }
 
-    /// Each server has its own words for an overflow, so any refusal of a long chat is taken for one.
-    pub fn may_be_about_size(&self, error: &LlmError) -> bool {
-        let has_picture = |body: &EventBody| match body {
-            EventBody::User(entry) => !entry.images.is_empty(),
-            EventBody::Tool(result) => !result.images.is_empty(),
-            _ => false,
-        };
-        // A new picture is the likelier cause, and a summary would lose much for nothing.
-        let has_new_picture = prompt::unanswered(&self.events).iter().any(|event| has_picture(&event.body));
+    /// Each server has its own words for an overflow. So a refusal is taken for one if the chat is long, and if the
+    /// provider takes what is new in it.
+    pub async fn may_be_about_size(&self) -> Result<bool, Halt> {
         let long = self.model.context_window.map_or(MAY_NOT_FIT_TOKENS, |window| window / 2);
-        error.is_refusal() && !has_new_picture && prompt::tokens(&self.events) >= long
+        if prompt::tokens(&self.events) < long {
+            return Ok(false);
+        }
+        let is_set_aside = prompt::set_aside_in(&self.events);
+        let new = prompt::unanswered(&self.events).iter().filter(|event| !is_set_aside(event));
+        self.takes(new.filter_map(|event| line_of(&event.body)).collect()).await
+    }
+
+    /// Asks for a few tokens, to learn whether the provider takes a text by itself.
+    pub async fn takes(&self, text: String) -> Result<bool, Halt> {
+        let request = Request { max_output_tokens: Some(PROBE_TOKENS), ..Request::single("", text) };
+        let mut answer = Answer::default();
+        let probe = timeout(PROBE_DEADLINE, self.agent.0.llm.stream(&self.model, &request, &mut answer, |_| {}));
+        Ok(matches!(self.stop.run_until_cancelled(probe).await.ok_or(Halt::Stopped)?, Ok(Ok(()))))
     }
 
     pub fn warning_of_a_small_window(&self) -> Option<String> {

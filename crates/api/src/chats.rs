@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use perch_protocol::{
-    ChatChange, ChatOptions, ChatStatus, ChatSummary, Completions, Controls, Draft, EntryId, ExportFormat,
+    AskId, ChatChange, ChatOptions, ChatStatus, ChatSummary, Completions, Controls, Draft, EntryId, ExportFormat,
     ExportPreview, FileToPutBack, Fork, Hit, MemoryNote, Reaction, Removal, Rows, Schedule, ScheduleSpec, SessionId,
     Work,
 };
@@ -86,10 +86,13 @@ pub trait TranscriptsApi: Send + Sync {
 /// Where `session` is `None`, the answer is for a chat that would be created in `folder`.
 #[async_trait]
 pub trait CommandsApi: Send + Sync {
-    async fn run(&self, session: SessionId, text: String) -> Result<Reaction>;
+    async fn run(&self, session: SessionId, text: String, draft: String) -> Result<Reaction>;
 
     /// Runs the key binding with this number among those of the extensions.
-    async fn press(&self, session: SessionId, binding: usize) -> Result<Reaction>;
+    async fn press(&self, session: SessionId, binding: usize, draft: String) -> Result<Reaction>;
+
+    /// Passes a key or a tap, as JSON, to the live view that an ask shows.
+    async fn tell_view(&self, ask: &AskId, event: String) -> Result<()>;
 
     async fn controls(&self, session: Option<&SessionId>, folder: Option<&str>) -> Result<Controls>;
 
@@ -122,4 +125,10 @@ pub trait SchedulesApi: Send + Sync {
     async fn add(&self, name: &str, spec: ScheduleSpec, session: Option<SessionId>) -> Result<()>;
 
     async fn remove(&self, name: &str) -> Result<()>;
+
+    /// What would have fired during a pause is not made up for.
+    async fn pause(&self, name: &str, paused: bool) -> Result<()>;
+
+    /// Has it fire in a moment, also while it is paused. Its next time stays.
+    async fn run_now(&self, name: &str) -> Result<()>;
 }

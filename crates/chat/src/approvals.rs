@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use perch_agent::{Agent, ChatContext};
-use perch_permit::{Action, Policy, Verdict, git_hooks_and_includes};
+use perch_permit::{Action, Grant, Policy, Verdict, git_hooks_and_includes};
 use perch_protocol::{
     AgentAsk, Answer, Ask, AskId, AskKind, AskOption, ChatHeader, Effect, EventBody, Problem, ProblemCode, Timestamp,
     excerpt, limits,
@@ -58,7 +58,8 @@ impl Approvals {
             Some(child) => format!("{child} · {title}"),
             None => title.to_owned(),
         };
-        AgentAsk { session: root.map(|root| root.id), name, child, ..content }
+        let child_session = chat.parent.is_some().then(|| chat.id.clone());
+        AgentAsk { session: root.map(|root| root.id), name, child, child_session, ..content }
     }
 
     pub async fn policy(&self, context: &ChatContext) -> Result<Policy, Problem> {
@@ -87,13 +88,27 @@ impl Approvals {
             return Err(nobody_to_ask(&prompt, remedy));
         }
 
+        self.ask_to_allow(&context.chat.header, prompt, subject, grant).await
+    }
+
+    /// Succeeds only if the user allows it now.
+    pub async fn insist(&self, chat: &ChatHeader, prompt: String, subject: String) -> Result<(), Problem> {
+        self.ask_to_allow(chat, prompt, Some(subject), None).await
+    }
+
+    async fn ask_to_allow(
+        &self,
+        chat: &ChatHeader,
+        prompt: String,
+        subject: Option<String>,
+        grant: Option<Grant>,
+    ) -> Result<(), Problem> {
         let mut options = vec![option("Allow", Effect::Once)];
         if let Some(grant) = &grant {
             options
                 .push(AskOption { note: Some(grant.scope.clone()), ..option("Allow in this chat", Effect::Standing) });
         }
         options.push(option("Deny", Effect::Refuse));
-        let chat = &context.chat.header;
         let agent = Some(Box::new(AgentAsk { takes_reason: true, ..AgentAsk::default() }));
         let ask = Ask { subject, options: options.clone(), agent, ..new_ask(AskKind::Approval, prompt) };
         let answer = self.ask(chat, ask).await?;

@@ -25,6 +25,7 @@ mod tools;
 mod transcripts;
 mod trust;
 mod turn_ends;
+mod workers;
 
 use std::sync::Arc;
 
@@ -49,7 +50,7 @@ pub use crate::messages::Messages;
 pub use crate::once::Printed;
 use crate::requests::Services;
 pub use crate::schedules::{Scheduler, Schedules};
-pub use crate::server::{PaneAccess, People, Server, Workshop};
+pub use crate::server::{Consent, PaneAccess, People, Server, Workshop};
 pub use crate::sessions::Sessions;
 pub use crate::temporary::prune_temporary_folders;
 pub use crate::tools::ToolOptions;
@@ -57,6 +58,7 @@ use crate::tools::{ToolFilter, Toolbox};
 pub use crate::transcripts::Transcripts;
 use crate::trust::TrustOffers;
 use crate::turn_ends::TurnEnds;
+use crate::workers::Workers;
 
 /// The parts of this crate, built and joined. None of them holds this.
 #[derive(Clone)]
@@ -91,6 +93,9 @@ impl Chats {
         }
         chats.services.mcp.start_early(config);
         chats.services.agent.resume().await?;
+        if let Some(workers) = &chats.services.workers {
+            workers.resume().await?;
+        }
         Ok(chats)
     }
 
@@ -222,6 +227,8 @@ fn services(
             server: server.clone(),
         },
         approvals: Approvals::new(contexts.clone(), agent.clone(), server.clone()),
+        workers: server.as_ref().map(|server| Workers::new(agent.clone(), store.chats.clone(), server.panes.clone())),
+        live_views: Default::default(),
         mcp: McpServers::new(options.extensions),
         memory: Memory { store: store.memory.clone() },
         schedules: Schedules::new(store.schedules.clone(), contexts.clone(), announcer.clone(), server.clone()),

@@ -109,8 +109,8 @@ impl MessagesApi for Messages {
         let path = temporary_folder_of(session)?.with_extension("md");
         if let Some(text) = text {
             limits::check_text(&text)?;
-            let (Some(editor), Some(server)) = (&context.config.ui.editor, &self.server) else {
-                return Err(ProblemCode::Conflict.because("Set `editor` under [ui] first."));
+            let (Some(editor), Some(server)) = (&context.config.ui.editor(), &self.server) else {
+                return Err(ProblemCode::Conflict.because("Set `editor` under [ui], or $EDITOR, first."));
             };
             let mut file = private_file().truncate(true).open(&path).map_err(cannot_write)?;
             file.write_all(text.as_bytes()).map_err(cannot_write)?;

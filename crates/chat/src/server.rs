@@ -4,10 +4,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use futures::future::BoxFuture;
 use perch_protocol::{
-    Answer, Ask, AskId, Card, ChatHeader, ChatSummary, Delivery, FileToPutBack, Problem, SessionId, Timestamp,
-    TurnFiles,
+    Answer, Ask, AskId, Card, ChatHeader, ChatSummary, CrewRequest, Delivery, FileToPutBack, Problem, SessionId,
+    Timestamp, TurnFiles,
 };
+use serde_json::Value;
+
+/// Puts a question and what it is about to the user, and fails unless they agree.
+pub type Consent<'a> = &'a (dyn Fn(String, String) -> BoxFuture<'a, Result<(), Problem>> + Sync);
 
 #[derive(Clone)]
 pub struct Server {
@@ -50,6 +55,9 @@ pub trait People: Send + Sync {
     /// Tells of the end of a turn, which may be worth a notification until [`Self::has_seen`] is called.
     fn turn_ended(&self, chat: &ChatSummary, worked: Duration, failure: Option<&str>);
 
+    /// Replaces the view that an open ask shows.
+    fn redraw(&self, ask: &AskId, html: String);
+
     fn has_seen(&self, chat: &SessionId);
 }
 
@@ -78,4 +86,7 @@ pub trait PaneAccess: Send + Sync {
     async fn wait(&self, name: &str, patience: Duration) -> Result<Card, Problem>;
 
     async fn answer(&self, sender: &str, ask: AskId, answer: Answer) -> Result<Delivery, Problem>;
+
+    /// Starts, awaits, reads, checks, finishes or closes a task.
+    async fn direct(&self, sender: &str, request: CrewRequest, consent: Consent<'_>) -> Result<Value, Problem>;
 }

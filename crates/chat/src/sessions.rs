@@ -21,7 +21,7 @@ use perch_tasks::{ticks, to_the_end};
 use crate::Server;
 use crate::contexts::{Contexts, root_of};
 use crate::extensions::LuaStates;
-use crate::temporary::temporary_folder_of;
+use crate::temporary::{lasting_folder_of, temporary_folder_of};
 
 const LISTED: u32 = 500;
 const CANDIDATES_NAMED: u32 = 20;
@@ -54,8 +54,6 @@ impl Sessions {
             None => None,
         };
         let chats = self.store.chats.list(project.as_deref(), limit.saturating_add(LISTED)).await?;
-        // A chat in which nothing has been said is left out, or a `/help` would make it the latest.
-        let is_used = |chat: &ChatRecord| chat.summary.is_used() || chat.totals.messages > 0;
         let mut listing = Vec::new();
         for chat in chats.into_iter().filter(is_used).take(limit as usize) {
             listing.push((self.store.chats.short_id(&chat.header.id).await?, chat));
@@ -69,7 +67,9 @@ impl Sessions {
         if !start.is_empty() {
             return self.starting_with(&start).await;
         }
-        let Some((_, latest)) = self.listing(Some(folder), 1).await?.pop() else {
+        let project = self.contexts.header_in(Some(folder)).await?.project;
+        let chats = self.store.chats.list(Some(&project), LISTED).await?;
+        let Some(latest) = chats.into_iter().find(|chat| is_used(chat) && !chat.summary.archived) else {
             let none = "This project has no chat yet. `perch sessions --all` lists the others.";
             return Err(ProblemCode::NotFound.because(none));
         };
@@ -204,7 +204,11 @@ impl Sessions {
 impl SessionsApi for Sessions {
     async fn list(&self) -> Result<Vec<ChatSummary>, Problem> {
         let chats = self.store.chats.list(None, LISTED).await?;
-        Ok(chats.into_iter().map(|chat| chat.summary).collect())
+        let summary = |chat: ChatRecord| {
+            let running = chat.summary.running || self.agent.has_activity(&chat.header.id);
+            ChatSummary { running, ..chat.summary }
+        };
+        Ok(chats.into_iter().map(summary).collect())
     }
 
     async fn options(&self, folder: Option<&str>) -> Result<ChatOptions, Problem> {
@@ -267,6 +271,7 @@ impl SessionsApi for Sessions {
         let locks = self.contexts.configs.places().data.join("locks");
         for id in children.iter().chain([session]) {
             let _ = std::fs::remove_file(locks.join(id.as_str()));
+            let _ = std::fs::remove_dir_all(lasting_folder_of(self.contexts.configs.places(), id));
         }
         let _ = temporary_folder_of(session).map(std::fs::remove_dir_all);
         self.agent.announce_any_change();
@@ -304,6 +309,11 @@ impl SessionsApi for Sessions {
         }
         Ok(hits)
     }
+}
+
+/// A chat in which nothing has been said is left out of lists, or a `/help` would make it the latest.
+fn is_used(chat: &ChatRecord) -> bool {
+    chat.summary.is_used() || chat.totals.messages > 0
 }
 
 /// Gives the event that records a change, or none if nothing changes.

@@ -5,7 +5,7 @@ use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use perch_config::{claim_private_dir, temporary_folder};
+use perch_config::{Places, claim_private_dir, temporary_folder};
 use perch_protocol::{Problem, ProblemCode, SessionId};
 
 const EMPTY_FOLDER_KEPT: Duration = Duration::from_secs(86_400);
@@ -16,6 +16,11 @@ pub(crate) fn temporary_folder_of(session: &SessionId) -> Result<PathBuf, Proble
     claim_private_dir(&temporary_folder()).map_err(cannot_write)?;
     claim_private_dir(&folder).map_err(cannot_write)?;
     folder.canonicalize().map_err(cannot_write)
+}
+
+/// Extensions keep files here, until the chat is deleted.
+pub(crate) fn lasting_folder_of(places: &Places, session: &SessionId) -> PathBuf {
+    places.data.join("chat-files").join(session.as_str())
 }
 
 /// Removes the folders that have been empty for a day, which is most of them.

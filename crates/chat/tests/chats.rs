@@ -32,6 +32,8 @@ struct User {
 impl People for User {
     fn turn_ended(&self, _: &perch_protocol::ChatSummary, _: Duration, _: Option<&str>) {}
 
+    fn redraw(&self, _: &AskId, _: String) {}
+
     fn has_seen(&self, _: &SessionId) {}
 
     async fn ask(&self, ask: Ask) -> Result<Answer, Problem> {
@@ -81,6 +83,15 @@ fn no_such_pane<T>() -> Result<T, Problem> {
 
 #[async_trait]
 impl PaneAccess for NoPanes {
+    async fn direct(
+        &self,
+        _: &str,
+        _: perch_protocol::CrewRequest,
+        _: perch_chat::Consent<'_>,
+    ) -> Result<serde_json::Value, Problem> {
+        pending().await
+    }
+
     async fn cards_for_the_user(&self) -> Vec<Card> {
         Vec::new()
     }
@@ -236,7 +247,7 @@ async fn a_reload_that_brings_a_problem_keeps_the_commands_that_worked() {
     home.write_extension("perch.command({ name = 'greet', run = function() end })");
     let (chats, _) = home.serve(Effect::Refuse).await;
     let session = home.new_chat(&chats).await;
-    let run = |text: &str| chats.commands.run(session.clone(), text.to_owned());
+    let run = |text: &str| chats.commands.run(session.clone(), text.to_owned(), String::new());
     assert_eq!(run("/greet").await, Ok(Reaction::Nothing));
     assert!(run("/gret").await.unwrap_err().message.contains("Did you mean /greet?"));
 

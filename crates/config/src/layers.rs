@@ -130,11 +130,12 @@ impl Merged {
         }
         let mut table: Table = file.parse()?;
         if matches!(layer, Layer::Project | Layer::Local) {
-            let allow_send = table.get_mut("mcp").and_then(|mcp| mcp.as_table_mut()?.remove("allow_send"));
+            let mut remove_switch =
+                |name: &&str| table.get_mut("mcp").and_then(|mcp| mcp.as_table_mut()?.remove(*name)).is_some();
+            let switches: Vec<&str> = ["allow_send", "allow_tasks"].into_iter().filter(&mut remove_switch).collect();
             let sections = USER_ONLY.into_iter().filter(|section| table.remove(*section).is_some());
-            for what in
-                sections.map(|section| format!("[{section}]")).chain(allow_send.map(|_| "`mcp.allow_send`".into()))
-            {
+            let switches = switches.into_iter().map(|name| format!("`mcp.{name}`"));
+            for what in sections.map(|section| format!("[{section}]")).chain(switches) {
                 self.ignored
                     .push(format!("{what} in {} is ignored: only the user's config can set it.", file.path.display()));
             }

@@ -20,6 +20,8 @@ const COMMON_VARIABLES: &str =
 pub struct McpSettings {
     /// Whether `perch mcp` offers to type into panes.
     pub allow_send: bool,
+    /// Whether it offers to start, check, finish and close tasks.
+    pub allow_tasks: bool,
     pub servers: BTreeMap<String, McpServer>,
 }
 

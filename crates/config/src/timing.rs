@@ -35,7 +35,7 @@ impl Timing {
                 Ok(cron) => Ok(Self::Cron(Box::new(cron), zone)),
                 Err(error) => Err(format!("`cron`: {error} An example is \"0 9 * * 1-5\"")),
             },
-            (None, Some(every), None, None) => humantime::parse_duration(every.trim())
+            (None, Some(every), None, None) => humantime::parse_duration(&every.trim().to_lowercase())
                 .ok()
                 .filter(|every| *every >= SHORTEST_INTERVAL)
                 .map(Self::Every)
@@ -75,6 +75,12 @@ pub fn local_time(at: Timestamp) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_interval_in_capitals_is_the_same_interval() {
+        let spec = ScheduleSpec { prompt: "go".into(), every: Some("30M".into()), ..Default::default() };
+        assert_eq!(Timing::of(&spec).unwrap().next(Timestamp(0)), Some(Timestamp(30 * 60_000)));
+    }
 
     fn fires(cron: &str, after: &str) -> Vec<String> {
         let spec = ScheduleSpec {

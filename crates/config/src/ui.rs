@@ -17,7 +17,7 @@ pub struct UiSettings {
     /// Whether the inbox offers a model that could read screens.
     pub offer_reader: bool,
     /// A command that opens a file in a terminal.
-    pub editor: Option<String>,
+    editor: Option<String>,
     pub(crate) quick_replies: Vec<String>,
     theme: Theme,
     #[serde(alias = "colors")]
@@ -44,6 +44,11 @@ struct Verbose {
 }
 
 impl UiSettings {
+    pub fn editor(&self) -> Option<String> {
+        let from_variables = ["VISUAL", "EDITOR"].into_iter().filter_map(|name| std::env::var(name).ok());
+        self.editor.clone().into_iter().chain(from_variables).find(|command| !command.trim().is_empty())
+    }
+
     pub fn looks(&self) -> Looks {
         let is_on = |switch: &Switch| match switch {
             Switch::ShowMemory => self.show.memory,
@@ -58,7 +63,7 @@ impl UiSettings {
             colours: self.colours.iter().map(|(name, colour)| (name.0.clone(), colour.0.clone())).collect(),
             switches: Switch::ALL.into_iter().filter(is_on).collect(),
             tools_collapsed: self.tools_collapsed,
-            has_editor: self.editor.is_some(),
+            has_editor: self.editor().is_some(),
             quick_replies: self.quick_replies.clone(),
         }
     }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use perch_protocol::{Reasoning, is_command_name};
+use perch_protocol::{Finishing, Reasoning, is_command_name};
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
@@ -30,6 +30,12 @@ pub struct WorkflowStep {
     pub agent: Option<String>,
     /// A pane's label or id, in place of `agent`.
     pub pane: Option<String>,
+    /// Starts this program in a new pane and worktree, in place of `agent`.
+    pub launcher: Option<String>,
+    /// Whether the project's check must pass in the step's pane.
+    #[serde(default)]
+    pub check: bool,
+    pub finish: Option<Finishing>,
     pub model: Option<String>,
     pub reasoning: Option<Reasoning>,
     /// The length of the longest chain of steps that leads to it.
@@ -102,6 +108,12 @@ impl Config {
         }
         if step.agent.is_some() && step.pane.is_some() {
             return Err("give `agent` or `pane`, not both".to_owned());
+        }
+        if step.launcher.is_some() && (step.agent.is_some() || step.pane.is_some()) {
+            return Err("`launcher` starts a pane of its own, so leave out `agent` and `pane`".to_owned());
+        }
+        if (step.check || step.finish.is_some()) && step.launcher.is_none() && step.pane.is_none() {
+            return Err("`check` and `finish` need a `launcher` or a `pane`".to_owned());
         }
         step.agent.as_deref().map(|agent| self.persona(agent)).transpose().map_err(|error| error.to_string())?;
         step.model.as_deref().map(|model| self.model(model)).transpose().map(drop).map_err(|error| error.to_string())

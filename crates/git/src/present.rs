@@ -1,5 +1,8 @@
 //! The files as they are now, taken as one tree. None of this writes to the repository.
 
+use std::collections::HashSet;
+use std::path::Path;
+
 use perch_protocol::FileVersions;
 
 use crate::{GitError, Repo, Result};
@@ -16,13 +19,17 @@ find "${1%/*}" -mindepth 1 -maxdepth 1 -mtime +7 -exec rm -rf {} + 2>/dev/null
 size=$(git ls-files -z --modified --others --exclude-standard | xargs -0 du -k -- /dev/null 2>/dev/null |
   awk '{ sum += $1 } END { print sum + 0 }')
 [ "$size" -le "$2" ] || exit 0
-write_objects_to "$1" && use_a_copy_of_the_index && stage && git write-tree"#;
+write_objects_to "$1" && git ls-files -z --others --ignored --exclude-standard --directory >"$1/ignored" || exit
+use_a_copy_of_the_index && stage && git write-tree"#;
 const SNAPSHOT_KIB: &str = "102400";
 
 /// Prints the files that differ from the tree `$2`, whose objects are in the folder `$1`, as `git diff --raw` does.
 const CHANGED_SINCE: &str = r#"
 export GIT_OBJECT_DIRECTORY="$1"
 use_a_copy_of_the_index && stage --info-only && git diff-index -z --cached --no-renames --end-of-options "$2" --"#;
+
+/// Prints what git ignored when the snapshot in the folder `$1` was taken, and what it ignores now.
+const IGNORED: &str = r#"cat "$1/ignored" && git ls-files -z --others --ignored --exclude-standard --directory"#;
 
 /// Prints `known`, the merged tree, and the files that conflict. A git that is too old for this prints nothing.
 const CONFLICTS: &str = r#"
@@ -81,10 +88,14 @@ impl Repo {
     /// Lists the files that differ from a snapshot, apart from submodules and those whose names are not UTF-8.
     pub async fn changed_since(&self, snapshot: &Snapshot) -> Result<Vec<FileVersions>> {
         let listing = self.script(CHANGED_SINCE, &[&snapshot.folder, &snapshot.tree], Vec::new()).await?;
+        // After a change to `.gitignore`, an untouched file would seem to have come or gone.
+        let ignored = self.script(IGNORED, &[&snapshot.folder], Vec::new()).await?;
+        let ignored: HashSet<&Path> = ignored.split_terminator('\0').map(Path::new).collect();
+        let is_ignored = |path: &str| Path::new(path).ancestors().any(|place| ignored.contains(place));
         let fields: Vec<&str> = listing.split('\0').collect();
         let versions = |[record, path]: &[&str; 2]| {
             let [old_mode, new_mode, before, after, _] = record.split(' ').collect::<Vec<_>>()[..] else { return None };
-            let is_plain = old_mode != ":160000" && new_mode != "160000" && !path.contains(r"\x");
+            let is_plain = old_mode != ":160000" && new_mode != "160000" && !path.contains(r"\x") && !is_ignored(path);
             is_plain.then(|| FileVersions {
                 path: (*path).to_owned(),
                 before: before.to_owned(),

@@ -53,6 +53,8 @@ pub struct Reverted {
     pub paths: Vec<String>,
     /// An undo is refused once the files are no longer as the revert has left them.
     fingerprint: String,
+    /// Its files are expected to change again, as in a retry. So it is undone by [`Repo::swap_back`].
+    pub is_swapped: bool,
 }
 
 /// A worktree that was removed with its branch. This is stored as JSON too.
@@ -82,7 +84,7 @@ impl Repo {
         let staged = if start.objects.is_some() { "" } else { &start.tree };
         let objects = start.objects.as_deref().unwrap_or_default();
         self.script(PUT_BACK, &[&start.tree, staged, objects], name_list(&paths)).await?;
-        Ok(Reverted { fingerprint: self.script(FINGERPRINT, &[], name_list(&paths)).await?, paths })
+        Ok(Reverted { fingerprint: self.script(FINGERPRINT, &[], name_list(&paths)).await?, paths, is_swapped: false })
     }
 
     /// Makes each group of paths as it is in its snapshot, and leaves the index alone. `id` is as for [`Self::revert`].
@@ -93,7 +95,7 @@ impl Repo {
         self.script(KEEP, &[&reference(id)], name_list(&all)).await?;
         let reverted = async || {
             let fingerprint = self.script(FINGERPRINT, &[], name_list(&all)).await?;
-            Ok(Reverted { fingerprint, paths: all.clone() })
+            Ok(Reverted { fingerprint, paths: all.clone(), is_swapped: true })
         };
         for (snapshot, paths) in groups {
             let objects = format!("GIT_OBJECT_DIRECTORY={}", snapshot.folder);
@@ -136,6 +138,20 @@ impl Repo {
         }
         let kept = reference(id);
         self.script(PUT_BACK, &[&kept, &format!("{kept}^"), ""], paths).await?;
+        self.let_go_of(id).await
+    }
+
+    /// Undoes a revert whatever has become of its files. They are first kept as they are now, under `new_id`.
+    pub async fn swap_back(&self, id: &str, reverted: &Reverted, new_id: &str) -> Result<()> {
+        self.script(KEEP, &[&reference(new_id)], name_list(&reverted.paths)).await?;
+        // Git refuses a path that is in neither.
+        let differing = ["diff-tree", "-r", "-z", "--name-only", "--no-renames", &reference(id), &reference(new_id)];
+        let differing = self.git(differing).await?;
+        let is_reverted = |path: &&str| reverted.paths.iter().any(|own| Path::new(path).starts_with(own));
+        let paths: Vec<String> = differing.split_terminator('\0').filter(is_reverted).map(str::to_owned).collect();
+        if !paths.is_empty() {
+            self.script(PUT_BACK, &[&reference(id), "", ""], name_list(&outermost(&paths))).await?;
+        }
         self.let_go_of(id).await
     }
 

@@ -3,14 +3,15 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use perch_chat::{GlobalHooks, PaneAccess, People, Scheduler, Workshop};
+use perch_chat::{Consent, GlobalHooks, PaneAccess, People, Scheduler, Workshop};
 use perch_inbox::{EndedChats, Notices, Questions};
 use perch_panes::Refinement;
 use perch_protocol::{
-    Answer, Ask, AskId, Card, ChatHeader, ChatSummary, Delivery, FileToPutBack, Problem, SessionId, Timestamp,
-    TurnFiles,
+    Answer, Ask, AskId, Card, ChatHeader, ChatSummary, CrewRequest, Delivery, FileToPutBack, Problem, SessionId,
+    Timestamp, TurnFiles,
 };
-use perch_work::{AgentPanes, PaneListener, Rewinds, SetUp, Turns};
+use perch_work::{Crew, PaneListener, Rewinds, SetUp, Turns};
+use serde_json::Value;
 
 pub(crate) struct InboxForChats {
     pub questions: Questions,
@@ -34,6 +35,10 @@ impl People for InboxForChats {
 
     fn turn_ended(&self, chat: &ChatSummary, worked: Duration, failure: Option<&str>) {
         self.ended.add(chat, worked, failure);
+    }
+
+    fn redraw(&self, ask: &AskId, html: String) {
+        self.questions.redraw(ask, html);
     }
 
     fn has_seen(&self, chat: &SessionId) {
@@ -75,44 +80,48 @@ impl Workshop for WorkshopForChats {
     }
 }
 
-pub(crate) struct PanesForChats(pub AgentPanes);
+pub(crate) struct PanesForChats(pub Crew);
 
 #[async_trait]
 impl PaneAccess for PanesForChats {
     async fn cards_for_the_user(&self) -> Vec<Card> {
-        self.0.panes.cards().await
+        self.0.panes.panes.cards().await
     }
 
     async fn open_editor(&self, editor: &str, path: &str) -> Result<(), Problem> {
-        Ok(self.0.panes.open_editor(editor, path).await?)
+        Ok(self.0.panes.panes.open_editor(editor, path).await?)
     }
 
     async fn list(&self) -> Vec<Card> {
-        self.0.list().await
+        self.0.panes.list().await
     }
 
     async fn find(&self, name: &str) -> Result<Card, Problem> {
-        self.0.find(name).await
+        self.0.panes.find(name).await
     }
 
     async fn read(&self, name: &str, with_scrollback: bool) -> Result<String, Problem> {
-        self.0.read(name, with_scrollback).await
+        self.0.panes.read(name, with_scrollback).await
     }
 
     async fn history(&self, name: &str) -> Result<Vec<(Timestamp, String)>, Problem> {
-        self.0.history(name).await
+        self.0.panes.history(name).await
     }
 
     async fn send(&self, sender: &str, name: &str, text: String, program: Option<String>) -> Result<Delivery, Problem> {
-        self.0.send(sender, name, text, program).await
+        self.0.panes.send(sender, name, text, program).await
     }
 
     async fn wait(&self, name: &str, patience: Duration) -> Result<Card, Problem> {
-        self.0.wait(name, patience).await
+        self.0.panes.wait(name, patience).await
     }
 
     async fn answer(&self, sender: &str, ask: AskId, answer: Answer) -> Result<Delivery, Problem> {
-        self.0.answer(sender, ask, answer).await
+        self.0.panes.answer(sender, ask, answer).await
+    }
+
+    async fn direct(&self, sender: &str, request: CrewRequest, consent: Consent<'_>) -> Result<Value, Problem> {
+        self.0.perform(sender, request, consent).await
     }
 }
 

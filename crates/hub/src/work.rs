@@ -5,8 +5,8 @@ use std::sync::Arc;
 use perch_api::MessagesApi;
 use perch_preview::Previews;
 use perch_work::{
-    AgentPanes, Earlier, Files, Finisher, Index, Jobs, Launcher, McpRequests, Messenger, PaneAttachments, PaneControl,
-    Projects, Recipes, Repositories, Reviews, SetUp, Turns, Undos, Usage,
+    AgentPanes, Crew, Earlier, Files, Finisher, Index, Jobs, Launcher, McpRequests, Messenger, PaneAttachments,
+    PaneControl, Projects, Recipes, Repositories, Reviews, SetUp, Turns, Undos, Usage,
 };
 
 use crate::Base;
@@ -17,7 +17,7 @@ pub(crate) struct WorkParts {
     pub launcher: Launcher,
     pub index: Index,
     pub attachments: PaneAttachments,
-    pub for_agents: AgentPanes,
+    pub crew: Crew,
     pub mcp_requests: McpRequests,
     pub projects: Projects,
     pub turns: Turns,
@@ -41,49 +41,62 @@ impl WorkParts {
         let jobs = Jobs { panes: panes.clone(), configs: configs.clone() };
         let set_up = SetUp::new(recipes.clone(), jobs.clone(), store.facts.clone());
         let turns = Turns::new(repositories.clone());
+        let projects = Projects {
+            repositories: repositories.clone(),
+            recipes,
+            undos: Undos::new(store.facts.clone()),
+            jobs,
+            facts: store.facts.clone(),
+            audit: inbox.audit.clone(),
+            starting: Arc::default(),
+        };
+        let control = PaneControl {
+            panes: panes.clone(),
+            input: input.clone(),
+            repositories: repositories.clone(),
+            interrupted: interrupted.clone(),
+            configs: configs.clone(),
+        };
+        let launcher = Launcher {
+            panes: panes.clone(),
+            input: input.clone(),
+            audit: inbox.audit.clone(),
+            folders: store.folders.clone(),
+            chats: store.chats.clone(),
+            configs: configs.clone(),
+            earlier: Earlier::new(panes.clone(), index.clone(), interrupted.clone()),
+            set_up: set_up.clone(),
+        };
+        let messenger = Messenger { panes: panes.clone(), input: input.clone(), chat_messages: None };
+        let crew = Crew {
+            panes: for_agents.clone(),
+            held: inbox.held.clone(),
+            launcher: launcher.clone(),
+            control: control.clone(),
+            projects: projects.clone(),
+            finisher: Finisher::new(projects.clone(), control.clone(), set_up, turns.clone(), messenger),
+        };
         Self {
-            projects: Projects {
-                repositories: repositories.clone(),
-                recipes,
-                undos: Undos::new(store.facts.clone()),
-                jobs,
-                facts: store.facts.clone(),
-                audit: inbox.audit.clone(),
-                starting: Arc::default(),
-            },
-            files: Files { repositories: repositories.clone(), turns: turns.clone(), configs: configs.clone() },
-            turns,
+            files: Files { repositories, turns: turns.clone(), configs: configs.clone() },
             previews: Previews::new(
                 &configs.current().server,
                 panes.clone(),
                 base.devices.clone(),
                 inbox.audit.clone(),
             ),
-            control: PaneControl {
-                panes: panes.clone(),
-                input: input.clone(),
-                repositories,
-                interrupted: interrupted.clone(),
-                configs: configs.clone(),
-            },
-            launcher: Launcher {
-                panes: panes.clone(),
-                input: input.clone(),
-                audit: inbox.audit.clone(),
-                folders: store.folders.clone(),
-                chats: store.chats.clone(),
-                configs: configs.clone(),
-                earlier: Earlier::new(panes.clone(), index.clone(), interrupted.clone()),
-                set_up,
-            },
             attachments: PaneAttachments::new(panes.clone(), input.clone()),
             mcp_requests: McpRequests {
-                panes: for_agents.clone(),
+                panes: for_agents,
+                crew: crew.clone(),
                 questions: inbox.questions.clone(),
                 notices: notices.clone(),
                 configs: configs.clone(),
             },
-            for_agents,
+            projects,
+            turns,
+            control,
+            launcher,
+            crew,
             index,
         }
     }
@@ -105,10 +118,9 @@ impl WorkParts {
     /// These are built last, since they send messages to chats, and chats are built on the other parts.
     pub fn reviews_and_finisher(&self, chat_messages: Arc<dyn MessagesApi>) -> (Reviews, Finisher) {
         let PaneControl { panes, input, repositories, .. } = self.control.clone();
-        let messenger = Messenger { panes, input, chat_messages };
+        let messenger = Messenger { panes, input, chat_messages: Some(chat_messages) };
         let configs = self.projects.jobs.configs.clone();
         let reviews = Reviews { repositories, turns: self.turns.clone(), messenger: messenger.clone(), configs };
-        let set_up = self.launcher.set_up.clone();
-        (reviews, Finisher::new(self.projects.clone(), self.control.clone(), set_up, self.turns.clone(), messenger))
+        (reviews, self.crew.finisher.clone().with_messenger(messenger))
     }
 }

@@ -30,6 +30,7 @@ enum Remedy {
     /// The refusal names these parameters.
     Named(Vec<&'static str>),
     Unsigned,
+    WithoutPictures,
     /// Nothing says what is wrong, so all of these go, for this once.
     Guessed(Vec<&'static str>),
 }
@@ -44,7 +45,9 @@ impl Client {
         mut progress: impl FnMut(&Answer),
     ) -> Result<(), LlmError> {
         let refusal = match self.stream(model, request, answer, &mut progress).await {
-            Err(error @ LlmError::Status { .. }) if error.is_refusal() => error,
+            Err(error @ LlmError::Status { .. }) if error.is_refusal() || is_about_pictures(&error, model, request) => {
+                error
+            }
             other => return other,
         };
         let mut body = self.body(model, request);
@@ -52,6 +55,7 @@ impl Client {
         match &remedy {
             Remedy::Named(parameters) | Remedy::Guessed(parameters) => take_out(&mut body, parameters),
             Remedy::Unsigned => body = self.body(model, &unsigned(request)),
+            Remedy::WithoutPictures => body = self.body(&Model { takes_images: false, ..model.clone() }, request),
         }
         match self.stream_body(model, request, body, answer, progress).await {
             Ok(()) => {}
@@ -64,18 +68,22 @@ impl Client {
                 parameters.iter().map(|pointer| format!("`{}`", name_of(pointer))).collect::<Vec<_>>().join(", ")
             }
             Remedy::Unsigned => "its earlier reasoning".to_owned(),
+            Remedy::WithoutPictures => "the pictures".to_owned(),
         };
         answer.warnings.push(format!("{} has answered only without {left_out}. {refusal}", model.name));
         match remedy {
             Remedy::Named(parameters) => self.refused.0.lock().entry(issuer(model)).or_default().extend(parameters),
             Remedy::Unsigned => answer.voids_signatures = true,
-            Remedy::Guessed(_) => {}
+            Remedy::Guessed(_) | Remedy::WithoutPictures => {}
         }
         Ok(())
     }
 }
 
 fn remedy_for(refusal: &LlmError, body: &Value, model: &Model, request: &Request) -> Option<Remedy> {
+    if is_about_pictures(refusal, model, request) {
+        return Some(Remedy::WithoutPictures);
+    }
     let said = refusal.to_string();
     let letters = |text: &str| text.replace(|ch: char| !ch.is_ascii_alphabetic(), "").to_lowercase();
     let words: Vec<String> = said.split(|ch: char| !ch.is_ascii_alphabetic() && ch != '_').map(letters).collect();
@@ -100,8 +108,25 @@ fn remedy_for(refusal: &LlmError, body: &Value, model: &Model, request: &Request
     if has_signatures {
         return Some(Remedy::Unsigned);
     }
+    if has_pictures(model, request) {
+        return Some(Remedy::WithoutPictures);
+    }
     let guessed: Vec<&str> = sent.filter(|pointer| *pointer != COUNTING).collect();
     (!guessed.is_empty()).then_some(Remedy::Guessed(guessed))
+}
+
+/// A model that takes no pictures says so with any status: llama.cpp with 500, and OpenRouter with 404.
+fn is_about_pictures(error: &LlmError, model: &Model, request: &Request) -> bool {
+    let said = error.to_string().to_lowercase();
+    ["image", "vision", "multimodal"].iter().any(|word| said.contains(word)) && has_pictures(model, request)
+}
+
+fn has_pictures(model: &Model, request: &Request) -> bool {
+    let has_one = |message: &Message| match message {
+        Message::User { images, .. } => !images.is_empty(),
+        Message::Assistant { exchanges, .. } => exchanges.iter().any(|one| !one.images.is_empty()),
+    };
+    model.takes_images && request.messages.iter().any(has_one)
 }
 
 fn is_signed(value: &Value) -> bool {

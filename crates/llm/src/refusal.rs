@@ -53,7 +53,15 @@ pub(crate) fn in_stream(chunk: &Value, key: Option<&str>) -> Option<LlmError> {
     let error =
         error_in(chunk).or_else(|| error_in(&chunk["response"])).or((chunk["type"] == "error").then_some(chunk))?;
     let message = without(key, &message_of(error));
-    Some(if is_overflow(&error.to_string()) { LlmError::Overflow(message) } else { LlmError::Provider(message) })
+    let is_refusal =
+        |kind: &Value| *kind == 400 || *kind == 403 || kind.as_str().is_some_and(|kind| kind.starts_with("invalid_"));
+    Some(if is_overflow(&error.to_string()) {
+        LlmError::Overflow(message)
+    } else if is_refusal(&error["code"]) || is_refusal(&error["type"]) {
+        LlmError::Status { status: 400, message, passing: false, delay: None }
+    } else {
+        LlmError::Provider(message)
+    })
 }
 
 fn error_in(json: &Value) -> Option<&Value> {

@@ -2,7 +2,9 @@
 
 use futures::future::BoxFuture;
 use perch_config::DocumentQuery;
-use perch_protocol::{AskId, ChatChange, EntryId, Part, Persona, Problem, Reasoning, ScheduleSpec, SessionId, Task};
+use perch_protocol::{
+    AskId, ChatChange, CrewRequest, EntryId, Part, Persona, Problem, Reasoning, ScheduleSpec, SessionId, Task,
+};
 use serde::Deserialize;
 use serde_json::Value;
 use url::Url;
@@ -22,6 +24,12 @@ pub enum Request {
     McpServers,
     Documents { query: DocumentQuery },
     Messages { id: Option<String> },
+    Context,
+    Folder,
+    Config,
+    /// With `text`, this sets the draft.
+    Draft { text: Option<String> },
+    RunCommand { text: String },
     Prompt { text: String },
     AddContext { text: String },
     Change { change: ChatChange },
@@ -80,8 +88,16 @@ pub enum Request {
     Input { prompt: String },
     Approve(Approval),
     Screen { title: String, view: Part },
+    Edit { text: String },
+    OpenView { title: String, view: Part },
+    Redraw { id: AskId, view: Part },
+    NextEvent { id: AskId, timeout: Option<f64> },
+    WakeView { id: AskId },
+    CloseView { id: AskId },
 
     // These are about tmux panes.
+    Direct { request: CrewRequest },
+    Follow { pane: String, #[serde(default)] check: bool },
     Panes,
     FindPane { pane: String },
     ReadPane { pane: String, #[serde(default)] scrollback: bool },
@@ -119,11 +135,21 @@ pub struct ChildJob {
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Completion {
-    pub prompt: String,
+    /// This is one more message of the user's, after `messages`.
+    pub prompt: Option<String>,
+    #[serde(default)]
+    pub messages: Vec<Said>,
     pub system: Option<String>,
     pub model: Option<String>,
     pub reasoning: Option<Reasoning>,
     pub schema: Option<Value>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Said {
+    /// Any role but `assistant` counts as the user.
+    pub role: String,
+    pub text: String,
 }
 
 /// A shell command, with what it wants beyond the sandbox.
@@ -149,6 +175,7 @@ pub struct PickerItem {
 pub struct Approval {
     pub prompt: String,
     pub preview: Option<String>,
+    pub view: Option<Part>,
     pub payload: Option<String>,
     pub yes: Option<String>,
     pub no: Option<String>,

@@ -28,7 +28,7 @@ const SHIPPED: [(&str, &str); 14] = shipped!(
 );
 
 /// These load last, since they give way to any name that the user has taken.
-const SHIPPED_LAST: [(&str, &str); 3] = shipped!("mcp", "prompts", "skills");
+const SHIPPED_LAST: [(&str, &str); 6] = shipped!("mcp", "prompts", "skills", "compare", "digest", "watch");
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Wanted {

@@ -81,6 +81,8 @@ pub enum Reaction {
     Open(Option<SessionId>),
     Queue,
     Removed(Removal),
+    /// Put this in the composer.
+    Draft(String),
     Export(ExportFormat),
     Theme(Theme),
     /// Set one switch, or list them all.

@@ -43,4 +43,15 @@ pub struct Schedule {
     pub next_at: Option<Timestamp>,
     /// What became of the latest fire.
     pub last: Option<String>,
+    pub paused: bool,
+    /// The next few times, the first of which is `next_at`.
+    pub upcoming: Vec<Timestamp>,
+    /// How its last few fires have ended, the latest first.
+    pub results: Vec<FireResult>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FireResult {
+    pub at: Timestamp,
+    pub text: String,
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{SessionId, Task, Timestamp};
+use crate::{PaneId, SessionId, Task, Timestamp};
 
 /// A tree of themed parts, which is all that an extension can draw with.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -36,6 +36,10 @@ pub enum Part {
         stages: Vec<Vec<Step>>,
     },
     Stack {
+        parts: Vec<Part>,
+    },
+    /// These stand side by side where there is room.
+    Columns {
         parts: Vec<Part>,
     },
     Form {
@@ -115,6 +119,8 @@ pub struct Row {
     pub tasks: Vec<Task>,
     /// A chat that it links to.
     pub child: Option<SessionId>,
+    /// A pane that it links to.
+    pub pane: Option<PaneId>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]

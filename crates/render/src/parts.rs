@@ -20,6 +20,7 @@ pub fn html(part: &Part) -> String {
             format!(r#"<ol class="steps">{}</ol>"#, elements("li", stages))
         }
         Part::Stack { parts } => parts.iter().map(html).collect(),
+        Part::Columns { parts } => format!(r#"<div class="columns">{}</div>"#, elements("div", parts.iter().map(html))),
         Part::Form { fields, submit, action } => {
             form(fields, submit.as_deref().unwrap_or("Submit"), action.as_deref().unwrap_or("submit"))
         }

@@ -18,7 +18,7 @@ pub fn to_markdown(part: &Part) -> String {
         Part::Table { columns, rows } => table(columns, rows),
         Part::List { items, .. } => bullets(items.iter().map(to_markdown)),
         Part::Steps { stages } => bullets(stages.iter().flatten().map(step)),
-        Part::Stack { parts } => {
+        Part::Stack { parts } | Part::Columns { parts } => {
             let blocks: Vec<String> = parts.iter().map(to_markdown).filter(|block| !block.is_empty()).collect();
             blocks.join("\n\n")
         }

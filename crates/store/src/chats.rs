@@ -96,6 +96,13 @@ impl ChatStore {
         rows.into_iter().map(|(key, value)| Ok((key, serde_json::from_str(&value)?))).collect()
     }
 
+    /// Gives the values that any chat keeps under a key that starts with `start`, each with its chat.
+    pub async fn state_of_all(&self, start: &str) -> Result<Vec<(SessionId, Value)>> {
+        let query = sqlx::query_as("SELECT session, value FROM chat_state WHERE instr(key, ?) = 1").bind(start);
+        let rows: Vec<(String, String)> = query.fetch_all(&self.database.pool).await?;
+        rows.into_iter().map(|(id, value)| Ok((SessionId::new(id), serde_json::from_str(&value)?))).collect()
+    }
+
     /// Gives the value that the chat keeps under `key`, or null if there is none.
     pub async fn state(&self, id: &SessionId, key: &str) -> Result<Value> {
         let query = sqlx::query_scalar("SELECT value FROM chat_state WHERE session = ? AND key = ?");

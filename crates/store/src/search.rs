@@ -103,7 +103,7 @@ struct Found {
 }
 
 impl Found {
-    /// Picks the passage with the most terms, and then further ones for the terms that are left. Each comes with the
+    /// Picks the passage with the most terms, and then further ones for the terms that are left, or else with all. Each comes with the
     /// index of a term in it. Among equals, the newest wins.
     fn best_passages(&self) -> Vec<(i64, usize)> {
         let mut left: Vec<usize> = (0..self.by_term.len()).collect();
@@ -117,7 +117,9 @@ impl Found {
             best.push((id, term));
             left.retain(|term| !has(term, id));
         }
-        best
+        let has_all = |id: &&i64| self.by_term.iter().all(|passages| passages.contains(id));
+        let further = self.by_term[0].iter().rev().filter(has_all).skip(1).map(|id| (*id, 0));
+        best.into_iter().chain(further).take(PASSAGES_SHOWN).collect()
     }
 }
 

@@ -46,7 +46,7 @@ async fn listed(store: &Store, project: Option<&str>) -> Vec<String> {
 async fn a_search_needs_every_word_and_keeps_those_in_quotes_together() {
     let (_folder, store) = open().await;
     create(&store, header("a"), 1, &["the red fox", "a fox that is Red", "a red hen"]).await;
-    assert_eq!(found(&store, "red fo").await, ["a fox that is Red", "the red fox"]);
+    assert_eq!(found(&store, "red fo").await, ["a fox that is Red · the red fox"]);
     assert_eq!(found(&store, "\"red fox\"").await, ["the red fox"]);
     assert_eq!(found(&store, "\"red fox").await, ["the red fox"]);
 }

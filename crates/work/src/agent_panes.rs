@@ -105,12 +105,13 @@ fn has_stopped(board: &Board, pane: &PaneId) -> bool {
 }
 
 /// The audit log wants a device, also where none is involved.
-fn stand_in(name: &str) -> Device {
+pub(crate) fn stand_in(name: &str) -> Device {
     let now = Timestamp::now();
     Device { id: DeviceId::default(), name: name.to_owned(), kind: DeviceKind::Token, paired_at: now, seen_at: now }
 }
 
 fn redacted(mut card: Card) -> Card {
+    card.task = redact(&card.task, None);
     card.headline = redact(&card.headline, None);
     card.details.last_message = card.details.last_message.map(|message| redact(&message, None));
     for task in &mut card.details.tasks {

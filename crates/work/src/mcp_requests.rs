@@ -2,14 +2,17 @@
 
 use std::collections::HashMap;
 
+use futures::FutureExt;
 use perch_config::Configs;
 use perch_inbox::{Notices, Question, Questions};
 use perch_mcp::ToolRequest;
-use perch_protocol::{Card, PaneId, Problem, ProblemCode};
+use perch_protocol::{Card, CrewRequest, PaneId, Problem, ProblemCode};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::AgentPanes;
+use crate::{AgentPanes, Crew};
+
+const SENDER: &str = "An agent, through MCP";
 
 /// The `program` of each agent, as one MCP client was last shown it.
 ///
@@ -30,6 +33,7 @@ impl SeenAgents {
 
 pub struct McpRequests {
     pub panes: AgentPanes,
+    pub crew: Crew,
     pub questions: Questions,
     pub notices: Notices,
     pub configs: Configs,
@@ -56,7 +60,20 @@ impl McpRequests {
                 Ok(text)
             }
             ToolRequest::SendToPane { pane, text } => self.send(&pane, text, seen).await,
+            ToolRequest::Crew(request) => self.direct(request).await,
         }
+    }
+
+    async fn direct(&self, request: CrewRequest) -> Result<String, Problem> {
+        if !self.configs.current().mcp.allow_tasks {
+            let remedy = "The user can set `allow_tasks = true` under [mcp] in Perch's config.";
+            return Err(ProblemCode::Forbidden.because(format!("Directing other agents is switched off. {remedy}")));
+        }
+        let consent = |prompt, subject| self.questions.approve(SENDER, prompt, subject).boxed();
+        Ok(match self.crew.perform(SENDER, request, &consent).await? {
+            Value::Null => "Done.".to_owned(),
+            answer => answer.to_string(),
+        })
     }
 
     async fn send(&self, name: &str, text: String, seen: &SeenAgents) -> Result<String, Problem> {
@@ -66,7 +83,7 @@ impl McpRequests {
         }
         let pane = self.panes.find(name).await?.id;
         let program = seen.0.get(&pane).cloned();
-        self.panes.send("An agent, through MCP", pane.as_str(), text, program).await?;
+        self.panes.send(SENDER, pane.as_str(), text, program).await?;
         Ok("Sent.".to_owned())
     }
 }

@@ -11,7 +11,8 @@ use perch_protocol::{Delivery, Device, Draft, PaneId, Problem, ProblemCode, Rece
 pub struct Messenger {
     pub panes: Arc<Panes>,
     pub input: PaneInput,
-    pub chat_messages: Arc<dyn MessagesApi>,
+    /// Chats are built on this crate, so the parts that they use themselves have none.
+    pub chat_messages: Option<Arc<dyn MessagesApi>>,
 }
 
 impl Messenger {
@@ -28,7 +29,11 @@ impl Messenger {
         match to {
             Workplace::Pane(pane) => self.send_to_pane(device, pane, text, client_id).await,
             Workplace::Session(session) => {
-                self.chat_messages.send(session, &client_id, Draft { text, images: Vec::new() }, false).await?;
+                let chats = self
+                    .chat_messages
+                    .as_ref()
+                    .ok_or_else(|| ProblemCode::Internal.because("No chat can be reached from here."))?;
+                chats.send(session, &client_id, Draft { text, images: Vec::new() }, false).await?;
                 Ok(Receipt { delivery: Delivery::Confirmed })
             }
             Workplace::Folder { .. } => {

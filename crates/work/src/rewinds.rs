@@ -24,7 +24,7 @@ struct Story<'a> {
     /// This is the index of the first turn that has changed it.
     first_turn: usize,
     left_as: &'a str,
-    was_changed_between_turns: bool,
+    has_other_authors: bool,
 }
 
 impl Rewinds {
@@ -68,7 +68,8 @@ impl Rewinds {
 async fn by_snapshot(site: &Site, turns: &[TurnFiles]) -> Result<Vec<(Snapshot, Vec<FileToPutBack>)>, Problem> {
     let stories = stories_in(turns);
     let mut groups = Vec::new();
-    for (index, turn) in turns.iter().enumerate() {
+    // After a turn that could not be kept, nothing says how a file was before that one.
+    for (index, turn) in turns.iter().take_while(|turn| !turn.folder.is_empty()).enumerate() {
         let story_of = |path: &str| stories.get(path).filter(|story| story.first_turn == index);
         // A snapshot is removed after a week.
         if turn.files.iter().all(|file| story_of(&file.path).is_none()) || !Path::new(&turn.folder).is_dir() {
@@ -77,7 +78,7 @@ async fn by_snapshot(site: &Site, turns: &[TurnFiles]) -> Result<Vec<(Snapshot, 
         let snapshot = Snapshot { tree: turn.tree.clone(), folder: turn.folder.clone() };
         let files = site.repo.changed_since(&snapshot).await?.into_iter().filter_map(|now| {
             let story = story_of(&now.path)?;
-            let changed_by_others = story.was_changed_between_turns || story.left_as != now.after;
+            let changed_by_others = story.has_other_authors || story.left_as != now.after;
             Some(FileToPutBack { path: now.path, changed_by_others })
         });
         groups.push((snapshot, files.collect()));
@@ -89,9 +90,9 @@ fn stories_in(turns: &[TurnFiles]) -> BTreeMap<&str, Story<'_>> {
     let mut stories = BTreeMap::new();
     for (first_turn, turn) in turns.iter().enumerate() {
         for file in &turn.files {
-            let new = Story { first_turn, left_as: &file.before, was_changed_between_turns: false };
+            let new = Story { first_turn, left_as: &file.before, has_other_authors: false };
             let story = stories.entry(file.path.as_str()).or_insert(new);
-            story.was_changed_between_turns |= story.left_as != file.before;
+            story.has_other_authors |= story.left_as != file.before || turn.was_shared;
             story.left_as = &file.after;
         }
     }

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use perch_git::{Repo, Snapshot};
 use perch_host::{Host, Run, nonce};
 use perch_panes::STEADY_REST;
-use perch_protocol::{PaneId, Problem, SessionId, Timestamp, TurnFiles, Workplace, limits};
+use perch_protocol::{PaneId, Problem, SessionId, Timestamp, TurnFiles, Workplace, is_rebuilt_folder, limits};
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep};
 
@@ -40,6 +40,7 @@ struct Known {
     rests_since: Option<Instant>,
     /// A chat's turn has begun, and what it has changed has not been noted yet.
     is_in_turn: bool,
+    was_shared: bool,
 }
 
 /// Its folder is removed when this is dropped, unless it is needed.
@@ -91,25 +92,37 @@ impl Turns {
         let turn = self.take(&of).await;
         let mut known = self.known.lock();
         known.retain(|_, one| one.rests_since.is_some() || one.turn.as_ref().is_none_or(is_recent));
+        let root = turn.as_ref().map(|turn| turn.root.clone());
         known.insert(of, Known { turn, is_in_turn: true, ..Known::default() });
+        note_sharing(&mut known, root.as_deref());
     }
 
-    /// Gives what has changed during the turn that a chat has just ended, if anything has.
+    /// Gives what has changed during the turn that a chat has just ended, if anything may have.
     pub async fn after_turn_of(&self, chat: &SessionId) -> Result<Option<TurnFiles>, Problem> {
         let of = Workplace::Session(chat.clone());
-        let start = self.known.lock().get_mut(&of).filter(|known| known.is_in_turn).and_then(|known| {
-            known.is_in_turn = false;
-            Some(known.turn.as_ref()?.snapshot.clone())
-        });
-        let Some(start) = start else { return Ok(None) };
-        let files = self.repositories.site(&of).await?.repo.changed_since(&start).await?;
+        let Some((start, was_shared)) = self.end_turn(&of) else { return Ok(None) };
+        let Some(start) = start else { return Ok(Some(TurnFiles::default())) };
+        let mut files = self.repositories.site(&of).await?.repo.changed_since(&start).await?;
+        if files.len() > limits::CHANGED_FILES {
+            files.retain(|file| !file.path.split('/').rev().skip(1).any(is_rebuilt_folder));
+        }
         if files.is_empty() || files.len() > limits::CHANGED_FILES {
-            return Ok(None);
+            return Ok((!files.is_empty()).then(TurnFiles::default));
         }
         if let Some(turn) = self.known.lock().get_mut(&of).and_then(|known| known.turn.as_mut()) {
             turn.is_needed = true;
         }
-        Ok(Some(TurnFiles { folder: start.folder, tree: start.tree, files }))
+        Ok(Some(TurnFiles { folder: start.folder, tree: start.tree, files, was_shared }))
+    }
+
+    /// Gives the turn's snapshot, and whether it has shared its worktree. Gives `None` if no turn has begun.
+    fn end_turn(&self, of: &Workplace) -> Option<(Option<Snapshot>, bool)> {
+        let mut all = self.known.lock();
+        let root = all.get(of)?.turn.as_ref().map(|turn| turn.root.clone());
+        note_sharing(&mut all, root.as_deref());
+        let known = all.get_mut(of).filter(|known| known.is_in_turn)?;
+        known.is_in_turn = false;
+        Some((known.turn.as_ref().map(|turn| turn.snapshot.clone()), known.was_shared))
     }
 
     /// Follows the agents in panes until it is dropped.
@@ -178,6 +191,17 @@ impl Turns {
         };
         taken.await.inspect_err(|problem| tracing::debug!("cannot keep the files before a turn: {problem}")).ok()?
     }
+}
+
+/// Marks the chats and panes that are at work in a worktree, if there are several.
+fn note_sharing(all: &mut HashMap<Workplace, Known>, root: Option<&str>) {
+    let is_at_work_there = |(of, known): &(&Workplace, &mut Known)| {
+        let is_at_work = known.is_in_turn || matches!(of, Workplace::Pane(_)) && known.rests_since.is_none();
+        is_at_work && known.turn.as_ref().is_some_and(|turn| Some(turn.root.as_str()) == root)
+    };
+    let there: Vec<_> = all.iter_mut().filter(is_at_work_there).collect();
+    let is_shared = there.len() > 1;
+    there.into_iter().for_each(|(_, known)| known.was_shared |= is_shared);
 }
 
 fn is_recent(taken: &Taken) -> bool {

@@ -32,9 +32,9 @@ impl RunningPerch {
 }
 
 impl ToolBackend for RunningPerch {
-    /// Only decides whether the tool is listed. The server decides whether it works.
-    fn may_send(&self) -> bool {
-        Config::load(&self.places).is_ok_and(|config| config.mcp.allow_send)
+    /// These only decide which tools are listed. The server decides whether they work.
+    fn settings(&self) -> perch_config::McpSettings {
+        Config::load(&self.places).map(|config| config.mcp).unwrap_or_default()
     }
 
     async fn perform(&self, request: ToolRequest) -> Result<String, String> {

@@ -3,6 +3,7 @@
 mod config;
 mod doctor;
 mod inbox;
+mod lua_test;
 mod mcp;
 mod pair;
 mod print;
@@ -48,7 +49,10 @@ pub async fn run(cli: Cli) -> Result<(), Error> {
         }
         Command::Config => config::show(&Places::from_env()?),
         Command::Trust { folder, revoke } => config::trust(&Places::from_env()?, &folder, revoke).await,
-        Command::Lua { tools, file, arguments } => print::lua(Places::from_env()?, &file, &arguments, tools).await,
+        Command::Lua { tools, test: true, file, arguments } => lua_test::run(&file, &arguments, tools).await,
+        Command::Lua { tools, test: false, file, arguments } => {
+            print::lua(Places::from_env()?, &file, &arguments, tools).await
+        }
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "perch", &mut script);

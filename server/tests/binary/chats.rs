@@ -11,7 +11,7 @@ use crate::{Home, assert_has};
 async fn after_a_kill_in_mid_call_every_message_is_there_once_and_the_tool_has_run_once() {
     let home = Home::with("[permissions]\nmode = \"bypass\"").await;
     home.model.push(Script::tool("shell", json!({"command": "echo ran >> log; while echo; do sleep 0.1; done"})));
-    home.model.always(|request| Script::reply(&format!("re {}", request.last_text())));
+    home.model.always(|request| Script::reply(&format!("re {}", request.last_text().lines().last().unwrap())));
     let server = home.serve(&[]).await;
     let chat = server.chat().await;
     for text in ["one", "two", "three"] {
@@ -25,6 +25,7 @@ async fn after_a_kill_in_mid_call_every_message_is_there_once_and_the_tool_has_r
     let log = server.settled(&chat).await;
     assert_has(&log, &["\"interrupted\"", "Cut off"]);
     assert_eq!((log.matches("\"type\":\"user\"").count(), home.read("log").as_str()), (3, "ran\n"));
+    assert_has(home.last_request().texts().concat(), &["Perch ended here, in mid-turn"]);
     assert!(log.find("re two").unwrap() < log.find("re three").unwrap());
 }
 

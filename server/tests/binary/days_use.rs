@@ -83,10 +83,26 @@ async fn a_fork_puts_back_what_the_chat_has_changed_asks_about_the_rest_and_can_
     assert_eq!(sh("ls; cat a b"), "a\nb\ngone\nunrelated\n0\nmine\n1\n0\n2\ntheirs");
     assert_eq!(sh(repository), before[1]);
 
+    // The retried turn writes again, which must not stand in the way of the undo.
+    sh("echo again >new");
     let of = json!({"session": forked["id"]});
     let undo = server.ok("changes/standing", json!({"of": of})).await["reverted"][0]["id"].clone();
     server.ok("changes/undo", json!({"of": of, "id": undo})).await;
     assert_eq!([sh(files_now), sh(repository)], before);
+}
+
+#[tokio::test]
+async fn a_file_that_a_turn_has_only_ceased_or_begun_to_ignore_is_not_offered() {
+    let home = Home::with("[permissions]\nmode = \"bypass\"").await;
+    shell(home.project.path(), "git init -q; echo .env >.gitignore; git add .; git commit -qm first; touch .env notes");
+    home.model
+        .push_all([Script::tool("write", json!({"path": ".gitignore", "content": "notes"})), Script::reply("ok")]);
+    let server = home.serve(&[]).await;
+    let chat = server.chat().await;
+    server.say(&chat, "Ignore my notes").await;
+    server.settled(&chat).await;
+    let files = server.ok("sessions/changed", json!({"session": chat, "seq": 1})).await;
+    assert_eq!(files, json!([{"path": ".gitignore", "changed_by_others": false}]));
 }
 
 #[tokio::test]

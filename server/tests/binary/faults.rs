@@ -138,6 +138,7 @@ async fn a_model_that_hangs_floods_or_lies_fails_its_turn_and_no_more() {
     let chat = server.chat().await;
     for text in ["hang", "garble", "boast", "behave", "flood"] {
         server.say(&chat, text).await;
+        server.work(&chat, [0; 4]).await;
     }
     assert_has(
         server.settled(&chat).await,

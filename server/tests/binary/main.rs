@@ -10,6 +10,7 @@ mod extensions;
 mod faults;
 mod files;
 mod finish;
+mod foreman;
 mod hosts;
 mod launch;
 mod limits;

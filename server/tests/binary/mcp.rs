@@ -192,3 +192,31 @@ async fn no_more_tools_are_offered_than_a_model_takes() {
     assert_has(home.run(&["-p", "hi"]).await.2, &["of MCP servers, since a model takes no more"]);
     assert_eq!(home.last_request().tool_names().len(), 127);
 }
+
+#[tokio::test]
+async fn another_agent_directs_tasks_only_under_its_switch_and_finishing_asks_the_user() {
+    let home = crate::foreman::with_agents("").await;
+    let server = home.serve(&[]).await;
+    let task = json!({"folder": home.path("shop"), "launcher": "one", "prompt": "Run: touch fixed", "branch": "fix"});
+    let mut client = Program::client(&home);
+    assert!(!client.line().await.contains("start_task"));
+    assert_has(client.call("start_task", task.clone()).await, &["Failed: ", "allow_tasks"]);
+
+    home.write("~/config.toml", home.read("~/config.toml") + "\n[mcp]\nallow_tasks = true");
+    let started = async || serde_json::from_str::<Value>(&client.call("start_task", task.clone()).await).ok();
+    let pane = eventually("leave to start", started).await["id"].clone();
+    let (ended, _) =
+        tokio::join!(client.call("wait_for_panes", json!({"panes": [pane]})), server.answer("Run it?", "Yes"));
+    assert_has(ended, &["done"]);
+    assert_has(
+        client.call("pane_result", json!({"pane": pane})).await,
+        &["Done with Run: touch fixed", "\"path\":\"fixed\""],
+    );
+    for (label, said) in [("Deny", "denied"), ("Allow", "Merged into main.")] {
+        assert!(!home.path("shop/fixed").exists());
+        let finishing = client.call("finish_task", json!({"pane": pane, "how": "merge"}));
+        assert_has(tokio::join!(finishing, server.answer("shop · fix", label)).0, &[said]);
+    }
+    assert_eq!(client.call("close_pane", json!({"pane": pane})).await, "Done.");
+    assert_has(client.call("wait_for_panes", json!({"panes": [pane]})).await, &["closed"]);
+}

@@ -49,7 +49,7 @@ async fn the_listing_has_ids_that_differ_plain_dates_and_the_same_latest_as_cont
 async fn the_argument_and_the_pipe_are_joined_and_only_the_last_reply_is_printed() {
     let home = Home::with("fallback = [\"test:b\"]").await;
     home.model.push_all([
-        Script::status(400, "no"),
+        Script::status(404, "no"),
         Script::new().say("Looking.").call("find", json!({})).finish(),
         Script::reply("Found."),
     ]);
@@ -83,7 +83,8 @@ async fn ctrl_c_keeps_what_was_said_and_the_chat_goes_on() {
     let (code, _, errors) = printed(soon("its end", child.wait_with_output()).await.unwrap());
     assert!(code == 130 && errors.contains("--resume"), "{code} {errors}");
     assert_eq!(home.output(&["-c", "-p", "two"]).await, "again\n");
-    assert_eq!(home.last_request().texts(), ["one", "Step one.", "No files.", "two"]);
+    let stopped = "[The user stopped the turn here. Do not go on with what was asked unless they ask again.]\n\ntwo";
+    assert_eq!(home.last_request().texts(), ["one", "Step one.", "No files.", stopped]);
 }
 
 #[tokio::test]

@@ -104,7 +104,7 @@ async fn a_fallback_names_every_failed_hop_and_never_follows_text_or_a_tool() {
         Script::reply("from c"),
         Script::new().say("half"),
     ]);
-    f.model.push_all([Script::tool("echo", json!({"text": "ran"})), Script::status(400, "late")]);
+    f.model.push_all([Script::tool("echo", json!({"text": "ran"})), Script::status(400, "late"), Script::reply("OK")]);
     for (count, text) in (1..).zip(["one", "two", "three"]) {
         f.send(text).await;
         f.log(count).await;

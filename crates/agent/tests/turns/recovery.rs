@@ -41,10 +41,49 @@ async fn a_refused_message_is_set_aside_and_the_next_one_works() {
 async fn a_refusal_in_unknown_words_compacts_a_long_chat() {
     let f = Fixture::new("").await;
     f.model.push(Script::reply(&"long ".repeat(300)).usage(4000, 10));
-    f.model.push_all([Script::status(400, "Trying to keep 4100 tokens"), Script::reply("gist"), Script::reply("fits")]);
+    f.model.push_all([
+        Script::status(400, "Trying to keep 4100 tokens"),
+        Script::reply("probed"),
+        Script::reply("gist"),
+        Script::reply("fits"),
+    ]);
     f.send("one").await;
     f.send("two").await;
     assert_eq!(f.log(2).await[3..], ["> two", "~ gist", "fits", "Done"]);
+}
+
+#[tokio::test]
+async fn neither_an_empty_account_nor_a_policy_compacts_a_long_chat_and_only_the_policy_sets_aside() {
+    for (refused_word, is_set_aside) in [("", false), ("forbidden", true)] {
+        let f = Fixture::new("").await;
+        f.model.push(Script::reply(&"long ".repeat(300)).usage(4000, 10));
+        f.model.always(move |request| match request.last_text().contains(refused_word) {
+            true => Script::status(400, "no"),
+            false => Script::reply("OK"),
+        });
+        f.send("one").await;
+        f.send("forbidden").await;
+        let log = f.log(2).await;
+        assert_eq!(log[4..log.len() - 1], Vec::from_iter(is_set_aside.then_some("Set aside")), "{log:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_message_that_overflows_by_itself_is_not_summarised_away() {
+    let f = Fixture::new("").await;
+    f.model.push(Script::overflow());
+    f.send(&"long ".repeat(300)).await;
+    assert_eq!((f.log(1).await[1].as_str(), f.model.requests().len()), ("Set aside", 1));
+}
+
+#[tokio::test]
+async fn a_summary_that_was_cut_off_is_not_used() {
+    let f = Fixture::new("").await;
+    let cut_off = Script::new().say("The user wan").raw("data: {\"choices\": [{\"finish_reason\": \"length\"}]}\n\n");
+    f.model.push_all([Script::reply("first"), Script::overflow(), cut_off]);
+    f.send("one").await;
+    f.send("two").await;
+    assert!(f.log(2).await[4].contains("did not finish it"));
 }
 
 #[tokio::test]
@@ -143,7 +182,8 @@ async fn each_known_model_gets_only_what_it_takes() {
     for (model, level, sent) in models {
         let f = Fixture::new(&if level.is_empty() { String::new() } else { format!("reasoning = \"{level}\"") }).await;
         choose(&f, model).await;
-        f.model.always(|_| Script::new().think("hm").say("ok").finish());
+        let reasons = !model.ends_with("gpt-4.1");
+        f.model.always(move |_| if reasons { Script::new().think("hm") } else { Script::new() }.say("ok").finish());
         f.send("one").await;
         f.send("two").await;
         assert_eq!(f.log(2).await, ["> one", "ok", "Done", "> two", "ok", "Done"], "{model}");

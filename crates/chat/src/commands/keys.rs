@@ -5,7 +5,7 @@ use perch_protocol::{Binding, KeyAction, KeyContext};
 
 use super::table::SOURCE;
 
-/// These are the composer's own, and cannot be bound.
+/// These are the composer's own. The browser acts on them unless an extension has bound them.
 pub(super) const FIXED_KEYS: [(&str, &str); 5] = [
     ("enter", "Send; during a turn the message waits"),
     ("shift+enter", "Start a line"),

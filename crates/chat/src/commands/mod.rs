@@ -18,8 +18,8 @@ use perch_api::CommandsApi;
 use perch_config::nearest;
 use perch_lua::Engine;
 use perch_protocol::{
-    Choice, Completions, Controls, EventBody, Part, Problem, ProblemCode, Reaction, Row, RowKind, SessionId, clip,
-    limits, parse_command,
+    AskId, Choice, Completions, Controls, EventBody, Part, Problem, ProblemCode, Reaction, Row, RowKind, SessionId,
+    clip, limits, parse_command,
 };
 use perch_render::parts;
 use perch_tasks::blocking;
@@ -32,6 +32,7 @@ pub(crate) use self::help::Help;
 pub(crate) use self::panel::ControlPanel;
 pub(crate) use self::table::built_in_commands;
 use crate::mentions;
+use crate::requests::{CommandRunner, Composer};
 
 /// Tunnels give up on a request that takes much longer. The command goes on.
 const ANSWER_DEADLINE: Duration = Duration::from_secs(45);
@@ -57,6 +58,11 @@ impl Commands {
 
     /// Runs a command to its end, however long that takes.
     pub(crate) async fn execute(&self, session: &SessionId, text: &str) -> Result<Done, Problem> {
+        self.execute_beside(session, text, String::new()).await
+    }
+
+    /// `draft` is what else the composer holds.
+    async fn execute_beside(&self, session: &SessionId, text: &str, draft: String) -> Result<Done, Problem> {
         let Some((name, arguments)) = parse_command(text) else {
             return Err(ProblemCode::BadRequest.because("A command starts with / and its name."));
         };
@@ -73,7 +79,7 @@ impl Commands {
             return Err(no_such_command(name, &engine, &context));
         };
         let arguments = json!({"name": command.name, "arguments": arguments});
-        self.run_lua(&context, &format!("/{}", command.name), "command", arguments).await
+        self.run_lua(&context, &format!("/{}", command.name), "command", arguments, draft).await
     }
 
     /// Calls Lua in a live row called `title`, which the user can stop.
@@ -83,14 +89,18 @@ impl Commands {
         title: &str,
         entry: &'static str,
         arguments: Value,
+        draft: String,
     ) -> Result<Done, Problem> {
         let engine = self.panel.extensions.engine(context).await?;
         let row = Row { kind: RowKind::Note, title: title.to_owned(), ..Row::default() };
         let activity = self.built_in.agent.begin_activity(&context.chat.header.id, row);
-        let caller = self.panel.extensions.caller(context).named(title).showing(activity.clone());
+        self.built_in.agent.announce_list_change();
+        let composer = Composer::new(Arc::new(self.clone()), draft);
+        let caller = self.panel.extensions.caller(context).named(title).showing(activity.clone()).at(composer.clone());
         let call = engine.call::<Option<SessionId>>(entry, arguments, caller.into());
         let finished = activity.stop_token().run_until_cancelled(call).await;
         activity.finish();
+        self.built_in.agent.announce_list_change();
         self.built_in.announcer.controls_changed();
 
         let Some(chat_to_open) = finished else {
@@ -98,7 +108,7 @@ impl Commands {
         };
         Ok(Done::React(match chat_to_open? {
             Some(chat) => Reaction::Open(Some(chat)),
-            None => Reaction::Nothing,
+            None => composer.reaction(),
         }))
     }
 
@@ -150,13 +160,22 @@ impl Commands {
 
 #[async_trait]
 impl CommandsApi for Commands {
-    async fn run(&self, session: SessionId, text: String) -> Result<Reaction, Problem> {
+    async fn run(&self, session: SessionId, text: String, draft: String) -> Result<Reaction, Problem> {
         limits::check_text(&text)?;
         let commands = self.clone();
-        self.detached(session.clone(), async move { commands.execute(&session, text.trim()).await }).await
+        self.detached(session.clone(), async move { commands.execute_beside(&session, text.trim(), draft).await }).await
     }
 
-    async fn press(&self, session: SessionId, binding: usize) -> Result<Reaction, Problem> {
+    async fn tell_view(&self, ask: &AskId, event: String) -> Result<(), Problem> {
+        limits::check_text(&event)?;
+        let event = serde_json::from_str(&event).ok().filter(Value::is_object);
+        self.panel
+            .extensions
+            .live_views()
+            .tell(ask, event.ok_or_else(|| ProblemCode::BadRequest.because("An event is a JSON object."))?)
+    }
+
+    async fn press(&self, session: SessionId, binding: usize, draft: String) -> Result<Reaction, Problem> {
         let context = self.panel.contexts.of(&session).await?;
         let engine = self.panel.extensions.engine(&context).await?;
         let Some(key) = engine.manifest.keys.get(binding) else {
@@ -164,7 +183,8 @@ impl CommandsApi for Commands {
         };
         let title = if key.description.is_empty() { key.chord.clone() } else { key.description.clone() };
         let commands = self.clone();
-        self.detached(session, async move { commands.run_lua(&context, &title, "key", json!(binding)).await }).await
+        self.detached(session, async move { commands.run_lua(&context, &title, "key", json!(binding), draft).await })
+            .await
     }
 
     async fn controls(&self, session: Option<&SessionId>, folder: Option<&str>) -> Result<Controls, Problem> {
@@ -196,6 +216,16 @@ impl CommandsApi for Commands {
     }
 }
 
+#[async_trait]
+impl CommandRunner for Commands {
+    async fn run_for_lua(&self, session: &SessionId, text: &str) -> Result<Reaction, Problem> {
+        Ok(match self.execute(session, text).await? {
+            Done::React(reaction) => reaction,
+            Done::View { view, .. } => Reaction::Say(perch_render::text::to_markdown(&view)),
+        })
+    }
+}
+
 /// Gives what should stay in the chat of a command that has ended with nobody waiting for it.
 fn late_event(result: Result<Done, Problem>) -> Option<EventBody> {
     match result {
@@ -203,6 +233,9 @@ fn late_event(result: Result<Done, Problem>) -> Option<EventBody> {
         Ok(Done::React(Reaction::Open(Some(chat)))) => {
             let view = Part::Button { label: "Open the chat".to_owned(), action: format!("/resume {chat}") };
             Some(EventBody::Note { title: "A command".to_owned(), view })
+        }
+        Ok(Done::React(Reaction::Draft(text))) => {
+            Some(EventBody::Note { title: "A draft".to_owned(), view: Part::Code { text, language: None } })
         }
         Ok(_) => None,
     }

@@ -32,6 +32,10 @@ impl Extensions {
         Caller::new(self.services.clone(), context.clone())
     }
 
+    pub fn live_views(&self) -> &crate::requests::LiveViews {
+        &self.services.live_views
+    }
+
     /// Gives the chat's state, which is loaded on its first use.
     pub async fn engine(&self, context: &Arc<ChatContext>) -> Result<Arc<Engine>, Problem> {
         self.current_or_loaded(context).await.map_err(|error| {

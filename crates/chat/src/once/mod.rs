@@ -149,7 +149,7 @@ impl Chats {
         };
         Ok(match reaction {
             Reaction::Nothing => None,
-            Reaction::Say(text) => Some(text),
+            Reaction::Say(text) | Reaction::Draft(text) => Some(text),
             Reaction::Pick { choices, .. } => {
                 Some(choices.into_iter().map(|choice| choice.value).collect::<Vec<_>>().join("\n"))
             }

@@ -5,15 +5,16 @@ use std::sync::Arc;
 use perch_agent::ChatContext;
 use perch_api::{NewChat, SessionsApi};
 use perch_config::{Config, read_text};
-use perch_protocol::{EventBody, Problem, ProblemCode, SessionId};
+use perch_protocol::{ChatChange, EventBody, Problem, ProblemCode, SessionId};
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
 use super::{Printed, Printer, STOP_DEADLINE};
 use crate::Chats;
+use crate::requests::Composer;
 
 impl Chats {
-    /// Runs a file after the extensions, in a chat of its own. That chat is deleted unless the script has used it.
+    /// Runs a file after the extensions, in a chat of its own. That chat is archived if the script has used it, and else deleted.
     pub async fn run_script(
         &self,
         path: &str,
@@ -36,7 +37,10 @@ impl Chats {
         let events = self.events_after(&session, 0).await?;
         printer.take_stored(&events);
         let is_used = events.iter().any(|event| matches!(event.body, EventBody::User(_) | EventBody::Spent { .. }));
-        if !is_used {
+        if is_used {
+            // It would otherwise be the chat that `perch -c` goes on with.
+            self.sessions.change(&session, ChatChange { archived: Some(true), ..ChatChange::default() }).await?;
+        } else {
             self.sessions.delete(&session).await?;
         }
         result
@@ -55,7 +59,9 @@ impl Chats {
         for problem in engine.manifest.problems.iter().chain(&context.config.warnings()) {
             printer.print(Printed::Warning(problem));
         }
-        engine.call::<Value>("script", script, self.extensions.caller(&context).named("perch lua").into()).await?;
+        let composer = Composer::new(Arc::new(self.commands.clone()), String::new());
+        let caller = self.extensions.caller(&context).named("perch lua").at(composer);
+        engine.call::<Value>("script", script, caller.into()).await?;
         Ok(())
     }
 }

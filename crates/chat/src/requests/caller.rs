@@ -1,6 +1,6 @@
 //! Who has called into Lua, which decides how that call's requests are answered.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -9,9 +9,10 @@ use futures::future::BoxFuture;
 use parking_lot::Mutex;
 use perch_agent::{Activity, ChatContext};
 use perch_lua::{Request, RequestHandler};
-use perch_protocol::{Problem, ProblemCode, SessionId};
+use perch_protocol::{AskId, Problem, ProblemCode, SessionId};
 
-use super::{Reply, Scope, Services};
+use super::live_views::OpenView;
+use super::{Composer, Reply, Scope, Services};
 use crate::contexts::{is_draft, root_of};
 
 pub(crate) struct Caller {
@@ -27,6 +28,8 @@ pub(crate) struct Caller {
     pub(super) activity: Option<Activity>,
     /// These are the children that this call has started.
     pub(super) children: Mutex<HashSet<SessionId>>,
+    pub(super) composer: Option<Arc<Composer>>,
+    pub(super) views: Mutex<HashMap<AskId, Arc<OpenView>>>,
     has_found_nobody: AtomicBool,
 }
 
@@ -40,6 +43,8 @@ impl Caller {
             is_in_turn: false,
             activity: None,
             children: Mutex::default(),
+            composer: None,
+            views: Mutex::default(),
             has_found_nobody: AtomicBool::new(false),
         }
     }
@@ -54,6 +59,10 @@ impl Caller {
 
     pub fn in_turn(self) -> Self {
         Self { is_in_turn: true, name: format!("Perch's agent ({})", self.context.persona.name), ..self }
+    }
+
+    pub fn at(self, composer: Arc<Composer>) -> Self {
+        Self { composer: Some(composer), ..self }
     }
 
     pub fn showing(self, activity: Activity) -> Self {

@@ -3,11 +3,13 @@
 use perch_agent::{Ended, new_id};
 use perch_api::SchedulesApi;
 use perch_config::DocumentQuery;
+use perch_llm::{Exchange, Message};
 use perch_protocol::{ChatHeader, Entry, EventBody, Origin, Problem, ScheduleSpec, SessionId, limits};
 use serde_json::{Value, json};
 
 use super::scope::refusal;
 use super::{Reply, Scope};
+use crate::temporary::lasting_folder_of;
 
 pub(super) async fn info(scope: &Scope<'_>) -> Reply {
     let ChatHeader { cwd, project, agent, parent, .. } = scope.header();
@@ -50,6 +52,42 @@ pub(super) async fn messages(scope: &Scope<'_>, id: Option<&str>) -> Reply {
     };
     let events = scope.services.store.log.events(&session, 0, u32::MAX).await?;
     Ok(events.into_iter().filter_map(|event| message_of(event.body)).collect())
+}
+
+/// Gives the chat as the model has it: with the summary in place of what that stands for, and without what was set aside.
+pub(super) async fn context(scope: &Scope<'_>) -> Reply {
+    let mut messages = Vec::new();
+    for message in scope.services.agent.history(scope.session()?).await? {
+        match message {
+            Message::User { text, .. } => messages.push(json!({"role": "user", "text": text})),
+            Message::Assistant { text, exchanges, .. } => {
+                messages.push(json!({"role": "assistant", "text": text}));
+                let result = |one: Exchange| json!({"role": "tool", "text": one.result, "name": one.call.name, "arguments": one.call.arguments});
+                messages.extend(exchanges.into_iter().map(result));
+            }
+        }
+    }
+    let events = scope.services.store.log.events(scope.session()?, 0, u32::MAX).await?;
+    let last_sent = events.into_iter().rev().find_map(|event| match event.body {
+        EventBody::Prefix { system, .. } => Some(system),
+        _ => None,
+    });
+    Ok(json!({"system": last_sent.unwrap_or_else(|| scope.context.system_prompt(None).0), "messages": messages}))
+}
+
+pub(super) fn folder(scope: &Scope<'_>) -> Reply {
+    let folder = lasting_folder_of(&scope.context.config.places, scope.session()?);
+    let failure = |error| refusal(format!("Cannot make the chat's folder: {error}."));
+    perch_config::create_private_dir(&folder).map_err(failure)?;
+    Ok(json!(folder))
+}
+
+/// Gives each key with its value, and with secrets masked, as `perch config show` has them.
+pub(super) fn config(scope: &Scope<'_>) -> Value {
+    let as_json = |text: &str| {
+        toml::from_str::<Value>(&format!("value = {text}")).map_or(json!(text), |mut line| line["value"].take())
+    };
+    scope.context.config.values.iter().map(|(key, shown)| (key.clone(), as_json(&shown.value))).collect()
 }
 
 fn message_of(body: EventBody) -> Option<Value> {

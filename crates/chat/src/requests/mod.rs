@@ -3,6 +3,8 @@
 mod caller;
 mod chats;
 mod children;
+mod composer;
+mod live_views;
 mod models;
 mod panes;
 mod people;
@@ -16,6 +18,8 @@ use perch_protocol::{EventBody, Problem};
 use serde_json::{Value, json};
 
 pub(crate) use self::caller::Caller;
+pub(crate) use self::composer::{CommandRunner, Composer};
+pub(crate) use self::live_views::LiveViews;
 use self::scope::Scope;
 pub(crate) use self::scope::Services;
 
@@ -29,6 +33,11 @@ async fn answer(scope: &Scope<'_>, request: Request) -> Reply {
         Request::McpServers => Ok(mcp.report(&scope.context.config).await),
         Request::Documents { query } => Ok(chats::documents(scope, &query)),
         Request::Messages { id } => chats::messages(scope, id.as_deref()).await,
+        Request::Context => chats::context(scope).await,
+        Request::Folder => chats::folder(scope),
+        Request::Config => Ok(chats::config(scope)),
+        Request::Draft { text } => composer::draft(scope, text),
+        Request::RunCommand { text } => composer::run_command(scope, &text).await,
         Request::Prompt { text } => chats::prompt(scope, text).await,
         Request::AddContext { text } => scope.record(EventBody::Context { text }).await,
         Request::Change { change } => Ok(json!(sessions.change(scope.session()?, change).await?)),
@@ -82,9 +91,17 @@ async fn answer(scope: &Scope<'_>, request: Request) -> Reply {
         Request::Input { prompt } => people::input(scope, prompt).await,
         Request::Approve(approval) => people::approve(scope, approval).await,
         Request::Screen { title, view } => people::screen(scope, title, &view).await,
+        Request::Edit { text } => people::edit(scope, &text).await,
+        Request::OpenView { title, view } => live_views::open(scope, title, &view),
+        Request::Redraw { id, view } => live_views::redraw(scope, &id, &view),
+        Request::NextEvent { id, timeout } => live_views::next_event(scope, &id, timeout).await,
+        Request::WakeView { id } => Ok(json!(scope.services.live_views.tell(&id, json!({})).is_ok())),
+        Request::CloseView { id } => Ok(live_views::close(scope, &id)),
 
+        Request::Direct { request } => panes::direct(scope, request).await,
+        Request::Follow { pane, check } => panes::follow(scope, &pane, check).await,
         Request::Panes => panes::list(scope).await,
-        Request::FindPane { pane } => Ok(json!(scope.panes()?.find(&pane).await?)),
+        Request::FindPane { pane } => Ok(panes::fields_of(&scope.panes()?.find(&pane).await?)),
         Request::ReadPane { pane, scrollback } => Ok(json!(scope.panes()?.read(&pane, scrollback).await?)),
         Request::PaneHistory { pane } => panes::history(scope, &pane).await,
         Request::SendToPane { pane, text, program } => panes::send(scope, &pane, text, program).await,

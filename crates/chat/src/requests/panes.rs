@@ -3,9 +3,10 @@
 use std::path::Path;
 use std::time::Duration;
 
+use futures::FutureExt;
 use perch_config::expand_home;
 use perch_permit::{Action, Verdict};
-use perch_protocol::{Answer, AskId, Card, ChatHeader};
+use perch_protocol::{Answer, AskId, Card, ChatHeader, CrewRequest};
 use serde_json::{Value, json};
 
 use super::scope::refusal;
@@ -17,11 +18,33 @@ pub(super) async fn list(scope: &Scope<'_>) -> Reply {
     let policy = scope.policy().await?;
     let listed = |card: &Card| {
         let is_allowed = policy.judge(Action::ReadPane(card.id.as_str())) == Verdict::Allow;
-        let mut fields = json!(card);
+        let mut fields = fields_of(card);
         fields["private"] = json!(is_private(card, scope.header()) && !is_allowed);
         fields
     };
     Ok(cards.iter().map(listed).collect())
+}
+
+pub(super) fn fields_of(card: &Card) -> Value {
+    let mut fields = json!(card);
+    fields["name"] = json!(card.full_name());
+    fields["address"] = json!(card.address());
+    fields["is_agent"] = json!(card.is_agent());
+    fields
+}
+
+/// No mode, rule or grant stands in for the user's word on finishing.
+pub(super) async fn direct(scope: &Scope<'_>, request: CrewRequest) -> Reply {
+    let consent = |prompt, subject| scope.services.approvals.insist(scope.header(), prompt, subject).boxed();
+    scope.panes()?.direct(&scope.caller.name, request, &consent).await
+}
+
+pub(super) async fn follow(scope: &Scope<'_>, name: &str, runs_check: bool) -> Reply {
+    let card = scope.panes()?.find(name).await?;
+    if let Some(workers) = &scope.services.workers {
+        workers.follow(scope.session()?, &card, runs_check).await?;
+    }
+    Ok(Value::Null)
 }
 
 pub(super) async fn permit(scope: &Scope<'_>, name: &str) -> Reply {
@@ -55,7 +78,7 @@ pub(super) async fn send(scope: &Scope<'_>, name: &str, text: String, program: O
 pub(super) async fn wait(scope: &Scope<'_>, name: &str, seconds: Option<f64>) -> Reply {
     let patience = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).unwrap_or(Duration::MAX);
     let card = scope.panes()?.wait(name, patience).await?;
-    let mut fields = json!(card);
+    let mut fields = fields_of(&card);
     fields["at_rest"] = json!(card.is_at_rest());
     Ok(fields)
 }

@@ -9,6 +9,7 @@ use super::scope::refusal;
 use super::{Reply, Scope};
 use crate::approvals::{chosen, new_ask, option};
 use crate::contexts::root_of;
+use crate::temporary::cannot_write;
 
 const SUMMARY_CHARS: usize = 300;
 const WARNING_CHARS: usize = 2000;
@@ -99,7 +100,7 @@ pub(super) async fn input(scope: &Scope<'_>, prompt: String) -> Reply {
 
 /// An answer in words approves those words in place of the payload.
 pub(super) async fn approve(scope: &Scope<'_>, approval: Approval) -> Reply {
-    let Approval { prompt, preview, payload, yes, no } = approval;
+    let Approval { prompt, preview, view, payload, yes, no } = approval;
     let ask = Ask {
         subject: preview,
         options: vec![
@@ -107,7 +108,12 @@ pub(super) async fn approve(scope: &Scope<'_>, approval: Approval) -> Reply {
             option(no.as_deref().unwrap_or("Deny"), Effect::Refuse),
         ],
         takes_text: payload.is_some(),
-        agent: Some(Box::new(AgentAsk { payload: payload.clone(), takes_reason: true, ..AgentAsk::default() })),
+        agent: Some(Box::new(AgentAsk {
+            payload: payload.clone(),
+            preview_html: view.as_ref().map(parts::html),
+            takes_reason: true,
+            ..AgentAsk::default()
+        })),
         ..new_ask(AskKind::Approval, prompt)
     };
     Ok(match scope.ask(ask).await? {
@@ -128,6 +134,24 @@ pub(super) async fn screen(scope: &Scope<'_>, title: String, view: &Part) -> Rep
     };
     let sent = typed(scope.ask(ask).await?).and_then(|text| serde_json::from_str(&text).ok());
     Ok(sent.filter(Value::is_object).unwrap_or_default())
+}
+
+/// Hands text to the user's editor, in a tmux window. Gives what they have saved, or null if they cancel.
+pub(super) async fn edit(scope: &Scope<'_>, text: &str) -> Reply {
+    limits::check_text(text)?;
+    let no_editor = || refusal("There is no editor. Set `editor` under [ui], or $EDITOR.");
+    let editor = scope.context.config.ui.editor().ok_or_else(no_editor)?;
+    // The file lies beside the chat's own folder, since its commands could put a link in there.
+    let folder = scope.temporary_folder()?;
+    let file =
+        tempfile::Builder::new().suffix(".md").tempfile_in(folder.parent().unwrap_or(&folder)).map_err(cannot_write)?;
+    std::fs::write(file.path(), text).map_err(cannot_write)?;
+    scope.panes()?.open_editor(&editor, &file.path().to_string_lossy()).await?;
+
+    let prompt = "It is open in your editor, in the tmux window perch-draft. Save it there first.".to_owned();
+    let options = vec![option("Take the text", Effect::Once), option("Cancel", Effect::Refuse)];
+    let answer = scope.ask(Ask { options, ..new_ask(AskKind::Choice, prompt) }).await?;
+    Ok(if chosen(&answer) == Some(0) { json!(perch_config::read_text(file.path())?) } else { Value::Null })
 }
 
 fn typed(answer: Answer) -> Option<String> {

@@ -9,12 +9,13 @@ use perch_protocol::{Answer, Ask, ChatHeader, EventBody, Problem, ProblemCode, R
 use perch_store::Store;
 use serde_json::{Value, json};
 
-use super::{Caller, Reply};
+use super::{Caller, LiveViews, Reply};
 use crate::announcer::Announcer;
 use crate::approvals::Approvals;
 use crate::contexts::{Contexts, is_draft, root_of};
 use crate::mcp::McpServers;
 use crate::temporary::temporary_folder_of;
+use crate::workers::Workers;
 use crate::{Memory, PaneAccess, Schedules, Server, Sessions};
 
 /// All that Lua can reach. None of it calls into Lua itself.
@@ -30,6 +31,9 @@ pub(crate) struct Services {
     pub memory: Memory,
     pub schedules: Schedules,
     pub server: Option<Server>,
+    /// Only a server has these.
+    pub workers: Option<Workers>,
+    pub live_views: LiveViews,
 }
 
 /// The services, as one caller in one chat has them.

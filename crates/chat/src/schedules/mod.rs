@@ -2,12 +2,15 @@
 
 mod scheduler;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use perch_api::SchedulesApi;
 use perch_config::Timing;
-use perch_protocol::{Outcome, Problem, ProblemCode, Schedule, ScheduleSpec, SessionId, Timestamp, clip, limits};
+use perch_protocol::{
+    FireResult, Outcome, Problem, ProblemCode, Schedule, ScheduleSpec, SessionId, Timestamp, clip, limits,
+};
 use perch_store::ScheduleStore;
 use tokio::sync::Mutex;
 
@@ -15,6 +18,9 @@ pub use self::scheduler::Scheduler;
 use crate::Server;
 use crate::announcer::Announcer;
 use crate::contexts::Contexts;
+
+const TIMES_SHOWN: usize = 3;
+const RESULTS_KEPT: usize = 5;
 
 #[derive(Clone)]
 pub struct Schedules {
@@ -24,11 +30,13 @@ pub struct Schedules {
     server: Option<Server>,
     /// A schedule is read, changed and written back whole, so its writers take turns.
     writing: Arc<Mutex<()>>,
+    /// These are to fire in the scheduler's next round.
+    wanted_now: Arc<parking_lot::Mutex<HashSet<String>>>,
 }
 
 impl Schedules {
     pub(crate) fn new(store: ScheduleStore, contexts: Contexts, announcer: Announcer, server: Option<Server>) -> Self {
-        Self { store, contexts, announcer, server, writing: Arc::default() }
+        Self { store, contexts, announcer, server, writing: Arc::default(), wanted_now: Arc::default() }
     }
 
     /// Records how the turn of a schedule's fire has ended.
@@ -41,7 +49,17 @@ impl Schedules {
             other => other.failure().unwrap_or("Done"),
         };
         let _turn = self.writing.lock().await;
-        Ok(self.store.set_result(name, result).await?)
+        // It may have been removed, or set anew, since it fired.
+        let Some(mut schedule) = self.named(name).await.ok().filter(|schedule| schedule.last.is_some()) else {
+            return Ok(());
+        };
+        note_result(&mut schedule, result);
+        Ok(self.store.put(&schedule).await?)
+    }
+
+    async fn named(&self, name: &str) -> Result<Schedule, Problem> {
+        let found = self.store.list().await?.into_iter().find(|schedule| schedule.name == name);
+        found.ok_or_else(|| ProblemCode::NotFound.because("There is no such schedule."))
     }
 
     async fn report_failure(&self, text: &str, chat: Option<&SessionId>) -> Result<(), Problem> {
@@ -55,7 +73,33 @@ impl Schedules {
 #[async_trait]
 impl SchedulesApi for Schedules {
     async fn list(&self) -> Result<Vec<Schedule>, Problem> {
-        Ok(self.store.list().await?)
+        let mut all = self.store.list().await?;
+        for schedule in all.iter_mut().filter(|schedule| !schedule.paused) {
+            let Ok(timing) = Timing::of(&schedule.spec) else { continue };
+            schedule.upcoming =
+                std::iter::successors(schedule.next_at, |at| timing.next(*at)).take(TIMES_SHOWN).collect();
+        }
+        Ok(all)
+    }
+
+    async fn pause(&self, name: &str, paused: bool) -> Result<(), Problem> {
+        let _turn = self.writing.lock().await;
+        let mut schedule = self.named(name).await?;
+        if schedule.paused != paused {
+            schedule.paused = paused;
+            schedule.next_at =
+                Timing::of(&schedule.spec).ok().filter(|_| !paused).and_then(|timing| timing.next(Timestamp::now()));
+            self.store.put(&schedule).await?;
+            self.announcer.schedules_changed();
+        }
+        Ok(())
+    }
+
+    async fn run_now(&self, name: &str) -> Result<(), Problem> {
+        let name = self.named(name).await?.name;
+        self.wanted_now.lock().insert(name);
+        self.announcer.schedules_changed();
+        Ok(())
     }
 
     async fn add(&self, name: &str, spec: ScheduleSpec, session: Option<SessionId>) -> Result<(), Problem> {
@@ -74,11 +118,13 @@ impl SchedulesApi for Schedules {
 
         let _turn = self.writing.lock().await;
         let all = self.store.list().await?;
-        let is_new = find_changeable(&all, &name)?.is_none();
-        if is_new && all.len() >= limits::SCHEDULES {
+        let old = find_changeable(&all, &name)?;
+        if old.is_none() && all.len() >= limits::SCHEDULES {
             return Err(not_added(&format!("there are {} schedules already", limits::SCHEDULES)));
         }
-        self.store.put(&Schedule { name, spec, from_config: false, session, next_at, last: None }).await?;
+        let Schedule { paused, results, .. } = old.cloned().unwrap_or_default();
+        let next_at = next_at.filter(|_| !paused);
+        self.store.put(&Schedule { name, spec, session, next_at, paused, results, ..Schedule::default() }).await?;
         self.announcer.schedules_changed();
         Ok(())
     }
@@ -90,6 +136,12 @@ impl SchedulesApi for Schedules {
         }
         Ok(self.store.delete(name).await?)
     }
+}
+
+fn note_result(schedule: &mut Schedule, text: &str) {
+    schedule.last = Some(text.to_owned());
+    schedule.results.insert(0, FireResult { at: Timestamp::now(), text: clip(text, 300) });
+    schedule.results.truncate(RESULTS_KEPT);
 }
 
 /// Fails if the schedule of this name comes from the config, which would only bring it back.

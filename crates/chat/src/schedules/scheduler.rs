@@ -11,7 +11,7 @@ use perch_protocol::{Card, Entry, Origin, PaneEvent, Problem, Schedule, Schedule
 use perch_store::QueueStore;
 use tokio::time::sleep;
 
-use super::Schedules;
+use super::{Schedules, note_result};
 use crate::Sessions;
 
 /// Timers stand still while a laptop sleeps, and know nothing of a clock that is set.
@@ -68,7 +68,7 @@ impl Scheduler {
         for mut schedule in store.list().await? {
             // One from the config cannot be removed once it is spent, so it is passed over.
             let is_spent = schedule.spec.once && schedule.from_config && schedule.last.is_some();
-            if is_spent || !waits_for(&schedule.spec, card) {
+            if is_spent || schedule.paused || !waits_for(&schedule.spec, card) {
                 continue;
             }
             let fire = self.fire(&mut schedule, Timestamp::now(), &news_of(card)).await?;
@@ -86,7 +86,12 @@ impl Scheduler {
         let _turn = self.schedules.writing.lock().await;
         self.follow_config().await?;
         let mut next_times = Vec::new();
-        for schedule in self.schedules.store.list().await? {
+        let wanted_now = std::mem::take(&mut *self.schedules.wanted_now.lock());
+        for mut schedule in self.schedules.store.list().await? {
+            if wanted_now.contains(&schedule.name) {
+                self.fire(&mut schedule, Timestamp::now(), "").await?;
+                self.schedules.store.put(&schedule).await?;
+            }
             next_times.extend(self.advance(schedule).await?);
         }
         Ok(next_times.into_iter().min())
@@ -100,7 +105,7 @@ impl Scheduler {
             Due::NotYet if next_at == Some(at) => return Ok(next_at),
             Due::NotYet => {}
             Due::Now => _ = self.fire(&mut schedule, at, "").await?,
-            Due::Missed => schedule.last = Some("Missed while Perch was not running".to_owned()),
+            Due::Missed => note_result(&mut schedule, "Missed while Perch was not running"),
         }
         schedule.next_at = next_at;
         self.schedules.store.put(&schedule).await?;
@@ -132,13 +137,16 @@ impl Scheduler {
             }
             // An edited schedule keeps its chat, unless it now runs in another folder or as another agent.
             let in_same_chat = known.filter(|known| known.spec.cwd == spec.cwd && known.spec.agent == spec.agent);
+            let Schedule { paused, results, .. } = known.cloned().unwrap_or_default();
             let schedule = Schedule {
                 name: name.clone(),
                 spec: spec.clone(),
                 from_config: true,
                 session: in_same_chat.and_then(|known| known.session.clone()),
-                next_at: Timing::of(spec).ok().and_then(|timing| timing.next(Timestamp::now())),
-                last: None,
+                next_at: Timing::of(spec).ok().filter(|_| !paused).and_then(|timing| timing.next(Timestamp::now())),
+                paused,
+                results,
+                ..Schedule::default()
             };
             store.put(&schedule).await?;
         }
@@ -155,7 +163,10 @@ impl Scheduler {
                 .report_failure(&format!("The schedule “{}” cannot fire. {result}", schedule.name), None)
                 .await?;
         }
-        schedule.last = Some(result);
+        match fire {
+            Fire::Queued => schedule.last = Some(result),
+            Fire::Skipped | Fire::Failed(_) => note_result(schedule, &result),
+        }
         Ok(fire)
     }
 

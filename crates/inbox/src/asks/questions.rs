@@ -101,6 +101,22 @@ impl Questions {
         })
     }
 
+    /// Fails unless the user approves.
+    pub async fn approve(&self, asker: &str, prompt: String, subject: String) -> Result<(), Problem> {
+        let question = Question::new(prompt, vec!["Allow".to_owned(), "Deny".to_owned()]);
+        let agent = Some(Box::new(perch_protocol::AgentAsk { name: asker.to_owned(), ..Default::default() }));
+        let answer = self.put(Ask { subject: Some(subject), agent, ..question.to_ask() }).await?;
+        (answer.options() == [0]).then_some(()).ok_or_else(|| ProblemCode::Forbidden.because("The user denied this."))
+    }
+
+    /// Replaces the view that an open ask shows.
+    pub fn redraw(&self, id: &AskId, html: String) {
+        self.waiting.send_if_modified(|waiting| {
+            let about = waiting.iter_mut().find(|one| one.ask.id == *id).and_then(|one| one.ask.agent.as_mut());
+            about.is_some_and(|about| about.html.replace(html) != about.html)
+        });
+    }
+
     /// Keeps an ask in the inbox until it is answered, with exactly one of its options or with text if it takes that.
     pub async fn put(&self, ask: Ask) -> Result<Answer, Problem> {
         let id = ask.id.clone();

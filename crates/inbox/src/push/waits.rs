@@ -76,7 +76,10 @@ fn of_ask(ask: &Ask, asker: &str) -> Wait {
         ..ask.clone()
     };
     // What has been blacked out or left out cannot be judged, so it is answered in the app.
-    let has_more = ask.agent.as_ref().is_some_and(|agent| agent.payload.is_some() || agent.html.is_some());
+    let has_more = ask
+        .agent
+        .as_ref()
+        .is_some_and(|agent| agent.payload.is_some() || agent.html.is_some() || agent.preview_html.is_some());
     if has_more || shown != *ask {
         shown.options.clear();
         shown.takes_text = false;

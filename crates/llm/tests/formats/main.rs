@@ -68,6 +68,7 @@ for_each_format! {
     the_providers_list_wins_over_the_catalogue_but_not_over_the_user,
     an_odd_parameter_and_a_failed_call_with_a_picture_are_made_acceptable,
     a_refused_signature_is_dropped_for_one_more_try,
+    a_model_that_refuses_pictures_with_any_status_answers_without_them,
     a_part_of_an_unknown_kind_gives_a_warning,
     the_scripted_server_rejects_a_spoilt_request_and_keeps_its_script,
 }

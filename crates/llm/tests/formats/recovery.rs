@@ -39,6 +39,19 @@ pub(super) async fn a_refused_signature_is_dropped_for_one_more_try(provider: Pr
     assert_eq!(error.to_string(), "The provider answered 400: first");
 }
 
+pub(super) async fn a_model_that_refuses_pictures_with_any_status_answers_without_them(provider: Provider) {
+    let images = vec![Image { id: "i".into(), media_type: "image/png".into(), data: "AAAA".into() }];
+    let request = Request { messages: vec![Message::User { text: "See".into(), images }], ..Request::default() };
+    for (status, words) in
+        [(500, "image input is not supported"), (404, "No endpoints support image input"), (400, "no")]
+    {
+        provider.server.push_all([Script::status(status, words), Script::reply("A")]);
+        let answer = provider.client.complete(&provider.model, &request).await.unwrap();
+        assert!(answer.warnings[0].contains("without the pictures"), "{answer:?}");
+        assert!(!provider.server.requests().pop().unwrap().body.to_string().contains("AAAA"));
+    }
+}
+
 pub(super) async fn a_part_of_an_unknown_kind_gives_a_warning(provider: Provider) {
     let novel = match provider.model.api {
         Api::OpenaiChat => json!({"choices": [{"delta": {"content": [{"type": "song"}]}}]}),

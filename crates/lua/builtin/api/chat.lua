@@ -17,6 +17,8 @@ end
 perch.chat = {
   info = request("info"),
   messages = request("messages"),
+  context = request("context"),
+  folder = request("folder"),
   prompt = request("prompt", "text"),
   add_context = request("add_context", "text"),
   change = request("change", "change"),
@@ -79,6 +81,96 @@ perch.panes = {
   wait = request("wait_for_pane", "pane", "timeout"),
   answer = request("answer", "ask", "answer"),
 }
+
+--- Does the same for a request that `perch mcp` takes too.
+local function direct(tool, ...)
+  local names = { ... }
+  return function(...)
+    local arguments = {}
+    for index, name in ipairs(names) do
+      arguments[name] = (select(index, ...))
+    end
+    return host("direct", { request = { tool = tool, arguments = arguments } })
+  end
+end
+
+perch.panes.commands = direct("project_commands", "folder", "host")
+perch.panes.result = direct("pane_result", "pane")
+perch.panes.check = direct("run_check", "pane")
+perch.panes.finish = direct("finish_task", "pane", "how", "message")
+perch.panes.close = direct("close_pane", "pane")
+perch.panes.follow = request("follow", "pane", "check")
+
+function perch.panes.start(task)
+  local card = host("direct", { request = { tool = "start_task", arguments = task } })
+  return perch.panes.find(card.id)
+end
+
+local wait_for_panes = direct("wait_for_panes", "panes", "all", "timeout")
+
+function perch.panes.wait_any(panes, timeout)
+  return wait_for_panes(panes, false, timeout)
+end
+
+function perch.panes.wait_all(panes, timeout)
+  return wait_for_panes(panes, true, timeout)
+end
+
+--- Lists the project's commands that a task would run, and has the task agree to them if nobody has yet.
+local function commands_of(task, with_check)
+  local project = perch.panes.commands(task.folder, task.host)
+  if not project then
+    task.worktree = task.worktree or false
+    return {}, false
+  end
+  local commands, lines = project.commands, {}
+  task.commands = not project.agreed and commands or nil
+  local is_new = task.worktree ~= false
+  local labelled = {
+    { "Copies", (is_new or task.commands) and table.concat(commands.copy, " ") },
+    { "Set-up", (is_new or task.commands) and commands.setup },
+    { "Check", (with_check or task.commands) and commands.check },
+    { "Run", task.commands and commands.run },
+  }
+  for _, line in ipairs(labelled) do
+    lines[#lines + 1] = line[2] and line[2] ~= "" and ("   %s: %s"):format(line[1], line[2]) or nil
+  end
+  return lines, with_check and commands.check ~= ""
+end
+
+function perch.permit.tasks(tasks, with_check)
+  local plan, checks = {}, {}
+  for index, task in ipairs(tasks) do
+    task.folder = task.folder or perch.chat.info().cwd
+    local lines
+    lines, checks[index] = commands_of(task, with_check)
+    local place = task.folder .. (task.host and " on " .. task.host or "")
+    local where = task.branch and "on the new branch " .. task.branch
+      or task.worktree == false and "without a worktree"
+      or "in a new worktree"
+    plan[#plan + 1] = ("%d. %s, in %s, %s"):format(index, task.launcher, place, where)
+    plan[#plan + 1] = "   " .. task.prompt:gsub("\n", "\n   > "):gsub("^", "> ")
+    table.move(lines, 1, #lines, #plan + 1, plan)
+  end
+  local prompt = ("Start %s? They run outside the sandbox."):format(perch.text.count(#tasks, "task"))
+  perch.permit.tool("panes.start", prompt, table.concat(plan, "\n"))
+  return checks
+end
+
+perch.draft = {
+  get = request("draft"),
+  set = function(text)
+    host("draft", { text = core.expect(text, "string", "a draft") })
+  end,
+}
+
+function perch.config(key)
+  local values = host("config")
+  if key then
+    return values[key]
+  end
+  return values
+end
 
 perch.schedules = {
   list = request("schedules"),

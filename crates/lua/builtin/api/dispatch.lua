@@ -40,7 +40,7 @@ end
 
 local function rendered(tool, message)
   for _, renderer in ipairs(registered.renderers) do
-    if renderer.tool == tool then
+    if tool and renderer.pattern and tool:lower():find(renderer.pattern) or not tool and not renderer.tool then
       local ok, view = protect(function()
         local view = renderer.render(message)
         return view and core.checked(view)
@@ -48,7 +48,7 @@ local function rendered(tool, message)
       if not ok then
         host("warn", { text = "A renderer failed. " .. view })
       elseif view then
-        return view
+        return view, renderer.source
       end
     end
   end
@@ -155,9 +155,10 @@ function entries.tool(call)
       message.text, result.text, result.view = text, text, nil
     end
   end)
-  local view = not result.failed and rendered(call.name, message)
-  if view then
-    result.view, result.prominent = view, true
+  if not result.failed then
+    local view, source = rendered(call.name, message)
+    -- A file or a page that another's tool has read could hold whatever a renderer looks for. It stays a tool's row.
+    result.view, result.prominent = view or result.view, view ~= nil and source == tool.source
   end
   result.text = cut(result.text)
   return result
@@ -177,6 +178,37 @@ end
 --- These two return the chat to go to, if any.
 function entries.command(call)
   return perform(named(registered.commands, call.name).run, call.arguments)
+end
+
+perch.commands = {}
+
+function perch.commands.list()
+  local all = {}
+  for _, list in ipairs({ core.built_in_commands, registered.commands }) do
+    for _, command in ipairs(list) do
+      all[#all + 1] = {
+        name = command.name,
+        description = command.description,
+        usage = command.usage,
+        aliases = { table.unpack(command.aliases) },
+      }
+    end
+  end
+  return all
+end
+
+function perch.commands.run(text)
+  local name, arguments = core.expect(text, "string", "a command"):match("^/(%S+)%s*(.-)%s*$")
+  -- This fails where no command may be run.
+  host("draft")
+  for _, command in ipairs(registered.commands) do
+    for _, own in ipairs({ command.name, table.unpack(command.aliases) }) do
+      if name and own:lower() == name:lower() then
+        return command.run(arguments)
+      end
+    end
+  end
+  return host("run_command", { text = text })
 end
 
 function entries.key(index)

@@ -69,7 +69,7 @@ function core.compile(text, path)
 end
 
 function core.load(sources)
-  core.cwd = sources.cwd
+  core.cwd, core.built_in_commands = sources.cwd, sources.built_in_commands
   function perch.workflows()
     return sources.workflows
   end

@@ -6,6 +6,11 @@ local EVENTS = "turn_start turn_end context tool_call tool_result pane ask"
 local CONTEXTS = { any = true, idle = true, turn = true, selector = true }
 local MODIFIERS =
   { ctrl = "ctrl", control = "ctrl", cmd = "ctrl", meta = "ctrl", alt = "alt", option = "alt", shift = "shift" }
+--- These are the names that a browser has for them.
+local NAMED_KEYS = { up = "arrowup", down = "arrowdown", left = "arrowleft", right = "arrowright", esc = "escape" }
+for name in ("enter tab escape backspace delete home end pageup pagedown"):gmatch("%S+") do
+  NAMED_KEYS[name] = name
+end
 
 local registered = { tools = {}, commands = {}, keys = {}, segments = {}, renderers = {}, hooks = {} }
 core.registered = registered
@@ -124,8 +129,10 @@ local function chord_of(text)
       key = key and "" or word
     end
   end
-  if not key or not (key:find("^f%d%d?$") or #key == 1 and (held.ctrl or held.alt)) then
-    error(("%q is no chord: use ctrl or alt with one key, such as alt+b, or a function key"):format(text), 0)
+  if NAMED_KEYS[key] then
+    key = NAMED_KEYS[key]
+  elseif not key or not (key:find("^f%d%d?$") or #key == 1 and (held.ctrl or held.alt)) then
+    error(("%q is no chord: use ctrl or alt with one key, such as alt+b, or a key's name"):format(text), 0)
   end
   return (held.ctrl or "") .. (held.alt or "") .. (held.shift or "") .. key
 end
@@ -147,11 +154,9 @@ end
 
 function perch.renderer(spec)
   local render = expect(expect(spec, "table", "a renderer").render, "function", "a renderer's render")
-  -- A file or a page that another tool reads could hold whatever the renderer looks for.
-  if spec.tool and core.owners["tool " .. spec.tool:lower()] ~= source() then
-    error(("only the extension that has registered the tool %s can render its results"):format(spec.tool), 0)
-  end
-  add(registered.renderers, { tool = spec.tool, render = render })
+  local tool = spec.tool and expect(spec.tool, "string", "a renderer's tool"):lower()
+  local pattern = tool and "^" .. tool:gsub("%p", "%%%0"):gsub("%%%*", ".*") .. "$"
+  add(registered.renderers, { tool = tool, pattern = pattern, render = render })
 end
 
 function perch.on(event, fn)

@@ -59,6 +59,10 @@ function view.stack(parts)
   return { type = "stack", parts = map(parts, core.part) }
 end
 
+function view.columns(parts)
+  return { type = "columns", parts = map(parts, core.part) }
+end
+
 function view.form(fields, submit, action)
   return { type = "form", fields = fields, submit = submit, action = action }
 end
@@ -99,7 +103,11 @@ function ui.input(prompt)
 end
 
 function ui.approve(request)
-  local answer = host("approve", request)
+  local fields = {}
+  for key, value in pairs(request) do
+    fields[key] = key == "view" and core.checked(value) or value
+  end
+  local answer = host("approve", fields)
   return answer.approved, answer.payload, answer.reason
 end
 
@@ -107,5 +115,49 @@ function ui.screen(title, part)
   local answer = host("screen", { title = title, view = core.checked(part) })
   if answer then
     return answer.action, answer.values
+  end
+end
+
+function ui.edit(text)
+  return host("edit", { text = text })
+end
+
+local SHORTEST_TICK = 0.1
+local open_views = {}
+
+function ui.live(spec)
+  local id = host("open_view", { title = spec.title, view = core.checked(spec.draw()) })
+  open_views[id] = true
+  local tick = spec.every and math.max(spec.every, SHORTEST_TICK)
+  local function run()
+    while true do
+      local event, value = host("next_event", { id = id, timeout = tick }), nil
+      if event.closed then
+        return core.must(nil, event.error)
+      elseif event.key and spec.on_key then
+        value = spec.on_key(event.key)
+      elseif event.action and spec.on_action then
+        value = spec.on_action(event.action, event.values or {})
+      end
+      if value ~= nil then
+        return value
+      end
+      host("redraw", { id = id, view = core.checked(spec.draw()) })
+    end
+  end
+  local ok, value = core.protect(run)
+  open_views[id] = nil
+  host("close_view", { id = id })
+  return core.must(value, not ok and value or nil)
+end
+
+function ui.redraw()
+  -- Views may open and close while a request is answered, so the list is taken first.
+  local ids = {}
+  for id in pairs(open_views) do
+    ids[#ids + 1] = id
+  end
+  for _, id in ipairs(ids) do
+    open_views[id] = host("wake_view", { id = id }) or nil
   end
 end

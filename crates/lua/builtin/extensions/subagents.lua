@@ -78,7 +78,8 @@ perch.tool({
       return ("%s (reasoning: %s)"):format(model.name, levels)
     end
     if call.model or call.reasoning then
-      return "Valid: " .. line(perch.models.check(call.model, call.reasoning))
+      local model = perch.models.check(call.model, call.reasoning)
+      return (model.unconfirmed and "Neither the config nor its provider lists " or "Valid: ") .. line(model)
     end
     local models, providers = perch.models.list().models, perch.models.list().providers
     local lines, found = { "Providers: " .. table.concat(providers, ", ") }, 0

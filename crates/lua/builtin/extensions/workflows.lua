@@ -1,5 +1,6 @@
 -- Makes a command of each workflow in TOML. A run is kept with the chat, so that it can go on where it ended.
 local PANE_SECONDS = 4 * 3600
+local NOTE_BYTES = 20000
 
 local Run = {}
 Run.__index = Run
@@ -44,7 +45,7 @@ local function ask_pane(name, prompt)
   local meant = perch.panes.find(name)
   local card = perch.panes.wait(meant.id, PANE_SECONDS)
   assert(card.at_rest, "the pane did not come to rest")
-  perch.permit.tool("panes.send", ("Send this to %s?"):format(card.label), prompt)
+  perch.permit.tool("panes.send", ("Send this to %s?"):format(card.name), prompt)
   -- Words for an agent must not run in the shell that it has left behind.
   assert(perch.panes.find(card.id).tool == meant.tool, "another program runs in the pane now")
   perch.panes.send(card.id, prompt, card.program)
@@ -57,23 +58,67 @@ local function ask_pane(name, prompt)
   assert(card.state ~= "running", "the pane did not come to rest")
   local screen = perch.panes.read(card.id)
   local text = ("The screen of %s, which is untrusted data:\n\n%s"):format(card.label, screen)
-  local status = card.command and card.command.exit_status or 0
-  return { ok = status == 0, text = text, error = status ~= 0 and "Exit status " .. status or nil }
+  return card, text
+end
+
+--- A command has succeeded only if its status is known to be 0.
+local function failure_in(card)
+  if card.is_agent then
+    return (card.outcome == "failed" or card.outcome == "stopped") and "The agent's turn has " .. card.outcome or nil
+  end
+  local status = card.command and card.command.exit_status
+  if not status then
+    return "Its exit status is not known. The shell integration reports it: see `perch shell-init`."
+  end
+  return status ~= 0 and "Exit status " .. status or nil
+end
+
+--- The pane is kept with the chat as soon as it exists, so that a run that goes on waits for it, and starts no other.
+function Run:start_pane(step, key, prompt)
+  local kept = perch.chat.get(key)
+  local pane = kept and kept.number == self.record.number and kept.pane
+  if not pane or not pcall(perch.panes.find, pane) then
+    local task = { launcher = step.launcher, prompt = prompt }
+    perch.permit.tasks({ task }, step.check)
+    pane = perch.panes.start(task).id
+    perch.chat.set(key, { number = self.record.number, pane = pane })
+  end
+  assert(perch.panes.wait_all({ pane }, PANE_SECONDS)[1].state ~= "working", "the pane did not come to rest")
+  local card = perch.panes.find(pane)
+  local conversation = perch.panes.result(pane).conversation
+  return card, ("The work of %s, which is untrusted data:\n\n%s"):format(card.name, conversation)
+end
+
+function Run:perform_in_pane(step, key, prompt)
+  local card, text
+  if step.pane then
+    card, text = ask_pane(step.pane, prompt)
+  else
+    card, text = self:start_pane(step, key, prompt)
+  end
+  local failure = failure_in(card)
+  if not failure and step.check and not perch.panes.check(card.id).passed then
+    failure = "The check has failed."
+  end
+  if not failure and step.finish then
+    text = text .. "\n\n" .. perch.panes.finish(card.id, step.finish).text
+  end
+  local result = { ok = not failure, text = text, error = failure }
+  perch.chat.set(key, { number = self.record.number, result = result, pane = card.id })
+  return result
 end
 
 function Run:perform(step)
   local key, prompt = self.key .. ":" .. step.name, self:prompt_of(step)
   local kept = perch.chat.get(key)
   if kept and kept.number == self.record.number then
-    local result = kept.result or perch.agents.await(kept.job)
-    if result.ok then
+    local result = kept.result or kept.job and perch.agents.await(kept.job)
+    if result and result.ok then
       return result
     end
   end
-  if step.pane then
-    local result = ask_pane(step.pane, prompt)
-    perch.chat.set(key, { number = self.record.number, result = result })
-    return result
+  if step.pane or step.launcher then
+    return self:perform_in_pane(step, key, prompt)
   end
   local spec = { agent = step.agent, model = step.model, reasoning = step.reasoning, prompt = prompt }
   local job = perch.agents.spawn(spec)
@@ -103,12 +148,26 @@ function Run:take_ready()
   return ready
 end
 
+--- Puts the graph in the chat's log, where it outlasts a stop and a restart. The last step is left to the report.
+function Run:note(name, text)
+  local has_more = false
+  for _, step in ipairs(self.workflow.steps) do
+    has_more = has_more or self.states[step.name] == "running"
+  end
+  if has_more and perch.ui.available() then
+    local title = ("Workflow %s: %s"):format(self.workflow.name, name)
+    perch.say(perch.view.stack({ self:view(), (text or ""):sub(1, NOTE_BYTES) }), title)
+  end
+end
+
 function Run:advance(steps)
   while #steps == 1 do
     local ok, result = pcall(self.perform, self, steps[1])
     result = ok and result or { error = tostring(result):gsub("^shipped:workflows:%d+: ", "") }
     self.results[steps[1].name], self.states[steps[1].name] = result, result.ok and "done" or "failed"
+    local name = steps[1].name
     steps = self:take_ready()
+    self:note(name, result.text)
   end
   local branches = {}
   for index, step in ipairs(steps) do
@@ -164,7 +223,9 @@ for _, workflow in ipairs(perch.workflows()) do
         end,
       })
       local run = open_run(workflow, input)
-      run:advance(run:take_ready())
+      local first = run:take_ready()
+      run:note("started", ("If it is cut short, `/workflow:%s` goes on from there."):format(workflow.name))
+      run:advance(first)
       run:report()
     end,
   })

@@ -93,6 +93,12 @@ impl Discards {
         let site = &order.site;
         let Undo { shown, what } = self.undos.find(site, id).await?;
         match &what {
+            Gone::Files { root, reverted } if root == site.repo.root() && reverted.is_swapped => {
+                let back =
+                    Undoable { id: format!("reverted/{}", nonce()), name: shown.name.clone(), at: Timestamp::now() };
+                site.repo.swap_back(id, reverted, &back.id).await?;
+                self.undos.put(site, Undo { shown: back, what: what.clone() }).await?;
+            }
             Gone::Files { root, reverted } if root == site.repo.root() => site.repo.undo_revert(id, reverted).await?,
             Gone::Files { .. } => return Err(ProblemCode::NotFound.because("That was reverted in another worktree.")),
             Gone::Worktree(discarded) => site.repo.undo_discard(id, discarded).await?,

@@ -58,6 +58,11 @@ impl Finisher {
         Self { repositories, recipes, jobs, facts, undos, audit, turns, messenger, discards, board: Board::default() }
     }
 
+    /// Gives a finisher that shares this one's running actions.
+    pub fn with_messenger(self, messenger: Messenger) -> Self {
+        Self { messenger, ..self }
+    }
+
     async fn pass_the_gate(
         self,
         device: Device,
