@@ -114,13 +114,14 @@ impl Workers {
             ended = self.direct(wait) => ended,
             never = self.show_progress(worker, activity) => match never {},
         };
-        let what = match ended.as_ref().ok().and_then(|states| states[0]["state"].as_str()) {
+        let state = ended.as_ref().ok().and_then(|states| states[0]["state"].as_str());
+        let what = match state {
             Some("done") => "has come to rest",
             Some("failed") => "has failed",
             Some("stopped") => "was stopped",
             _ => return format!("The pane {} has closed, or can no longer be read.", worker.address),
         };
-        let check = if worker.runs_check { self.check(worker, activity).await } else { "" };
+        let check = if worker.runs_check && state == Some("done") { self.check(worker, activity).await } else { "" };
         format!("The pane {} {what}.{check} `panes.result` has its conversation and its changes.", worker.address)
     }
 

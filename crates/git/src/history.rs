@@ -31,6 +31,13 @@ impl Repo {
         let listing = self.git(log.into_iter().chain([format!("{base}..HEAD").as_str(), "--"])).await?;
         Ok(listing.split_terminator('\0').map(|message| message.trim().to_owned()).collect())
     }
+
+    /// Lists each commit that is not known to be on `remote`, oldest first, with the files that it changes.
+    pub async fn commits_missing_from(&self, remote: &str) -> Result<String> {
+        let log =
+            ["log", "--no-show-signature", "--reverse", "--name-status", "--format=Commit %h: %s", "HEAD", "--not"];
+        self.git(log.into_iter().chain([format!("--remotes={remote}").as_str(), "--"])).await
+    }
 }
 
 /// Gives `main` for both `refs/heads/main` and `refs/remotes/origin/main`.

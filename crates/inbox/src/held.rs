@@ -1,9 +1,11 @@
 //! Messages that wait until a busy agent is at rest. They are stored whole, so a restart only makes them wait longer.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::stream::BoxStream;
+use parking_lot::Mutex;
 use perch_panes::{Action, Board, Message, PaneError, Panes, until_steady};
 use perch_protocol::{
     Card, Delivery, Device, DeviceId, Held, PaneId, Problem, ProblemCode, RecordStatus, Timestamp, clip, limits,
@@ -60,6 +62,8 @@ pub struct HeldMessages {
     notices: Notices,
     /// These are in the order in which they will be typed. Whoever takes one out decides what becomes of it.
     queue: watch::Sender<Vec<Held>>,
+    /// The last message that was held for each of these was cancelled or has failed.
+    unreached: Arc<Mutex<HashSet<PaneId>>>,
 }
 
 impl HeldMessages {
@@ -70,8 +74,15 @@ impl HeldMessages {
         audit: AuditLog,
         notices: Notices,
     ) -> Result<Self, StoreError> {
-        let queue = watch::Sender::default();
-        let messages = Self { store: store.held.clone(), devices: store.devices.clone(), panes, audit, notices, queue };
+        let messages = Self {
+            store: store.held.clone(),
+            devices: store.devices.clone(),
+            panes,
+            audit,
+            notices,
+            queue: watch::Sender::default(),
+            unreached: Arc::default(),
+        };
         store.held.abandon_those_without_text().await?;
         for (row, is_still_held, held) in store.held.list::<HeldMessage>().await? {
             if is_still_held {
@@ -87,6 +98,10 @@ impl HeldMessages {
 
     pub fn list(&self) -> Vec<Held> {
         self.queue.borrow().clone()
+    }
+
+    pub fn has_failed_to_reach(&self, pane: &PaneId) -> bool {
+        self.unreached.lock().contains(pane)
     }
 
     pub fn changes(&self) -> BoxStream<'static, ()> {
@@ -136,7 +151,13 @@ impl HeldMessages {
         self.queue.send_modify(|queue| queue.push(shown));
         let messages = self.clone();
         tokio::spawn(async move {
-            let Some(result) = messages.deliver(row, &held).await else { return };
+            let result = messages.deliver(row, &held).await;
+            if matches!(result, Some(Ok(_))) {
+                messages.unreached.lock().remove(&held.pane);
+            } else {
+                messages.unreached.lock().insert(held.pane.clone());
+            }
+            let Some(result) = result else { return };
             if let Err(error) = messages.finish(row, &held, result).await {
                 tracing::error!("cannot record what became of a held message: {error}");
             }
@@ -165,7 +186,9 @@ impl HeldMessages {
 
     async fn type_now(&self, row: i64, held: &HeldMessage) -> Result<Delivery, PaneError> {
         let devices = self.devices.list().await?;
-        if devices.iter().all(|known| known.id != held.device) {
+        // What an agent sends comes from no device, so there is none that could have been revoked.
+        let is_from_a_device = held.device != DeviceId::default();
+        if is_from_a_device && devices.iter().all(|known| known.id != held.device) {
             let reason = "The device that sent it has been revoked, so nothing was typed.";
             return Err(PaneError::BadInput(reason.to_owned()));
         }

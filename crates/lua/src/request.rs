@@ -69,6 +69,8 @@ pub enum Request {
     PermitEdit { path: String, diff: Option<String> },
     PermitFetch { url: Url },
     PermitTool { name: String, prompt: Option<String>, preview: Option<String> },
+    /// This asks whatever the rules would allow, and still obeys those that refuse.
+    InsistOnTool { name: String, prompt: String, preview: String },
     PermitPane { pane: String },
     Sandbox(ShellCall),
     Fence,

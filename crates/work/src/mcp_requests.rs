@@ -69,6 +69,11 @@ impl McpRequests {
             let remedy = "The user can set `allow_tasks = true` under [mcp] in Perch's config.";
             return Err(ProblemCode::Forbidden.because(format!("Directing other agents is switched off. {remedy}")));
         }
+        if matches!(&request, CrewRequest::StartTask(task) if task.commands.is_some()) {
+            return Err(
+                ProblemCode::Forbidden.because("Only the user sets a project's commands. Leave out `commands`.")
+            );
+        }
         let consent = |prompt, subject| self.questions.approve(SENDER, prompt, subject).boxed();
         Ok(match self.crew.perform(SENDER, request, &consent).await? {
             Value::Null => "Done.".to_owned(),

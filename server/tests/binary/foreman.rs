@@ -117,3 +117,21 @@ async fn a_scripts_chat_is_not_the_one_to_go_on_with_and_a_mistyped_model_is_not
     assert_eq!(home.last_request().texts(), ["Mine", "ok", "More"]);
     assert_has(home.tool("subagents.models", json!({"model": "test:sonet"})).await, &["Did you mean test:sonnet?"]);
 }
+
+#[tokio::test]
+async fn unseen_commands_and_a_push_are_shown_whole_whatever_the_mode() {
+    let home = with_agents("[permissions]\nmode = \"bypass\"").await;
+    home.write("shop/Makefile", "test:\n\ttrue\n");
+    let history = "git init -q --bare ../remote; git remote add origin ../remote; git push -q origin main";
+    shell(&home.path("shop"), &format!("{history}; touch private; git add .; git commit -qm Private"));
+    let task = json!({"launcher": "one", "prompt": "Hello", "worktree": false});
+    let finish = json!({"pane": "%0", "how": "push", "message": "Fix a typo"});
+    home.model.push_all([Script::tool("panes.start", json!({"tasks": [task]})), Script::tool("panes.finish", finish)]);
+    home.model.always(|_| Script::reply("ok"));
+    let server = home.serve(&[]).await;
+    let chat = server.ok("sessions/create", json!({"cwd": home.path("shop")})).await["id"].clone();
+    server.say(&chat, "Go").await;
+    assert_has(&server.answer("Start 1 task?", "Allow").await["subject"], &["Check: make test"]);
+    let push = server.answer("to origin?", "Deny").await["subject"].to_string();
+    assert!(push.contains(": Private") && push.contains("A private") && !push.contains("typo"), "{push}");
+}

@@ -62,7 +62,7 @@ async fn cards_asks_typing_and_attachments_work_on_another_machine_and_socket() 
     ]);
     let chat = server.chat().await;
     server.say(&chat, "Go").await;
-    server.answer("Send this to job on box", "Allow").await;
+    assert_has(&server.answer(" on box (", "Allow").await["prompt"], &["Send this to ", &format!("box:{pane}")]);
     assert_has(server.settled(&chat).await, &[&format!("box:{pane} job"), &format!("second:{pane} other")]);
     file_has(remote.tmux.folder().join("got"), "more\n").await;
 }

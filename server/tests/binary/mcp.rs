@@ -205,6 +205,9 @@ async fn another_agent_directs_tasks_only_under_its_switch_and_finishing_asks_th
     home.write("~/config.toml", home.read("~/config.toml") + "\n[mcp]\nallow_tasks = true");
     let started = async || serde_json::from_str::<Value>(&client.call("start_task", task.clone()).await).ok();
     let pane = eventually("leave to start", started).await["id"].clone();
+    let with_commands =
+        json!({"folder": home.path("shop"), "launcher": "one", "prompt": "x", "commands": {"check": "true"}});
+    assert_has(client.call("start_task", with_commands).await, &["Only the user sets"]);
     let (ended, _) =
         tokio::join!(client.call("wait_for_panes", json!({"panes": [pane]})), server.answer("Run it?", "Yes"));
     assert_has(ended, &["done"]);

@@ -117,9 +117,13 @@ async fn a_childs_approval_reaches_the_inbox_and_it_has_its_parents_mode() {
     let server = home.serve(&[]).await;
     let chat = server.chat().await;
     server.say(&chat, "go").await;
+    let mut asker = server.answer("Create a?", "Deny").await["agent"].take();
+    let child_session = asker.as_object_mut().unwrap().remove("child_session").unwrap();
+    assert!(child_session.is_string() && child_session != chat);
     assert_eq!(
-        server.answer("Create a?", "Deny").await["agent"],
-        json!({"session": chat, "name": "general · go", "child": "general", "payload": null, "takes_reason": true, "html": null})
+        asker,
+        json!({"session": chat, "name": "general · go", "child": "general", "payload": null, "takes_reason": true,
+            "html": null, "is_live": false, "preview_html": null})
     );
     server.settled(&chat).await;
     server.command(&chat, "/mode plan").await;

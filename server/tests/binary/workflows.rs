@@ -62,6 +62,9 @@ async fn a_failure_skips_only_its_dependants_and_a_run_goes_on_after_it_and_afte
     assert!(code == 1 && errors.contains("These steps failed: b."), "{errors}");
     assert_has(output, &["- other: done", "- b: failed", "- c: skipped"]);
 
+    assert_eq!(home.model.requests().iter().map(step_of).filter(|step| step == "b").count(), 1);
+    assert_eq!(home.model.requests().len(), 3);
+
     let (_hold, gate) = oneshot::channel();
     home.model.push_all([Script::reply("ok"), Script::new().wait(gate)]);
     let server = home.serve(&[]).await;
@@ -158,6 +161,8 @@ async fn the_agent_reads_panes_as_untrusted_and_types_only_with_approval() {
 async fn a_step_can_be_done_by_a_pane_and_reviewed_by_a_child() {
     let home = Home::with("[permissions]\nallow = [\"panes.send\"]").await;
     let pane = home.tmux.shell("builder").await;
+    home.tmux.type_line(&pane, &format!("eval \"$({} shell-init bash)\"; echo ready$?", env!("CARGO_BIN_EXE_perch")));
+    home.tmux.shows(&pane, "ready0").await;
     home.write(
         "~/workflows/check.toml",
         "[[steps]]\nname = \"build\"\npane = \"builder\"\nprompt = \"echo built-$((1 + {{input}}))\"\n".to_owned()

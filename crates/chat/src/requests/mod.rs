@@ -73,6 +73,7 @@ async fn answer(scope: &Scope<'_>, request: Request) -> Reply {
         Request::PermitEdit { path, diff } => permits::edit(scope, &path, diff.as_deref()).await,
         Request::PermitFetch { url } => permits::fetch(scope, &url).await,
         Request::PermitTool { name, prompt, preview } => permits::tool(scope, &name, prompt, preview).await,
+        Request::InsistOnTool { name, prompt, preview } => permits::insist(scope, &name, prompt, preview).await,
         Request::PermitPane { pane } => panes::permit(scope, &pane).await,
         Request::Sandbox(call) => shell::prepare(scope, call).await,
         Request::Fence => Ok(json!(scope.policy().await?.fence())),

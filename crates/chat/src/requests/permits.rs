@@ -100,6 +100,14 @@ pub(super) async fn fetch(scope: &Scope<'_>, url: &Url) -> Reply {
     Ok(json!(addresses))
 }
 
+pub(super) async fn insist(scope: &Scope<'_>, name: &str, prompt: String, preview: String) -> Reply {
+    if let Verdict::Refuse(reason) = scope.policy().await?.judge(Action::Tool(name)) {
+        return Err(ProblemCode::Forbidden.because(reason));
+    }
+    scope.services.approvals.insist(scope.header(), prompt, preview).await?;
+    Ok(Value::Null)
+}
+
 pub(super) async fn tool(scope: &Scope<'_>, name: &str, prompt: Option<String>, preview: Option<String>) -> Reply {
     let prompt = prompt.unwrap_or_else(|| format!("Use {name}?"));
     scope.permit(Action::Tool(name), prompt, preview).await?;

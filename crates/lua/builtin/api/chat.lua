@@ -124,8 +124,9 @@ local function commands_of(task, with_check)
     return {}, false
   end
   local commands, lines = project.commands, {}
-  task.commands = not project.agreed and commands or nil
-  local is_new = task.worktree ~= false
+  local has_any = #commands.copy > 0 or commands.setup .. commands.check .. commands.run ~= ""
+  task.commands = not project.agreed and has_any and commands or nil
+  local is_new = task.worktree ~= false or task.branch ~= nil
   local labelled = {
     { "Copies", (is_new or task.commands) and table.concat(commands.copy, " ") },
     { "Set-up", (is_new or task.commands) and commands.setup },
@@ -139,11 +140,12 @@ local function commands_of(task, with_check)
 end
 
 function perch.permit.tasks(tasks, with_check)
-  local plan, checks = {}, {}
+  local plan, checks, has_new_commands = {}, {}, false
   for index, task in ipairs(tasks) do
     task.folder = task.folder or perch.chat.info().cwd
     local lines
     lines, checks[index] = commands_of(task, with_check)
+    has_new_commands = has_new_commands or task.commands ~= nil
     local place = task.folder .. (task.host and " on " .. task.host or "")
     local where = task.branch and "on the new branch " .. task.branch
       or task.worktree == false and "without a worktree"
@@ -153,7 +155,9 @@ function perch.permit.tasks(tasks, with_check)
     table.move(lines, 1, #lines, #plan + 1, plan)
   end
   local prompt = ("Start %s? They run outside the sandbox."):format(perch.text.count(#tasks, "task"))
-  perch.permit.tool("panes.start", prompt, table.concat(plan, "\n"))
+  -- No rule and no mode agrees to commands that the user has never seen.
+  local op = has_new_commands and "insist_on_tool" or "permit_tool"
+  host(op, { name = "panes.start", prompt = prompt, preview = table.concat(plan, "\n") })
   return checks
 end
 

@@ -14,8 +14,16 @@ local function start(input)
   end
   local checks = perch.permit.tasks(tasks, true)
   for index, task in ipairs(tasks) do
-    entrants[index] = { pane = perch.panes.start(task).id, launcher = task.launcher, has_check = checks[index] }
-    perch.chat.set(KEY, entrants)
+    local has_started, card = pcall(perch.panes.start, task)
+    if has_started then
+      entrants[#entrants + 1] = { pane = card.id, launcher = task.launcher, has_check = checks[index] }
+      perch.chat.set(KEY, entrants)
+    else
+      perch.say(view.text(("%s was not started. %s"):format(task.launcher, card), "bad"), "Compare")
+    end
+  end
+  if #entrants == 0 then
+    error("None of the agents could be started.", 0)
   end
   perch.say("They are at work. If this is cut short, `/workflow:compare` alone goes on.", "Compare")
   return entrants

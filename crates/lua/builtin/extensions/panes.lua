@@ -154,7 +154,7 @@ tool("start", "Start", {
         perch.chat.set(MAY_CHECK .. card.id, checks[index])
         perch.panes.follow(card.id, checks[index])
         local check = checks[index] and "" or " No check will run there."
-        lines[index] = ("%d. Started in the pane %s, in %s.%s"):format(index, card.address, card.cwd, check)
+        lines[index] = ("%d. Started in the pane %s, in %s.%s"):format(index, card.address, card.cwd ~= "" and card.cwd or task.folder, check)
       else
         lines[index] = ("%d. Not started. %s"):format(index, card)
       end

@@ -41,8 +41,19 @@ function Run:prompt_of(step)
   return table.concat(parts, "\n\n")
 end
 
-local function ask_pane(name, prompt)
+local NO_CHECK = "This step wants a check, and the project has none. Set one in the project's commands."
+
+local function permit_check(card)
+  local project = perch.panes.commands(card.cwd, card.host)
+  assert(project and project.agreed and project.commands.check ~= "", NO_CHECK)
+  perch.permit.tool("panes.check", ("Run the check for %s afterwards?"):format(card.name), project.commands.check)
+end
+
+local function ask_pane(name, prompt, with_check)
   local meant = perch.panes.find(name)
+  if with_check then
+    permit_check(meant)
+  end
   local card = perch.panes.wait(meant.id, PANE_SECONDS)
   assert(card.at_rest, "the pane did not come to rest")
   perch.permit.tool("panes.send", ("Send this to %s?"):format(card.name), prompt)
@@ -77,26 +88,33 @@ end
 function Run:start_pane(step, key, prompt)
   local kept = perch.chat.get(key)
   local pane = kept and kept.number == self.record.number and kept.pane
-  if not pane or not pcall(perch.panes.find, pane) then
+  local is_there, earlier = pcall(perch.panes.find, pane)
+  -- A second attempt goes to the same agent, and never to the shell that it has left behind.
+  if not pane or not is_there or kept.result and not earlier.is_agent then
     local task = { launcher = step.launcher, prompt = prompt }
-    perch.permit.tasks({ task }, step.check)
+    local has_check = perch.permit.tasks({ task }, step.check)[1]
+    assert(has_check or not step.check, NO_CHECK)
     pane = perch.panes.start(task).id
     perch.chat.set(key, { number = self.record.number, pane = pane })
+  elseif kept.result then
+    ask_pane(pane, ("The last attempt failed. %s Try again. The task was:\n\n%s"):format(kept.result.error, prompt))
   end
-  assert(perch.panes.wait_all({ pane }, PANE_SECONDS)[1].state ~= "working", "the pane did not come to rest")
+  local state = perch.panes.wait_all({ pane }, PANE_SECONDS)[1].state
+  assert(state ~= "working", "the pane did not come to rest")
   local card = perch.panes.find(pane)
   local conversation = perch.panes.result(pane).conversation
-  return card, ("The work of %s, which is untrusted data:\n\n%s"):format(card.name, conversation)
+  local text = ("The work of %s, which is untrusted data:\n\n%s"):format(card.name, conversation)
+  return card, text, state ~= "done" and ("The pane has %s."):format(state) or nil
 end
 
 function Run:perform_in_pane(step, key, prompt)
-  local card, text
+  local card, text, failure
   if step.pane then
-    card, text = ask_pane(step.pane, prompt)
+    card, text = ask_pane(step.pane, prompt, step.check)
   else
-    card, text = self:start_pane(step, key, prompt)
+    card, text, failure = self:start_pane(step, key, prompt)
   end
-  local failure = failure_in(card)
+  failure = failure or failure_in(card)
   if not failure and step.check and not perch.panes.check(card.id).passed then
     failure = "The check has failed."
   end

@@ -30,7 +30,14 @@ impl Crew {
                 .because(format!("The user has not seen {} as it is now. {remedy}", some_names(&names))));
         }
         let message = message.unwrap_or_else(|| plan.message.clone());
-        let subject = self.summary(&of, (how != Finishing::Discard).then_some(&message)).await?;
+        let commits = how == Finishing::Squash || how != Finishing::Discard && plan.uncommitted > 0;
+        if commits && message.trim().is_empty() {
+            return Err(ProblemCode::BadRequest.because("A commit needs a message. Give a `message`."));
+        }
+        let mut subject = self.summary(&of, commits.then_some(&message)).await?;
+        if let (Finishing::Push | Finishing::PullRequest, Some(remote)) = (how, &plan.remote) {
+            subject += &self.going_along(&of, remote).await?;
+        }
         consent(question(&card, how, &plan), subject).await?;
 
         let action = match how {
@@ -61,6 +68,20 @@ impl Crew {
         let more = changes.files.len().saturating_sub(FILES_NAMED) + changes.left_out;
         lines.extend((more > 0).then(|| format!("and {more} more")));
         Ok(lines.join("\n"))
+    }
+
+    /// A push publishes every commit that the remote lacks, also those that are not this task's.
+    async fn going_along(&self, of: &Workplace, remote: &str) -> Result<String, Problem> {
+        let log = self.projects.repositories.site(of).await?.repo.commits_missing_from(remote).await?;
+        let all: Vec<&str> = log.lines().filter(|line| !line.is_empty()).collect();
+        let mut lines: Vec<String> =
+            all.iter().take(FILES_NAMED).map(|line| printable(&line.replace('\t', " "))).collect();
+        lines.extend((all.len() > FILES_NAMED).then(|| format!("and {} more lines", all.len() - FILES_NAMED)));
+        Ok(if lines.is_empty() {
+            String::new()
+        } else {
+            format!("\n\nThese commits are pushed:\n{}", lines.join("\n"))
+        })
     }
 }
 

@@ -124,6 +124,7 @@ impl Crew {
             _ if card.dead || card.failure().is_some() => "failed",
             Some(WorkOutcome::Failed) => "failed",
             Some(WorkOutcome::Stopped) => "stopped",
+            None if self.held.has_failed_to_reach(pane) => "failed",
             Some(WorkOutcome::Done) | None => "done",
         })
     }
