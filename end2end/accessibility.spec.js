@@ -158,11 +158,11 @@ onEachScreen(() => {
 
   hosted("new work has no serious violation", async ({ app, page, newPane, changes, repo, sshd, box, errors }) => {
     test.slow();
-    errors.allow(/status of 409 .*panes\/create/);
+    errors.allow(/status of 400 .*panes\/create/);
     repo.sh("sed -i.old 's/round(sum(items))/sum(items, 2, \"net\")/' cart.js; rm *.old; printf '\\0' >logo.png");
     box.menu("deploy");
     await newPane.open("box");
-    await newPane.start({ folder: repo.root, launcher: "Shell", branch: "main" });
+    await newPane.start({ folder: repo.root, launcher: "Shell", branch: "a..b" });
     await expect(newPane.problem).toBeVisible();
     await app.button("Browse").click();
     await expect(app.button("Up", page.getByRole("list", { name: "Folders" }))).toBeVisible();

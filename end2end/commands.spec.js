@@ -1,7 +1,7 @@
 import { expect, onEachScreen, test, turns } from "./support/chat.js";
 
 const BUILT_IN =
-  "help model reasoning mode resume new status compact theme show verbose queue export rename archive reload quit";
+  "help model reasoning mode resume new status compact theme show verbose queue export rename archive signin reload quit";
 const REFUSED = /status of 40[04].*sessions\/command/;
 const GREET = `perch.command({ name = "greet", description = "Say hello", run = function() perch.say("Hello there") end })`;
 
@@ -14,7 +14,7 @@ onEachScreen(() => {
     await test.step("/reload brings a new command", async () => {
       home.write("extensions/greet.lua", GREET);
       await chat.command("/reload");
-      await expect(chat.notice).toContainText(/Reloaded: \d+ tools and 2 commands\./);
+      await expect(chat.notice).toContainText(/Reloaded: \d+ tools and 5 commands\./);
       await chat.command("/greet");
       await expect(chat.transcript.locator(".note")).toContainText("Hello there");
     });
@@ -23,7 +23,9 @@ onEachScreen(() => {
       await chat.command("/help");
       const names = chat.sheet.getByRole("table").first().locator("td:first-child");
       await expect(names).toHaveText(
-        [...BUILT_IN.split(" "), "greet", "mcp"].map((name) => new RegExp(`^/${name}\\b`)),
+        [...BUILT_IN.split(" "), "greet", "mcp", "watch", "workflow:compare", "workflow:digest"].map(
+          (name) => new RegExp(`^/${name}\\b`),
+        ),
       );
       await expect(line("/new, /clear")).toContainText("built-in");
       await expect(line("Say hello")).toContainText("greet.lua");

@@ -63,7 +63,7 @@ test("an agent on another machine has its conversation, and an ask that is whole
 });
 
 test("an unknown host key and a missing tmux are named", async ({ app, perch, sshd, newPane, errors }) => {
-  errors.allow(/status of 50\d .*panes\/(options|create)/);
+  errors.allow(/status of 50\d .*(panes\/(options|create)|projects\/describe)/);
   await perch.stop();
   sshd.setKnown(false);
   for (const program of ["sh", "uname", "printf"]) {

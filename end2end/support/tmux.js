@@ -8,7 +8,7 @@ export const MENU = path.join(import.meta.dirname, "../../crates/panes/tests/liv
 /** These would aim a test at the developer's own panes, clipboard, model or agents' sessions. */
 const KEYS = ["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "OPENROUTER_API_KEY"];
 const AGENT_FOLDERS = ["CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "PI_CODING_AGENT_DIR"];
-const PERSONAL = ["TMUX", "TMUX_PANE", "DISPLAY", "WAYLAND_DISPLAY", ...KEYS, ...AGENT_FOLDERS];
+const PERSONAL = ["TMUX", "TMUX_PANE", "DISPLAY", "WAYLAND_DISPLAY", "VISUAL", "EDITOR", ...KEYS, ...AGENT_FOLDERS];
 export const environment = { ...process.env, LC_ALL: "C.UTF-8" };
 for (const name of PERSONAL) delete environment[name];
 
