@@ -45,7 +45,13 @@ test-browser: setup-tests build
 
 # Needs micromamba, and downloads llama.cpp and a small model.
 test-live: setup
-	$(ENV) $(if $(HOSTED),cargo test --workspace --test hosted -- --ignored --nocapture,scripts/test-live.sh)
+ifdef HOSTED
+	$(ENV) cargo test --workspace --test hosted -- --ignored --nocapture
+else
+	$(ENV) scripts/test-live.sh
+	$(MAKE) setup-tests build
+	PERCH_BIN="$(TARGET)/debug/perch" scripts/test-voice.sh
+endif
 
 # Installs real coding agents, and runs them with a scripted model. `make test-agents ARGS="-g codex"` runs one.
 test-agents: setup-tests build

@@ -27,6 +27,7 @@ const NAMES = [
   "tools",
   "children",
   "long-chat",
+  "call",
 ];
 const OUT = process.env.BENCH_OUT || path.join(import.meta.dirname, "../docs/measurements.md");
 

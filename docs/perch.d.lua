@@ -78,7 +78,7 @@ function perch.segment(text) end
 function perch.renderer(renderer) end
 
 ---@class perch.Origin
----@field kind "user"|"command"|"question"|"brief"|"result"|"schedule"
+---@field kind "user"|"command"|"question"|"brief"|"result"|"schedule"|"call"
 ---@field name? string
 ---@field from? string
 ---@field child? string

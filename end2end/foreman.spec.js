@@ -30,7 +30,6 @@ test("three bugs go to three agents on one approval, and the chat goes on throug
     prompt: `Run: touch ${bug === "tax" ? "wrong" : "fixed"}`,
   }));
   (await chat.start("Take these three bugs, and tell me when the checks pass")).use(["panes.start", { tasks }]);
-  await chat.press(chat.approval.getByRole("link", { name: "Read it all" }));
   await expect(page.locator(".subject")).toContainText(
     /1\. claude.*fix-total.*Check: make test.*fix-tax.*3\. claude.*fix-cart/s,
   );

@@ -10,8 +10,8 @@ function findChromium() {
 }
 
 export default defineConfig({
-  // Those tests need real agents installed, so they have a config of their own.
-  testIgnore: "**/end2end/agents/**",
+  // Those tests need real agents or a real speech engine installed, so they have configs of their own.
+  testIgnore: ["**/end2end/agents/**", "**/end2end/live/**"],
   outputDir: "results",
   // Each test has a server and a tmux of its own.
   workers: 2,

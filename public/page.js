@@ -173,3 +173,27 @@ for (const name of /** @type {const} */ (["touchstart", "touchmove"])) {
     terminal.dispatchEvent(new WheelEvent("wheel", { deltaY, ctrlKey: true, bubbles: true }));
   });
 }
+
+/** Each module's function takes the button that was tapped. */
+const VOICE = new Map([
+  ["dictate", "voice-dictation.js"],
+  ["read", "voice-speech.js"],
+  ["call", "voice-call.js"],
+]);
+
+addEventListener("click", async (event) => {
+  const button = event.target instanceof Element ? event.target.closest("button[data-voice]") : null;
+  const name = button?.getAttribute("data-voice") ?? "";
+  const file = VOICE.get(name);
+  if (!file) return;
+  // iOS stays mute unless a tap has itself spoken first.
+  if (name !== "dictate") globalThis.speechSynthesis?.speak(new SpeechSynthesisUtterance(""));
+  const module = await import(new URL(file, import.meta.url).href).catch(() => null);
+  if (module) module[name](button);
+  else alert("Perch cannot be reached, so this cannot start.");
+});
+
+// A microphone that took the focus would lose the field's cursor, and close a phone's keyboard.
+addEventListener("mousedown", (event) => {
+  if (event.target instanceof Element && event.target.closest('[data-voice="dictate"]')) event.preventDefault();
+});

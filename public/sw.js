@@ -5,8 +5,9 @@ const worker = /** @type {ServiceWorkerGlobalScope} */ (/** @type {unknown} */ (
 // The server fills these in. So every build is a new worker, with a cache of its own.
 const CACHE = "perch-BUILD";
 const ASSETS = "ASSET_PATHS".split(" ");
-/** The code of the other pages is kept when it is first used, or at once in the installed app. */
-const ESSENTIAL = ASSETS.filter((path) => !path.endsWith(".wasm") || path.endsWith("/perch_bg.wasm"));
+/** The code of the other pages is kept when it is first used, or at once in the installed app. Voice always waits. */
+const KEPT_AHEAD = ASSETS.filter((path) => !path.includes("/voice-"));
+const ESSENTIAL = KEPT_AHEAD.filter((path) => !path.endsWith(".wasm") || path.endsWith("/perch_bg.wasm"));
 /** The last page that the server rendered. Offline, it stands in for every page. */
 const PAGE = "/";
 /** `key.js` leaves the browser's key here. */
@@ -57,7 +58,7 @@ worker.addEventListener("pushsubscriptionchange", (event) => {
 
 worker.addEventListener("message", (event) => {
   if (event.data === "keep-page") event.waitUntil(refreshPage());
-  if (event.data === "keep-all") event.waitUntil(Promise.all(ASSETS.map((path) => asset(new Request(path)))));
+  if (event.data === "keep-all") event.waitUntil(Promise.all(KEPT_AHEAD.map((path) => asset(new Request(path)))));
 });
 
 worker.addEventListener("fetch", (event) => {

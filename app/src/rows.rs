@@ -72,7 +72,7 @@ pub fn content(context: RowContext, row: &Arc<Row>, actions: AnyView) -> AnyView
     let text = row.summary.clone();
     match row.kind {
         RowKind::Message | RowKind::Incoming => message(context, row, actions),
-        RowKind::Reply => view! { <div class="markdown" data-seq=seq inner_html=context.html_of(row)></div> }.into_any(),
+        RowKind::Reply => view! { <div class="markdown" data-seq=seq inner_html=context.html_of(row)></div>{crate::ui::read_button()} }.into_any(),
         RowKind::Note => view! { <section class="card note" data-seq=seq><h3>{row.title.clone()}</h3><div class="markdown" inner_html=context.html_of(row)></div></section> }.into_any(),
         RowKind::Warning => view! { <p class="fallback">{icon("warn")}<span>{text}</span></p> }.into_any(),
         RowKind::Stopped => view! { <p class="state">{icon("stop")}{text}</p> }.into_any(),

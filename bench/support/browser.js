@@ -6,8 +6,7 @@ import { PHONE } from "../../end2end/support/screens.js";
 import { defer } from "./scratch.js";
 
 /** A Chromium that can look up no name, so that a peer's page reaches only loopback. */
-export async function startBrowser() {
-  const { launchOptions } = config.use;
+export async function startBrowser(launchOptions = config.use.launchOptions) {
   const args = [...launchOptions.args, "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"];
   const signals = { handleSIGINT: false, handleSIGTERM: false, handleSIGHUP: false };
   const browser = await chromium.launch({ ...launchOptions, ...signals, args });

@@ -42,6 +42,11 @@ pub async fn send(
     Ok(QueuedEntry { entry: super::api()?.messages.send(&session, &client_id, draft, steer.unwrap_or(false)).await? })
 }
 
+#[server(prefix = "/api/v1", endpoint = "sessions/say", input = Json)]
+pub async fn send_spoken(session: SessionId, text: String, client_id: String) -> Result<QueuedEntry, ApiError> {
+    Ok(QueuedEntry { entry: super::api()?.messages.send_spoken(&session, &client_id, text).await? })
+}
+
 #[server(prefix = "/api/v1", endpoint = "sessions/stop", input = Json)]
 pub async fn stop(session: SessionId) -> Result<(), ApiError> {
     Ok(super::api()?.messages.stop(&session).await?)

@@ -109,6 +109,7 @@ pub fn Reply(ask: Memo<Ask>, locked: Signal<bool>, #[prop(optional)] takes_focus
     Effect::new(move || _ = node.get().filter(|_| takes_focus).map(|field| field.focus()));
     view! {
         <AnswerForm ask class="entry" on_submit=send>
+            <input type="hidden" data-pane=move || ask.read().pane.as_ref().map(ToString::to_string) />
             <Field draft node label="Your answer" placeholder="Your answer" on_enter=send breaks_lines=takes_lines verbatim=true />
             <button class="icon-button is-send" aria-label="Send the answer" disabled=is_locked>{icon("send")}</button>
         </AnswerForm>

@@ -46,6 +46,7 @@ pub fn Header() -> impl IntoView {
             {back("/chats", "Back to chats")}
             {perch_tile("tile")}
             <div class="two-lines"><h1 class="clip page-name">{title}</h1><span class="meta heading-facts">{about}{state}</span></div>
+            {crate::ui::call_button()}
             <button class="icon-button" aria-label="Commands and switches" on:click=move |_| chat.sheet.set(Some(Sheet::Menu))>{icon("more")}</button>
         </header>
     }

@@ -67,6 +67,7 @@ pub fn InboxPage(context: fn() -> AnyView) -> impl IntoView {
             <section class="list" aria-label="Inbox">
                 <header class="bar">
                     <div class="bar-title"><h1>"Inbox"</h1></div>
+                    {crate::ui::call_button()}
                     <a class="icon-button phone-only" href="/settings" aria-label="Settings">{icon("settings")}</a>
                 </header>
                 <p class="tally">{move || sorted.summary()}</p>

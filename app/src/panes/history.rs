@@ -38,7 +38,7 @@ fn present(card: &Card) -> AnyView {
         <div class="present">
             <h2>{card.headline.clone()}</h2>
             {remarks.collect_view()}
-            {card.details.last_message.clone().map(|message| view! { <p class="last-message">{message}</p> })}
+            {card.details.last_message.clone().map(|message| view! { <p class="last-message">{message}</p>{crate::ui::read_button()} })}
             {work::tasks(&card.details.tasks)}
             {work::subagents(&card.details.subagents)}
         </div>

@@ -8,6 +8,7 @@ mod models;
 mod notifications;
 mod preferences;
 mod schedules;
+mod voice;
 
 use leptos::prelude::*;
 use leptos_router::hooks::use_params_map;
@@ -24,7 +25,7 @@ struct Page {
     view: fn() -> AnyView,
 }
 
-static PAGES: [Page; 8] = [
+static PAGES: [Page; 9] = [
     Page { path: "setup", title: "Get started", icon: "plan", view: || checklist::Checklist().into_any() },
     Page {
         path: "notifications",
@@ -34,6 +35,7 @@ static PAGES: [Page; 8] = [
     },
     Page { path: "panes", title: "Panes", icon: "panes", view: || preferences::PaneSettings().into_any() },
     Page { path: "models", title: "Models", icon: "think", view: || models::Models().into_any() },
+    Page { path: "voice", title: "Voice", icon: "mic", view: || voice::Voice().into_any() },
     Page { path: "memory", title: "Memory", icon: "memory", view: || memory::Memory().into_any() },
     Page { path: "schedules", title: "Schedules", icon: "clock", view: || schedules::Schedules().into_any() },
     Page { path: "devices", title: "Devices", icon: "phone", view: || devices::Devices().into_any() },

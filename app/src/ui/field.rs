@@ -154,6 +154,7 @@ pub fn Field(
                 on:input=move |event| draft.set(event_target_value(&event))
                 on:keydown=key_down
             ></textarea>
+            {super::dictate_button(disabled)}
         </label>
     }
 }

@@ -16,6 +16,7 @@ mod navigation;
 mod scroll;
 mod time;
 mod timer;
+mod voice;
 
 pub use self::confirm::{replace_dialog, second_tap};
 pub use self::deed::Deed;
@@ -35,3 +36,4 @@ pub use self::navigation::{back, tab};
 pub use self::scroll::StickToEnd;
 pub use self::time::{age, ago, moment};
 pub use self::timer::every;
+pub use self::voice::{call_button, dictate_button, read_button};

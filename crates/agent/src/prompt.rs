@@ -11,6 +11,7 @@ const UNKNOWN_RESULT: &str = "This call was cut off. It may or may not have take
 const STOPPED: &str = "[The user stopped the turn here. Do not go on with what was asked unless they ask again.]";
 const INTERRUPTED: &str =
     "[Perch ended here, in mid-turn. Do not go on with what was asked unless the user asks again.]";
+const SPOKEN: &str = "The user says this on a call, so a word may be misheard. Your reply is read aloud: answer in one to three plain sentences.";
 const UNANSWERED: &str = "[The turn failed here. Do not go on with what was asked unless the user asks again.]";
 const MESSAGE_SET_ASIDE: &str = "[A message is left out here, since the provider refused it.]";
 const RESULT_SET_ASIDE: &str = "[This call has run, but its result is left out, since the provider refused it.]";
@@ -127,6 +128,7 @@ pub(crate) fn text_of(entry: &Entry) -> String {
         Origin::Question { name, .. } => {
             format!("[A question from the agent in the chat {name:?}. Your reply goes to it.]\n{}", entry.text)
         }
+        Origin::Call => format!("[{SPOKEN}]\n{}", entry.text),
         Origin::Schedule { name } => format!("[The schedule {name:?} has fired.]\n{}", entry.text),
         Origin::Result { child, name } => format!("[From the child {name}, id {child}.]\n{}", entry.text),
         Origin::User | Origin::Command { .. } | Origin::Brief { .. } => entry.text.clone(),

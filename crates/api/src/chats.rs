@@ -53,6 +53,9 @@ pub trait MessagesApi: Send + Sync {
     /// Returns once the message is stored. The same `client_id` again gives the same entry.
     async fn send(&self, session: &SessionId, client_id: &str, draft: Draft, steer: bool) -> Result<EntryId>;
 
+    /// Does the same for what the user has said on a call.
+    async fn send_spoken(&self, session: &SessionId, client_id: &str, text: String) -> Result<EntryId>;
+
     async fn stop(&self, session: &SessionId) -> Result<()>;
 
     async fn work(&self, session: &SessionId) -> Result<Work>;

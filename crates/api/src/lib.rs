@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 pub use chats::{CommandsApi, MemoryApi, MessagesApi, NewChat, SchedulesApi, SessionsApi, TranscriptsApi};
 pub use inbox::{AsksApi, NoticesApi, PaneInputApi, PushApi, SendText};
-pub use settings::{DevicesApi, ProvidersApi, SettingsApi};
+pub use settings::{DevicesApi, ProvidersApi, SettingsApi, VoiceApi};
 pub use tasks::{FilesApi, FinishApi, PreviewsApi, ProjectsApi};
 pub use work::{ChangesApi, HistoryApi, LaunchApi, NewPane, PanesApi, UsageApi, Worktree};
 
@@ -43,4 +43,5 @@ pub struct Api {
     pub settings: Arc<dyn SettingsApi>,
     pub transcripts: Arc<dyn TranscriptsApi>,
     pub usage: Arc<dyn UsageApi>,
+    pub voice: Arc<dyn VoiceApi>,
 }

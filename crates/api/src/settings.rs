@@ -1,7 +1,7 @@
 //! The topics of the settings pages, which `perch-access` and `perch-setup` answer for.
 
 use async_trait::async_trait;
-use perch_protocol::{Device, DeviceId, NewProvider, Pairing, Providers, Setting, Setup};
+use perch_protocol::{Device, DeviceId, NewProvider, Pairing, Providers, Setting, Setup, VoiceChange, VoiceSetup};
 
 use crate::Result;
 
@@ -37,4 +37,15 @@ pub trait ProvidersApi: Send + Sync {
 
     /// Returns a sentence that says that the model answers.
     async fn test(&self, model: &str) -> Result<String>;
+}
+
+#[async_trait]
+pub trait VoiceApi: Send + Sync {
+    async fn get(&self) -> VoiceSetup;
+
+    /// A model that must be fetched is used once it has come. [`Self::get`] tells how far that is.
+    async fn change(&self, change: VoiceChange) -> Result<()>;
+
+    /// Takes a WAV file. `hint` has words that may occur in it. Silence gives no text.
+    async fn transcribe(&self, clip: Vec<u8>, hint: &str) -> Result<String>;
 }

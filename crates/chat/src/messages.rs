@@ -58,6 +58,12 @@ impl MessagesApi for Messages {
         Ok(self.agent.send(session, client_id, entry).await?)
     }
 
+    async fn send_spoken(&self, session: &SessionId, client_id: &str, text: String) -> Result<EntryId, Problem> {
+        limits::check_name("client_id", client_id)?;
+        check_message(&Draft { text: text.clone(), images: Vec::new() })?;
+        Ok(self.agent.send(session, client_id, Entry { text, origin: Origin::Call, ..Entry::default() }).await?)
+    }
+
     async fn stop(&self, session: &SessionId) -> Result<(), Problem> {
         self.store.get(session).await?;
         let agent = self.agent.clone();
@@ -138,7 +144,7 @@ fn removal_of(entry: &Entry) -> Removal {
         Origin::Question { .. } => "Removed. The agent that asked is told that its question failed.",
         Origin::Brief { .. } => "Removed. The brief is reported as cancelled.",
         Origin::Schedule { .. } => "Removed. The fire counts as skipped.",
-        Origin::Command { .. } | Origin::Result { .. } => "Removed.",
+        Origin::Call | Origin::Command { .. } | Origin::Result { .. } => "Removed.",
     };
     let draft = || Draft { text: entry.text.clone(), images: entry.images.clone() };
     Removal { message: message.to_owned(), returned: (entry.origin == Origin::User).then(draft) }

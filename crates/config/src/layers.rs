@@ -12,7 +12,7 @@ use crate::models::Catalogue;
 use crate::{Config, ConfigError, Places, Project, Trust};
 
 /// A project cannot set these sections.
-const USER_ONLY: [&str; 6] = ["server", "panes", "hosts", "launchers", "push", "schedules"];
+const USER_ONLY: [&str; 7] = ["server", "panes", "hosts", "launchers", "push", "schedules", "voice"];
 /// A later layer adds to these lists, so that it cannot lift what an earlier one forbids.
 const CUMULATIVE: [&str; 7] = [
     "extensions.paths",

@@ -106,6 +106,8 @@ pub struct Entry {
 pub enum Origin {
     #[default]
     User,
+    /// The user, by voice.
+    Call,
     /// An extension, which prompts the agent on the user's behalf.
     Command {
         name: String,
@@ -143,7 +145,7 @@ impl Origin {
     /// What whoever waits on the entry is told if it is removed before it starts.
     pub fn outcome_of_removal(&self) -> Outcome {
         match self {
-            Self::User | Self::Command { .. } | Self::Result { .. } => Outcome::Withdrawn,
+            Self::User | Self::Call | Self::Command { .. } | Self::Result { .. } => Outcome::Withdrawn,
             Self::Question { .. } => {
                 Outcome::Failed { reason: "The question was removed from the queue before it was answered.".to_owned() }
             }
@@ -156,6 +158,7 @@ impl Origin {
     pub fn label(&self) -> String {
         match self {
             Self::User => "You".to_owned(),
+            Self::Call => "You · on a call".to_owned(),
             Self::Command { name } => format!("Command · {name}"),
             Self::Question { name, .. } => format!("Question · {name}"),
             Self::Brief { name, .. } => format!("Brief · {name}"),

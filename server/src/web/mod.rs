@@ -13,6 +13,7 @@ mod socket;
 #[cfg(test)]
 mod tests;
 mod upload;
+mod voice;
 
 use std::sync::Arc;
 
@@ -63,6 +64,7 @@ fn routes() -> Vec<(&'static str, MethodRouter<Web>)> {
         ("/api/v1/sessions/{id}/export", get(chats::export)),
         ("/api/v1/sessions/{id}/events", get(chats::events)),
         ("/api/v1/sessions/{id}/images/{image}", get(chats::picture)),
+        ("/api/v1/voice/transcribe", post(voice::transcribe)),
         ("/ws", get(socket::upgrade)),
     ];
     routes.extend(assets::AT_ROOT.iter().map(|path| (*path, get(assets::serve_at_root))));
