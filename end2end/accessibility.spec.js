@@ -168,7 +168,7 @@ onEachScreen(() => {
     await expect(app.button("Up", page.getByRole("list", { name: "Folders" }))).toBeVisible();
     await audit(page, "a new pane");
 
-    await page.getByLabel("In a new git worktree").uncheck();
+    await page.getByLabel("In a git worktree").uncheck();
     await newPane.start({});
     await changes.tab.click();
     await changes.comment("round(round", "Why did this go?");

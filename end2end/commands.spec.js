@@ -23,7 +23,7 @@ onEachScreen(() => {
       await chat.command("/help");
       const names = chat.sheet.getByRole("table").first().locator("td:first-child");
       await expect(names).toHaveText(
-        [...BUILT_IN.split(" "), "greet", "mcp", "watch", "workflow:compare", "workflow:digest"].map(
+        [...BUILT_IN.split(" "), "greet", "mcp", "workflow:compare", "workflow:digest", "watch"].map(
           (name) => new RegExp(`^/${name}\\b`),
         ),
       );

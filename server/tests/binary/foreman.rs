@@ -124,8 +124,8 @@ async fn unseen_commands_and_a_push_are_shown_whole_whatever_the_mode() {
     home.write("shop/Makefile", "test:\n\ttrue\n");
     let history = "git init -q --bare ../remote; git remote add origin ../remote; git push -q origin main";
     shell(&home.path("shop"), &format!("{history}; touch private; git add .; git commit -qm Private"));
-    let task = json!({"launcher": "one", "prompt": "Hello", "worktree": false});
-    let finish = json!({"pane": "%0", "how": "push", "message": "Fix a typo"});
+    let task = json!({"launcher": "one", "prompt": "Hello"});
+    let finish = json!({"pane": "hello", "how": "push", "message": "Fix a typo"});
     home.model.push_all([Script::tool("panes.start", json!({"tasks": [task]})), Script::tool("panes.finish", finish)]);
     home.model.always(|_| Script::reply("ok"));
     let server = home.serve(&[]).await;

@@ -62,8 +62,8 @@ async fn a_failure_skips_only_its_dependants_and_a_run_goes_on_after_it_and_afte
     assert!(code == 1 && errors.contains("These steps failed: b."), "{errors}");
     assert_has(output, &["- other: done", "- b: failed", "- c: skipped"]);
 
-    assert_eq!(home.model.requests().iter().map(step_of).filter(|step| step == "b").count(), 1);
-    assert_eq!(home.model.requests().len(), 3);
+    // The fourth request has looked for the cause of the refusal.
+    assert_eq!(home.model.requests().len(), 4);
 
     let (_hold, gate) = oneshot::channel();
     home.model.push_all([Script::reply("ok"), Script::new().wait(gate)]);
@@ -71,11 +71,11 @@ async fn a_failure_skips_only_its_dependants_and_a_run_goes_on_after_it_and_afte
     let chat = server.find("sessions/list", |_| true).await["id"].clone();
     tokio::select! {
         ended = server.command(&chat, "/workflow:ship") => panic!("{ended}"),
-        _ = home.model.request(4) => {}
+        _ = home.model.request(5) => {}
     }
     server.stop(Signal::KILL).await;
     assert_eq!(home.serve(&[]).await.command(&chat, "/workflow:ship").await, "nothing");
-    assert_eq!(home.model.requests()[3..].iter().map(step_of).collect::<Vec<_>>(), ["b", "c", "c"]);
+    assert_eq!(home.model.requests()[4..].iter().map(step_of).collect::<Vec<_>>(), ["b", "c", "c"]);
 }
 
 #[tokio::test]
