@@ -1,5 +1,7 @@
 //! The endpoints for hosts, and starting, renaming and closing panes.
 
+#![allow(clippy::too_many_arguments, reason = "the arguments are the fields of an endpoint's body")]
+
 use leptos::prelude::*;
 use leptos::server_fn::codec::Json;
 use perch_protocol::{CreatedPane, Folder, HostInfo, LaunchOptions, PaneId, WorktreeChoice};
@@ -21,7 +23,6 @@ pub async fn browse(host: Option<String>, path: String) -> Result<Folder, ApiErr
     Ok(super::api()?.launch.browse(host.as_deref(), &path).await?)
 }
 
-#[allow(clippy::too_many_arguments, reason = "each is a field of the request")]
 #[server(prefix = "/api/v1", endpoint = "panes/create", input = Json)]
 pub async fn create(
     host: Option<String>,
