@@ -175,6 +175,16 @@ test("approving takes a tap unless spoken approvals are on", async ({ said, chat
   expect((await asking.result).stdout).toBe("Deny\n");
 });
 
+test("a new ask is read out with its signs while an older one stays open", async ({ said, chat, perch }) => {
+  const options = ["--option", "Allow", "--option", "Deny"];
+  await callAbout({ chat, perch, said }, "Deploy?", ...options);
+  await said.toContain("Deploy?");
+  const second = perch.run("ask", "Run a >b?", ...options);
+  await said.toContain("asks: Run a greater than b");
+  await chat.press(chat.button("End", chat.sheet));
+  second.kill();
+});
+
 test.describe("with spoken approvals", () => {
   test.use({ voice: "spoken_approvals = true" });
   test.setTimeout(90_000);

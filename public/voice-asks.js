@@ -12,6 +12,8 @@ import { spelt } from "./voice-speech.js";
 
 /** Nobody keeps more than this in mind by ear. */
 const LONGEST_SUBJECT = 200;
+/** A voice passes over these, and they change what a command does. */
+const SIGNS = /[|<>&;$`*~/\\]/;
 const VERDICTS = new Map([
   ["allow once", "once"],
   ["deny", "refuse"],
@@ -32,11 +34,13 @@ const hasMoreToSee = (ask) => Boolean(ask.is_plan || ask.agent?.payload || ask.a
  * @param {string} asker
  */
 export function reading(ask, asker) {
-  const opening = `${asker} asks: ${ask.prompt}`;
+  const prompt = SIGNS.test(ask.prompt) ? spelt(ask.prompt.replace(/\?$/, "")) : ask.prompt;
+  const opening = `${asker} asks: ${prompt ?? ask.prompt}`;
+  const isPromptHeard = prompt !== undefined && ask.prompt.length <= LONGEST_SUBJECT;
   const subject = ask.subject ?? "";
   const isDiff = /^\s*\d*\s*(@@|[+-])/m.test(subject);
   const words = subject.length <= LONGEST_SUBJECT && !isDiff ? spelt(subject) : undefined;
-  if (ask.kind === "secret" || ask.partial || hasMoreToSee(ask) || words === undefined) {
+  if (ask.kind === "secret" || ask.partial || hasMoreToSee(ask) || !isPromptHeard || words === undefined) {
     return { sentences: [opening, "This one needs the screen."], isWhole: false };
   }
   return { sentences: words ? [opening, words] : [opening], isWhole: ask.kind === "approval" };

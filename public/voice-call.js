@@ -39,6 +39,10 @@ class Call {
   #answerable;
   /** @type {Ask | undefined} */
   #shown;
+  /** This is who has put the ask that is shown. */
+  #asker = "";
+  /** These are the ids of the asks that were open at the last look. @type {Set<string> | undefined} */
+  #known;
   #asksMayHaveChanged = true;
   #isMuted = false;
   #isLinked = true;
@@ -52,6 +56,7 @@ class Call {
       if (!setup.engine) return this.#fail(NO_ENGINE, settingsLink());
       this.#spokenApprovals = setup.spoken_approvals;
       await this.#wake();
+      if (!this.#dialog.open) return;
       await this.#connect();
       const count = (await post("asks/list")).length;
       this.#say(
@@ -85,6 +90,7 @@ class Call {
     const onHiding = () => {
       this.#interrupt();
       this.#change.abort();
+      if (document.hidden) this.#sleep();
     };
     document.addEventListener("visibilitychange", onHiding);
     this.#dialog.addEventListener("close", () => {
@@ -131,8 +137,7 @@ class Call {
       return Promise.race([this.#speaker.untilQuiet(), changed]);
     }
     if (this.#isMuted) {
-      this.#microphone?.close();
-      this.#microphone = undefined;
+      this.#closeMicrophone();
       this.#state.textContent = "Muted";
       return changed;
     }
@@ -141,7 +146,13 @@ class Call {
     // A word counts only for an ask that had been read out before the word began.
     const answerable = this.#answerable;
     const clip = await microphone.record(PAUSE_SECONDS, this.#change.signal);
-    if (clip && this.#dialog.open && !this.#isMuted) await this.#hear(clip, answerable);
+    if (!clip || !this.#dialog.open || this.#isMuted) return;
+    // The end of "don't allow once" must not pass for all of it.
+    if (answerable && this.#spokenApprovals && microphone.beganInSpeech) {
+      this.#say("I missed the start of that.");
+      return this.#readOut(answerable, this.#asker);
+    }
+    await this.#hear(clip, answerable);
   }
 
   /**
@@ -214,7 +225,7 @@ class Call {
     this.#looking = this.#looking.then(look).catch(() => {});
   }
 
-  /** Shows the oldest ask that has not been read out, and reads it. One that is shown stays until it has gone. */
+  /** Shows the oldest ask that has not been read out, and reads it. One that is shown yields only to a newer one. */
   async #lookAtAsks() {
     this.#asksMayHaveChanged = false;
     const asks = /** @type {Ask[]} */ (await post("asks/list"));
@@ -222,8 +233,10 @@ class Call {
     const isStillOpen = asks.some((ask) => this.#shown && contentOf(ask) === contentOf(this.#shown));
     // An ask of this very chat holds up the call's own turn, so it does not wait behind others.
     const own = unread.find((ask) => Object.values(ask.agent ?? {}).includes(this.#line?.session ?? ""));
-    if (isStillOpen && !own) return;
-    const ask = (this.#shown = own ?? unread[0] ?? asks[0]);
+    const newcomer = unread.find((ask) => this.#known?.has(ask.id) === false);
+    this.#known = new Set(asks.map((ask) => ask.id));
+    if (isStillOpen && !own && !newcomer) return;
+    const ask = (this.#shown = own ?? newcomer ?? unread[0] ?? asks[0]);
     this.#answerable = undefined;
     this.#cards.replaceChildren();
     if (!ask) return;
@@ -235,10 +248,19 @@ class Call {
       : (ask.agent?.name ?? "A script");
     const shownAt = performance.now();
     const card = cardOf(ask, asker, (option) => performance.now() - shownAt > SETTLING_MS && this.#answer(ask, option));
-    this.#cards.replaceChildren(card);
+    const hasUnread = unread.some((other) => other !== ask);
+    this.#cards.replaceChildren(card, hasUnread ? button("Next", () => this.#passOver()) : "");
+    this.#asker = asker;
     card.scrollIntoView({ block: "nearest" });
     this.#read.add(contentOf(ask));
     this.#soon(() => this.#readOut(ask, asker));
+  }
+
+  #passOver() {
+    this.#interrupt();
+    this.#shown = undefined;
+    this.#asksMayHaveChanged = true;
+    this.#lookAtAsksSoon();
   }
 
   /**
@@ -276,7 +298,7 @@ class Call {
 
   #interrupt() {
     if (!this.#speaker.isSpeaking) return;
-    this.#skipsReply = true;
+    this.#skipsReply = this.#line?.isInReply ?? false;
     this.#speaker.interrupt();
   }
 
@@ -284,6 +306,7 @@ class Call {
     this.#isMuted = !this.#isMuted;
     this.#mute.textContent = this.#isMuted ? "Unmute" : "Mute";
     this.#change.abort();
+    if (this.#isMuted) this.#closeMicrophone();
   }
 
   #showListening() {
@@ -298,9 +321,13 @@ class Call {
     return this.#microphone;
   }
 
-  #sleep() {
+  #closeMicrophone() {
     this.#microphone?.close();
     this.#microphone = undefined;
+  }
+
+  #sleep() {
+    this.#closeMicrophone();
     this.#wakeLock?.release();
   }
 

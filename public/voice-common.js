@@ -3,6 +3,21 @@
 /** Perch, or the tunnel before it, could not be reached. Trying again later may help. */
 export class Offline extends Error {}
 
+/** Perch has answered, and said why not. */
+export class Refusal extends Error {
+  /**
+   * @param {string} message
+   * @param {number} status
+   */
+  constructor(message, status) {
+    super(message);
+    this.status = status;
+  }
+}
+
+/** The second is Cloudflare's. */
+const PROXY_TIMEOUTS = [504, 524];
+
 /**
  * @param {string} endpoint
  * @param {Blob | object} body
@@ -16,7 +31,9 @@ export async function post(endpoint, body = {}, signal) {
   const response = await fetch(`/api/v1/${endpoint}`, options).catch(() => null);
   const answer = await response?.json().catch(() => undefined);
   if (response?.ok && answer !== undefined) return answer;
-  if (answer?.message) throw new Error(answer.message);
+  if (response && answer?.message) throw new Refusal(answer.message, response.status);
+  if (isClip && PROXY_TIMEOUTS.includes(response?.status ?? 0))
+    throw new Error("A proxy on the way has stopped waiting for the engine.");
   if (response?.status === 413) throw new Error("The clip is too large for a proxy on the way.");
   throw new Offline("Perch cannot be reached.");
 }

@@ -5,6 +5,9 @@ import { Microphone } from "./voice-microphone.js";
 
 /** People stop to think while they dictate. */
 const PAUSE_SECONDS = 3;
+/** A microphone that has been forgotten must not wait for the next talk in the room. */
+const FIRST_WORD_MS = 15_000;
+const BETWEEN_LOOKS_MS = 250;
 
 const bar = element("div", { class: "card voice-bar", role: "status" });
 /** @type {AbortController | undefined} */
@@ -20,7 +23,15 @@ export async function dictate(trigger) {
   const stopIfHidden = () => document.hidden && stop.abort();
   document.addEventListener("visibilitychange", stopIfHidden);
   trigger.setAttribute("aria-pressed", "true");
-  let microphone, clip;
+  /** @type {Microphone | undefined} */
+  let microphone;
+  let clip;
+  const begunAt = performance.now();
+  const looking = setInterval(() => {
+    const isLeft = field.getClientRects().length === 0 || location.pathname !== target.address;
+    const isForgotten = microphone && !microphone.hearsSpeech && performance.now() - begunAt > FIRST_WORD_MS;
+    if (isLeft || isForgotten) stop.abort();
+  }, BETWEEN_LOOKS_MS);
   try {
     if (!(await post("voice/get")).engine) return show(field, NO_ENGINE, settingsLink(), closer());
     microphone = await Microphone.open();
@@ -33,6 +44,7 @@ export async function dictate(trigger) {
   } catch (error) {
     return show(field, reasonOf(error), closer());
   } finally {
+    clearInterval(looking);
     microphone?.close();
     recording = undefined;
     trigger.setAttribute("aria-pressed", "false");

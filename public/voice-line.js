@@ -1,10 +1,12 @@
 // A call's connection to its chat: it carries the user's turns there, and brings each sentence of the replies.
 
 import { socketProtocols } from "./device.js";
-import { Offline, post } from "./voice-common.js";
+import { Offline, post, Refusal } from "./voice-common.js";
 import { sentencesIn } from "./voice-speech.js";
 
 const RETRY_MS = 1000;
+/** After any other status, such as that of being signed out, a turn is kept for another try. */
+const FINAL_STATUSES = [400, 404, 409, 413];
 /** The turns that Perch does not have yet are kept under this, so that they outlast the page. */
 const UNSENT = "call-turns";
 
@@ -61,11 +63,22 @@ export class Line {
     const sending = this.#sending.then(async () => {
       for (const turn of unsent()) {
         const forget = () => keep(unsent().filter((other) => other.client_id !== turn.client_id));
-        await patiently(() => post("sessions/say", turn)).finally(forget);
+        try {
+          await patiently(() => post("sessions/say", turn));
+          forget();
+        } catch (error) {
+          if (error instanceof Refusal && FINAL_STATUSES.includes(error.status)) forget();
+          throw error;
+        }
       }
     });
     this.#sending = sending.catch(() => {});
     return sending;
+  }
+
+  /** Whether a reply has begun to be spoken, and is still being written. */
+  get isInReply() {
+    return this.#sentencesSaid > 0;
   }
 
   close() {

@@ -8,6 +8,8 @@ const LOUD = 0.015;
 const SHORTEST_SPEECH_SECONDS = 0.12;
 /** This much of what came before the first sound is kept, since words begin softly. */
 const LEAD_SECONDS = 0.4;
+/** Speech that is heard this soon may have begun before the recording did. */
+const OPENING_SECONDS = 0.3;
 
 export class Microphone {
   /** @type {((samples: Float32Array) => void) | undefined} */
@@ -16,6 +18,8 @@ export class Microphone {
   #context;
   /** Whether somebody has begun to speak in the clip that is being recorded. */
   hearsSpeech = false;
+  /** Whether the last clip may lack its first words. */
+  beganInSpeech = false;
 
   /**
    * @param {MediaStream} stream
@@ -62,7 +66,8 @@ export class Microphone {
     const rate = this.#context.sampleRate;
     /** @type {Float32Array[]} */
     let pieces = [];
-    let [length, loud, quiet] = [0, 0, 0];
+    let [length, loud, quiet, elapsed] = [0, 0, 0, 0];
+    this.beganInSpeech = false;
     return new Promise((resolve) => {
       const end = () => {
         stop.removeEventListener("abort", end);
@@ -73,6 +78,8 @@ export class Microphone {
       stop.addEventListener("abort", end);
       this.#listener = (samples) => {
         const isLoud = Math.hypot(...samples) / Math.sqrt(samples.length) > LOUD;
+        this.beganInSpeech ||= isLoud && elapsed < OPENING_SECONDS * rate;
+        elapsed += samples.length;
         pieces.push(samples);
         length += samples.length;
         [loud, quiet] = isLoud ? [loud + samples.length, 0] : [loud, quiet + samples.length];
