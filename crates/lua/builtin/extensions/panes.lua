@@ -154,7 +154,8 @@ tool("start", "Start", {
         perch.chat.set(MAY_CHECK .. card.id, checks[index])
         perch.panes.follow(card.id, checks[index])
         local check = checks[index] and "" or " No check will run there."
-        lines[index] = ("%d. Started in the pane %s, in %s.%s"):format(index, card.address, card.cwd ~= "" and card.cwd or task.folder, check)
+        local folder = card.cwd ~= "" and card.cwd or task.folder
+        lines[index] = ("%d. Started in the pane %s, in %s.%s"):format(index, card.address, folder, check)
       else
         lines[index] = ("%d. Not started. %s"):format(index, card)
       end
