@@ -38,7 +38,11 @@ test("the installed app has every page offline", async ({ app, page, perch, erro
   const assets = (await (await page.request.get("/sw.js")).text()).match(/\/assets\/[^ "]+/g);
   const areKept = async (paths) => (await Promise.all(paths.map((path) => caches.match(path)))).every(Boolean);
   await app.open("/");
-  await expect.poll(() => page.evaluate(areKept, ["/", ...assets])).toBe(true);
+  // The code for voice is of no use offline, and is fetched only when it is first used.
+  const voice = assets.filter((path) => path.includes("/voice-"));
+  const others = assets.filter((path) => !voice.includes(path));
+  await expect.poll(() => page.evaluate(areKept, ["/", ...others])).toBe(true);
+  for (const path of voice) expect(await page.evaluate(areKept, [path])).toBe(false);
   await perch.stop();
   await visit(app, "Panes");
   await expect(app.button("New pane")).toBeVisible();
