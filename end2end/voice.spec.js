@@ -2,7 +2,7 @@ import os from "node:os";
 import path from "node:path";
 import { expectAccessible } from "./support/axe.js";
 import { expect, test as base } from "./support/chat.js";
-import { Engine, stubSpeech, withMicrophone, writeBabble } from "./support/voice.js";
+import { Engine, noteSound, stubSpeech, withMicrophone, writeBabble } from "./support/voice.js";
 
 const test = base.extend({
   /** More keys under [voice]. Without any, there is no engine. */
@@ -39,7 +39,7 @@ test("dictation lands at the cursor with a hint, is never sent, and keeps its cl
   shop,
   errors,
 }) => {
-  errors.allow(/status of 503/);
+  errors.allow(/status of (503|524)/);
   shop.write("cartTotals.js");
   const fetched = [];
   page.context().on("request", (request) => fetched.push(request.url()));
@@ -58,6 +58,11 @@ test("dictation lands at the cursor with a hint, is never sent, and keeps its cl
   await expectAccessible(page);
   await chat.press(chat.button("Try again"));
   await expect(bar(page)).toContainText("failed to read WAV file");
+  await chat.press(chat.button("Dictate"));
+  await expect(chat.button("Try again")).toBeFocused();
+  await page.route("**/voice/transcribe?*", (route) => route.fulfill({ status: 524, body: "<html>" }), { times: 1 });
+  await chat.press(chat.button("Try again"));
+  await expect(bar(page)).toContainText("A proxy on the way has stopped waiting");
   await chat.press(chat.button("Try again"));
   await expect(chat.message).toHaveValue("Please run the tests now");
   await expect(chat.turns).toHaveCount(0);
@@ -157,6 +162,47 @@ test("a call queues its turns, speaks as the reply streams, pauses when hidden, 
   await said.toMatch(/Started\.\|Started\.$/);
 });
 
+test("the microphone closes when its field is left, and the words are offered", async ({ chat, page, engine }) => {
+  await chat.begin();
+  engine.hears("For the other chat");
+  await page.evaluate(noteSound);
+  await chat.press(chat.button("Dictate"));
+  await page.waitForFunction(() => window.soundsEnded > 0);
+  await page.locator('a[href="/"]').first().dispatchEvent("click");
+  await expect(bar(page)).toContainText("You have left that field. You said: For the other chat");
+});
+
+test("words before a tap on Mute are a turn, which a refusal does not lose", async ({
+  said,
+  chat,
+  page,
+  engine,
+  model,
+  errors,
+}) => {
+  errors.allow(/status of 500/);
+  await chat.begin();
+  await page.route("**/sessions/say", (route) => route.fulfill({ status: 500, json: { message: "No room." } }), {
+    times: 1,
+  });
+  engine.hears("What is left?");
+  await page.evaluate(noteSound);
+  await page.evaluate(() => {
+    const muteOnceListening = () => {
+      if (!document.querySelector('[data-state="listening"]')) return;
+      removeEventListener("soundended", muteOnceListening);
+      document.querySelector(".call-buttons > *").click();
+    };
+    addEventListener("soundended", muteOnceListening);
+  });
+  await chat.press(chat.button("Call Perch"));
+  await said.toContain("That was not sent. No room.");
+  await expect(state(page)).toHaveText("Muted");
+  await chat.press(chat.button("End"));
+  await chat.press(chat.button("Call Perch"));
+  expect((await model.nextCall()).turns[0]).toMatch(/What is left\?$/);
+});
+
 async function callAbout({ chat, perch, said }, ...question) {
   const asking = perch.run("ask", ...question);
   await chat.open("/");
@@ -183,6 +229,18 @@ test("a new ask is read out with its signs while an older one stays open", async
   await said.toContain("asks: Run a greater than b");
   await chat.press(chat.button("End", chat.sheet));
   second.kill();
+});
+
+test("Next passes over an ask", async ({ said, chat, perch }) => {
+  const asking = ["Deploy?", "Merge?"].map((question) => perch.run("ask", question, "-o", "Allow", "-o", "Deny"));
+  await chat.open("/");
+  await expect(chat.page.getByRole("article")).toHaveCount(2);
+  await chat.press(chat.button("Call Perch"));
+  await said.toMatch(/2 things need you.*asks: (Deploy|Merge)/);
+  await chat.press(chat.button("Next", chat.sheet));
+  await said.toMatch(/Deploy.*Merge|Merge.*Deploy/);
+  await expect(chat.button("Next", chat.sheet)).toHaveCount(0);
+  asking.forEach((one) => one.kill());
 });
 
 test.describe("with spoken approvals", () => {
@@ -216,6 +274,23 @@ test.describe("with spoken approvals", () => {
     engine.hears("Allow once");
     await said.toMatch(/needs the screen\.\|That counts only just after/);
     expect(() => shop.read("d")).toThrow();
+  });
+
+  test("a word that began before the reading had ended is not taken", async ({ said, chat, page, perch, engine }) => {
+    await page.addInitScript(noteSound);
+    await page.addInitScript(() => (window.isHeld = true));
+    const asking = await callAbout({ chat, perch, said }, "Deploy?", "--option", "Allow", "--option", "Deny");
+    await expect(chat.sheet.getByRole("article")).toBeVisible();
+    // The voice goes on to its last sentence, which ends just as a sound begins.
+    await page.evaluate(() => {
+      const endSentence = () => window.held.shift()?.onend();
+      const isAtLast = () => window.said.at(-1) === "Say allow once, or deny.";
+      const hurrying = setInterval(() => (isAtLast() ? clearInterval(hurrying) : endSentence()));
+      addEventListener("soundbegan", () => isAtLast() && endSentence());
+    });
+    await said.toContain("Say allow once, or deny.|I missed the start of that.");
+    expect(engine.clips).toEqual([]);
+    asking.kill();
   });
 
   test("a word for an ask that has changed meanwhile answers nothing", async ({ said, chat, perch, engine }) => {

@@ -1,14 +1,19 @@
 // A call with Perch's agent: listen, transcribe, queue, speak. It does not listen while it speaks.
 
 import { cardOf, contentOf, reading, verdictIn } from "./voice-asks.js";
-import { button, element, idInAddress, NO_ENGINE, post, reasonOf, settingsLink } from "./voice-common.js";
+import { button, idInAddress, NO_ENGINE, post, reasonOf, settingsLink } from "./voice-common.js";
 import { Line, patiently } from "./voice-line.js";
 import { Microphone } from "./voice-microphone.js";
+import { CallScreen } from "./voice-screen.js";
 import { Speaker } from "./voice-speech.js";
 
 /** @typedef {import("./voice-asks.js").Ask} Ask */
 
 const PAUSE_SECONDS = 0.8;
+/** Speech that is heard this soon may have begun before the recording did. */
+const OPENING_SECONDS = 0.3;
+/** A sound in which the engine has found no word may have been the first word of what follows this soon. */
+const AFTER_A_SOUND_SECONDS = 1.2;
 /** A new card takes no tap for this long, since a finger may have been on its way to the one before. */
 const SETTLING_MS = 600;
 
@@ -18,11 +23,8 @@ export function call() {
 
 class Call {
   #speaker = new Speaker();
-  #state = element("button", { type: "button", class: "call-state" }, "Calling…");
-  #captions = element("div", { class: "captions", role: "log" });
-  #cards = element("div");
-  #mute = button("Mute", () => this.#toggleMute());
-  #dialog = /** @type {HTMLDialogElement} */ (element("dialog", { class: "sheet is-full call", "aria-label": "Call" }));
+  #screen = new CallScreen({ interrupt: () => this.#interrupt(), toggleMute: () => this.#toggleMute() });
+  #dialog = this.#screen.dialog;
   /** @type {Line | undefined} */
   #line;
   /** @type {Microphone | undefined} */
@@ -47,13 +49,14 @@ class Call {
   #isMuted = false;
   #isLinked = true;
   #skipsReply = false;
+  #lastClipWasWordless = false;
   #spokenApprovals = false;
 
   async run() {
     this.#show();
     try {
       const setup = await post("voice/get");
-      if (!setup.engine) return this.#fail(NO_ENGINE, settingsLink());
+      if (!setup.engine) return this.#screen.fail(NO_ENGINE, settingsLink());
       this.#spokenApprovals = setup.spoken_approvals;
       await this.#wake();
       if (!this.#dialog.open) return;
@@ -66,7 +69,7 @@ class Call {
       );
       while (this.#dialog.open) await this.#step();
     } catch (error) {
-      this.#fail(reasonOf(error));
+      this.#screen.fail(reasonOf(error));
     } finally {
       this.#sleep();
       this.#line?.close();
@@ -74,19 +77,6 @@ class Call {
   }
 
   #show() {
-    const end = button("End", () => this.#dialog.close(), "button is-danger");
-    const header = element(
-      "header",
-      { class: "bar" },
-      element("div", { class: "bar-title" }, element("h2", {}, "On a call with Perch")),
-    );
-    const body = element("div", { class: "scroll", tabindex: "0" }, this.#captions, this.#cards);
-    this.#dialog.append(header, this.#state, body, element("div", { class: "call-buttons" }, this.#mute, end));
-    this.#state.addEventListener("click", () => this.#interrupt());
-    this.#dialog.addEventListener(
-      "click",
-      (event) => event.target instanceof HTMLAnchorElement && this.#dialog.close(),
-    );
     const onHiding = () => {
       this.#interrupt();
       this.#change.abort();
@@ -114,7 +104,7 @@ class Call {
       },
       linked: (isUp) => {
         this.#isLinked = isUp;
-        if (this.#state.textContent?.startsWith("Listening")) this.#showListening();
+        if (this.#screen.isListening) this.#showListening();
       },
     });
     await this.#line.loaded;
@@ -128,27 +118,32 @@ class Call {
     const changed = new Promise((resolve) => this.#change.signal.addEventListener("abort", resolve));
     if (document.hidden) {
       this.#sleep();
-      this.#state.textContent = "Paused while Perch is hidden";
+      this.#screen.show("silent", "Paused while Perch is hidden");
       return changed;
     }
     for (const say of this.#toSay.splice(0)) say();
     if (this.#speaker.isSpeaking) {
-      this.#state.textContent = "Speaking. Tap to interrupt";
+      this.#screen.show("speaking", "Speaking. Tap to interrupt");
       return Promise.race([this.#speaker.untilQuiet(), changed]);
     }
     if (this.#isMuted) {
       this.#closeMicrophone();
-      this.#state.textContent = "Muted";
+      this.#screen.show("silent", "Muted");
       return changed;
     }
     const microphone = await this.#wake();
     this.#showListening();
     // A word counts only for an ask that had been read out before the word began.
     const answerable = this.#answerable;
-    const clip = await microphone.record(PAUSE_SECONDS, this.#change.signal);
-    if (!clip || !this.#dialog.open || this.#isMuted) return;
+    const cutOff = this.#change.signal;
+    const clip = await microphone.record(PAUSE_SECONDS, cutOff);
+    if (!clip || !this.#dialog.open) return;
+    // What was said before a tap on Mute still counts as a turn. It is no verdict, since it may be half of a sentence.
+    if (cutOff.aborted) return this.#hear(clip, undefined);
     // The end of "don't allow once" must not pass for all of it.
-    if (answerable && this.#spokenApprovals && microphone.beganInSpeech) {
+    const opening = this.#lastClipWasWordless ? AFTER_A_SOUND_SECONDS : OPENING_SECONDS;
+    this.#lastClipWasWordless = false;
+    if (answerable && this.#spokenApprovals && microphone.secondsUntilSound < opening) {
       this.#say("I missed the start of that.");
       return this.#readOut(answerable, this.#asker);
     }
@@ -160,11 +155,12 @@ class Call {
    * @param {Ask | undefined} answerable
    */
   async #hear(clip, answerable) {
-    this.#state.textContent = "Writing it down…";
+    this.#screen.show("waiting", "Writing it down…");
     try {
       const { text } = await patiently(() => post(`voice/transcribe?session=${this.#line?.session}`, clip));
+      this.#lastClipWasWordless = !text;
       if (!text) return;
-      this.#caption("You", text);
+      this.#screen.caption("You", text);
       this.#answerable = undefined;
       this.#skipsReply = false;
       const verdict = verdictIn(text);
@@ -176,7 +172,7 @@ class Call {
         this.#hear(clip, undefined).then(() => this.#change.abort());
       });
       this.#say("I could not make that out.");
-      this.#caption("Perch", reasonOf(error), again);
+      this.#screen.caption("Perch", reasonOf(error), again);
     }
   }
 
@@ -238,7 +234,7 @@ class Call {
     if (isStillOpen && !own && !newcomer) return;
     const ask = (this.#shown = own ?? newcomer ?? unread[0] ?? asks[0]);
     this.#answerable = undefined;
-    this.#cards.replaceChildren();
+    this.#screen.cards.replaceChildren();
     if (!ask) return;
 
     const cards = /** @type {Record<string, string>[]} */ (ask.pane ? await post("panes/list") : []);
@@ -249,7 +245,7 @@ class Call {
     const shownAt = performance.now();
     const card = cardOf(ask, asker, (option) => performance.now() - shownAt > SETTLING_MS && this.#answer(ask, option));
     const hasUnread = unread.some((other) => other !== ask);
-    this.#cards.replaceChildren(card, hasUnread ? button("Next", () => this.#passOver()) : "");
+    this.#screen.cards.replaceChildren(card, hasUnread ? button("Next", () => this.#passOver()) : "");
     this.#asker = asker;
     card.scrollIntoView({ block: "nearest" });
     this.#read.add(contentOf(ask));
@@ -286,7 +282,7 @@ class Call {
   #say(text) {
     this.#sentences++;
     this.#answerable = undefined;
-    this.#caption("Perch", text);
+    this.#screen.caption("Perch", text);
     return this.#speaker.say(text);
   }
 
@@ -304,13 +300,16 @@ class Call {
 
   #toggleMute() {
     this.#isMuted = !this.#isMuted;
-    this.#mute.textContent = this.#isMuted ? "Unmute" : "Mute";
+    this.#screen.showMuted(this.#isMuted);
     this.#change.abort();
     if (this.#isMuted) this.#closeMicrophone();
   }
 
   #showListening() {
-    this.#state.textContent = this.#isLinked ? "Listening" : "Listening. Perch is out of reach, so what you say waits";
+    this.#screen.show(
+      "listening",
+      this.#isLinked ? "Listening" : "Listening. Perch is out of reach, so what you say waits",
+    );
   }
 
   /** A hidden app loses both its microphone and its hold on the screen. */
@@ -329,26 +328,5 @@ class Call {
   #sleep() {
     this.#closeMicrophone();
     this.#wakeLock?.release();
-  }
-
-  /**
-   * @param {string} who
-   * @param {(string | Node)[]} content
-   */
-  #caption(who, ...content) {
-    const last = this.#captions.lastElementChild;
-    if (who === "Perch" && last?.firstChild?.textContent === who) last.append(" ", ...content);
-    else this.#captions.append(element("p", {}, element("b", {}, who), ...content));
-    (this.#cards.firstElementChild ?? this.#captions.lastElementChild)?.scrollIntoView({ block: "nearest" });
-  }
-
-  /**
-   * @param {string} reason
-   * @param {Node[]} remedy
-   */
-  #fail(reason, ...remedy) {
-    this.#state.textContent = "The call has ended";
-    this.#mute.remove();
-    this.#captions.append(element("p", { class: "problem" }, reason), ...remedy);
   }
 }

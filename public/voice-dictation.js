@@ -12,12 +12,18 @@ const BETWEEN_LOOKS_MS = 250;
 const bar = element("div", { class: "card voice-bar", role: "status" });
 /** @type {AbortController | undefined} */
 let recording;
+/** This is set while the bar holds words or a clip that would be lost if it showed something else. */
+let holdsWords = false;
 
 /** @param {HTMLElement} trigger */
 export async function dictate(trigger) {
   if (recording) return recording.abort();
   const field = trigger.closest("label")?.querySelector("textarea");
   if (!field) return;
+  if (holdsWords) {
+    placeBar(field);
+    return bar.querySelector("button")?.focus();
+  }
   const target = { field, address: location.pathname, about: aboutOf(trigger) };
   const stop = (recording = new AbortController());
   const stopIfHidden = () => document.hidden && stop.abort();
@@ -61,6 +67,7 @@ export async function dictate(trigger) {
 async function transcribe(clip, target) {
   const { field, address, about } = target;
   const cancelled = new AbortController();
+  holdsWords = true;
   show(
     field,
     "Writing it down…",
@@ -68,6 +75,7 @@ async function transcribe(clip, target) {
   );
   try {
     const text = clip && (await post(`voice/transcribe?${about}`, clip, cancelled.signal)).text;
+    holdsWords = Boolean(text);
     if (!text) return show(field, "No speech was heard.", closer());
     // The same field serves one pane or chat after another, and words for one must not land in the draft of the next.
     if (!field.isConnected || field.disabled || location.pathname !== address) {
@@ -75,7 +83,7 @@ async function transcribe(clip, target) {
       return show(field, `You have left that field. You said: ${text}`, copy, closer());
     }
     insert(field, text);
-    bar.remove();
+    closeBar();
   } catch (error) {
     const reason = cancelled.signal.aborted ? "Cancelled." : reasonOf(error);
     show(
@@ -106,7 +114,12 @@ function aboutOf(trigger) {
   return `${new URLSearchParams(pane ? { pane } : session ? { session } : {})}`;
 }
 
-const closer = (label = "Close") => button(label, () => bar.remove(), "button is-quiet");
+function closeBar() {
+  holdsWords = false;
+  bar.remove();
+}
+
+const closer = (label = "Close") => button(label, closeBar, "button is-quiet");
 
 /**
  * @param {HTMLElement} field
@@ -116,6 +129,10 @@ const closer = (label = "Close") => button(label, () => bar.remove(), "button is
 function show(field, text, ...controls) {
   bar.replaceChildren(element("span", { class: "grow" }, text), ...controls);
   for (const link of bar.querySelectorAll("a")) link.addEventListener("click", () => setTimeout(() => bar.remove()));
-  // All that lies outside an open dialog is inert.
+  placeBar(field);
+}
+
+/** All that lies outside an open dialog is inert. @param {HTMLElement} field */
+function placeBar(field) {
   (field.closest("dialog[open]") ?? document.body).append(bar);
 }

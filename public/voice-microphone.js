@@ -8,8 +8,6 @@ const LOUD = 0.015;
 const SHORTEST_SPEECH_SECONDS = 0.12;
 /** This much of what came before the first sound is kept, since words begin softly. */
 const LEAD_SECONDS = 0.4;
-/** Speech that is heard this soon may have begun before the recording did. */
-const OPENING_SECONDS = 0.3;
 
 export class Microphone {
   /** @type {((samples: Float32Array) => void) | undefined} */
@@ -18,8 +16,8 @@ export class Microphone {
   #context;
   /** Whether somebody has begun to speak in the clip that is being recorded. */
   hearsSpeech = false;
-  /** Whether the last clip may lack its first words. */
-  beganInSpeech = false;
+  /** This is how long the last recording had run when it first heard something. */
+  secondsUntilSound = Infinity;
 
   /**
    * @param {MediaStream} stream
@@ -67,7 +65,7 @@ export class Microphone {
     /** @type {Float32Array[]} */
     let pieces = [];
     let [length, loud, quiet, elapsed] = [0, 0, 0, 0];
-    this.beganInSpeech = false;
+    this.secondsUntilSound = Infinity;
     return new Promise((resolve) => {
       const end = () => {
         stop.removeEventListener("abort", end);
@@ -78,7 +76,7 @@ export class Microphone {
       stop.addEventListener("abort", end);
       this.#listener = (samples) => {
         const isLoud = Math.hypot(...samples) / Math.sqrt(samples.length) > LOUD;
-        this.beganInSpeech ||= isLoud && elapsed < OPENING_SECONDS * rate;
+        if (isLoud) this.secondsUntilSound = Math.min(this.secondsUntilSound, elapsed / rate);
         elapsed += samples.length;
         pieces.push(samples);
         length += samples.length;

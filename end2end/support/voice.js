@@ -78,3 +78,27 @@ export class Engine {
     this.#server.close();
   }
 }
+
+/** Runs in a page. Sends the events `soundbegan` and `soundended` for what the microphone hears, and counts the latter. */
+export function noteSound() {
+  const Node = AudioWorkletNode;
+  let loud = 0;
+  window.soundsEnded = 0;
+  const hear = ({ data }) => {
+    const isLoud = Math.hypot(...data) / Math.sqrt(data.length) > 0.015;
+    if (isLoud && loud === 0) dispatchEvent(new Event("soundbegan"));
+    if (isLoud) return (loud += data.length);
+    // The tail of a sound that began before the microphone was open does not count.
+    if (loud > 12_000) {
+      window.soundsEnded++;
+      dispatchEvent(new Event("soundended"));
+    }
+    loud = 0;
+  };
+  window.AudioWorkletNode = class extends Node {
+    constructor(...given) {
+      super(...given);
+      this.port.addEventListener("message", hear);
+    }
+  };
+}

@@ -58,7 +58,7 @@ pub fn Voice() -> impl IntoView {
         </form>
         <section class="card form">
             <h2 class="section-title">"Try it"</h2>
-            <label class="field"><textarea aria-label="What was heard" placeholder="Tap the microphone, and speak"></textarea>{dictate_button(Signal::stored(false))}</label>
+            <label class="field is-spoken"><textarea aria-label="What was heard" placeholder="Tap the microphone, and speak"></textarea>{dictate_button(Signal::stored(false))}</label>
             <label class="choice">
                 <input type="checkbox" prop:checked=move || setup.with(|setup| setup.spoken_approvals) == Some(true) on:change=move |event| change(VoiceChange::SpokenApprovals(event_target_checked(&event))) />
                 "On a call, take a spoken “allow once” or “deny”. Anybody within earshot can say that."
