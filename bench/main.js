@@ -22,6 +22,8 @@ const NAMES = [
   "at-rest",
   "first-load",
   "streaming",
+  "long-reply",
+  "growth",
   "million",
   "print",
   "tools",

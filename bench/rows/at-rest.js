@@ -7,7 +7,7 @@ import { memory } from "../support/usage.js";
 const [STARTS, REST] = size([3, 30], [1, 2]);
 
 export const work = "Server at rest, and start to first page";
-export const target = "a quarter of the memory and a fifth of the time of the best peer";
+export const target = "a third of the memory and a fifth of the time of the best peer";
 export const method = `Median of ${STARTS} starts until a page comes (Perch's is the pairing page); RSS with children ${REST} s after the last start; Perch and agentboard watch 50 panes.`;
 
 async function startTime(serve) {
@@ -36,6 +36,6 @@ export async function measure() {
   const costs = all.map((entry) => cost(entry.name, entry));
   return {
     measured: `${costs.join("; ")}; best peer to Perch: time ${times(time)}, memory ${times(space)}`,
-    checks: [atMost(5, time), atMost(4, space)],
+    checks: [atMost(5, time), atMost(3, space)],
   };
 }

@@ -7,7 +7,7 @@ const ROUNDS = size(5, 1);
 const NOTHING = { time: NaN, memory: NaN };
 
 export const work = "One-shot turn on an instant model";
-export const target = "a fifth of the time and of the memory of the best of pi, Codex and opencode";
+export const target = "a sixth of the time and of the memory of the best of pi, Codex and opencode";
 export const method = `Median of ${ROUNDS} turns each, in rotation after a warm-up; wall time, and peak RSS of the largest process.`;
 
 export async function measure() {
@@ -27,6 +27,6 @@ export async function measure() {
   const costs = [cost("Perch", ours), ...Object.keys(AGENTS).map((name, index) => cost(name, peers[index]))];
   return {
     measured: `${costs.join("; ")}; best peer to Perch: time ${times(time)}, memory ${times(memory)}`,
-    checks: [atMost(5, time), atMost(5, memory)],
+    checks: [atMost(6, time), atMost(6, memory)],
   };
 }

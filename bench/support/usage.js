@@ -40,6 +40,9 @@ function cpuSeconds({ trees, lone = [] }) {
   return Number(own) + sum(processes.map(({ reaped }) => reaped));
 }
 
+/** The milliseconds of CPU that a process and its children have used so far. */
+export const cpuTime = (root) => 1000 * cpuSeconds({ trees: [root] });
+
 /** The percentage of one core that goes to each group: its `trees`, with children living and dead, and `lone` processes. */
 export async function cpuDuring(action, ...groups) {
   const look = (group) => ({ used: cpuSeconds(group), at: performance.now() / 1000 });
