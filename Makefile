@@ -5,9 +5,9 @@ SHELL := bash
 ENV := source .tools/env &&
 TARGET := $(or $(CARGO_TARGET_DIR),$(CURDIR)/target)
 SHELL_SCRIPTS := .ci/run scripts/*.sh crates/panes/shell/init.bash crates/panes/src/tmux/start.sh crates/panes/tests/live/*.sh \
-	crates/git/src/scripts/*.sh crates/work/src/jobs/*.sh
+	crates/git/src/scripts/*.sh crates/work/src/jobs/*.sh server/bin/tests/stand-ins/*
 
-.PHONY: run dev build test lint test-rust test-crate test-browser test-live test-agents soak bench release dist fmt setup setup-tests
+.PHONY: run dev build test lint test-rust test-crate test-browser test-live test-agents soak fuzz bench release install dist fmt setup setup-tests
 .NOTPARALLEL:
 
 run: build
@@ -57,19 +57,28 @@ endif
 test-agents: setup-tests build
 	PERCH_BIN="$(TARGET)/debug/perch" scripts/test-agents.sh $(ARGS)
 
-# The tests of faults and the fuzzers, at length: about 50 minutes.
-soak: setup-tests
+# The tests of faults and the fuzzers, at length: about 70 minutes.
+soak: setup-tests fuzz
 	$(ENV) PERCH_SOAK=1 cargo test --workspace --locked -- --nocapture faults:: fuzzed
+
+# `make fuzz ARGS=60` gives each parser a minute.
+fuzz: setup-tests
+	$(ENV) scripts/fuzz.sh $(ARGS)
 
 # Rewrites the table in docs/measurements.md. `make bench ARGS=ROW` runs one row.
 bench: setup-tests release
 	PERCH_BIN="$(TARGET)/release/perch" scripts/bench.sh $(ARGS)
 
+# The archives of a release are made with FEATURES=vendored-openssl.
 release: setup
-	$(ENV) cargo build --release --locked
+	$(ENV) cargo build --release --locked $(if $(FEATURES),--features perch/$(FEATURES))
+
+# This installs into ~/.local/bin, or with `make install PREFIX=/opt/perch` into that folder's bin.
+install: release
+	scripts/install.sh "$(TARGET)/release/perch"
 
 dist: release
-	scripts/dist.sh "$(TARGET)/release/perch"
+	$(ENV) scripts/dist.sh "$(TARGET)/release/perch"
 
 fmt: setup-tests
 	$(ENV) cargo fmt --all

@@ -33,6 +33,33 @@ test("markup from the model stays text", async ({ app, model }) => {
   await staysText();
 });
 
+test("a selection lasts while a long reply goes on, and the reply is whole after a reload", async ({
+  app,
+  page,
+  model,
+}) => {
+  await app.say("Hello");
+  const call = await model.nextCall();
+  const reply = app.transcript.locator(".markdown.is-streaming");
+  call.say(`${"An earlier paragraph of some length.\n\n".repeat(100)}The last one`);
+  await expect(reply).toContainText("The last one");
+  await reply.evaluate((element) => {
+    const [first, last] = [0, 100].map((index) => element.querySelectorAll("p")[index].firstChild);
+    getSelection().setBaseAndExtent(first, 3, last, 8);
+  });
+  const selected = () => page.evaluate(() => getSelection().toString());
+  const before = await selected();
+
+  call.say(" grows, **and");
+  await expect(reply).toContainText("grows, **and");
+  call.say(` more** follows.\n\n${"A later one.\n\n".repeat(200)}Finis`);
+  await expect(reply).toContainText("Finis");
+  expect([before.slice(0, 7), before.slice(-8), await selected()]).toEqual(["earlier", "The last", before]);
+  await expect(reply.locator("strong")).toHaveText("and more");
+  await page.reload();
+  await expect(reply.locator("p")).toHaveCount(302);
+});
+
 test("an unreachable model gets a plain message", async ({ app, model }) => {
   model.stop();
   await app.say("Hello");

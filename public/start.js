@@ -2,8 +2,9 @@
 
 import * as device from "./device.js";
 import * as page from "./page.js";
+import * as reply from "./reply.js";
 
-Object.assign(globalThis, { perchDevice: { ...device, ...page } });
+Object.assign(globalThis, { perchDevice: { ...device, ...page, ...reply } });
 try {
   // The bundle takes longer to arrive than the first paint.
   page.paint(localStorage.getItem("theme") ?? "system", "{}");

@@ -3,7 +3,6 @@ name: CI
 on:
   push:
     branches: [main]
-    tags: ["v*"]
   pull_request:
 
 permissions:
@@ -12,24 +11,10 @@ permissions:
 jobs:
   test:
     runs-on: ubuntu-latest
-    timeout-minutes: 60
+    timeout-minutes: 90
     steps:
       - uses: actions/checkout@v4
       - run: rustup update stable && rustup target add wasm32-unknown-unknown
+      # The sandbox and the test of a full disk need user namespaces, which Ubuntu restricts.
+      - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: make test
-
-  archive:
-    strategy:
-      fail-fast: false
-      matrix:
-        os: [ubuntu-22.04, macos-latest]
-    runs-on: ${{ matrix.os }}
-    timeout-minutes: 60
-    steps:
-      - uses: actions/checkout@v4
-      - run: rustup update stable && rustup target add wasm32-unknown-unknown
-      - run: make dist
-      - uses: actions/upload-artifact@v4
-        with:
-          name: perch-${{ matrix.os }}
-          path: dist/*.tar.gz

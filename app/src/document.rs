@@ -15,7 +15,7 @@ pub fn app(assets: &str, boot: Boot) -> String {
     head += &key_script(assets);
     if boot.has_bundle {
         head += &format!(
-            r#"<link rel="modulepreload" href="{assets}/perch.js"><link rel="modulepreload" href="{assets}/pages.js"><link rel="modulepreload" href="{assets}/device.js"><link rel="modulepreload" href="{assets}/page.js"><script type="module" src="{assets}/start.js"></script>"#
+            r#"<link rel="modulepreload" href="{assets}/perch.js"><link rel="modulepreload" href="{assets}/pages.js"><link rel="modulepreload" href="{assets}/device.js"><link rel="modulepreload" href="{assets}/page.js"><link rel="modulepreload" href="{assets}/reply.js"><script type="module" src="{assets}/start.js"></script>"#
         );
     }
     document(assets, &head, || {

@@ -8,7 +8,6 @@ use std::error::Error;
 use std::fmt::Write as _;
 use std::io::Write as _;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::{env, fs};
 
 use sha2::{Digest, Sha256};
@@ -22,18 +21,6 @@ fn main() -> Result<()> {
     let root = Path::new(&env::var("CARGO_MANIFEST_DIR")?).parent().ok_or("the workspace is missing")?.to_owned();
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let release = env::var("PROFILE")? == "release";
-
-    // A rock's module in C finds Lua's functions in the binary.
-    let is_apple = env::var("CARGO_CFG_TARGET_VENDOR")? == "apple";
-    println!(
-        "cargo::rustc-link-arg-bins=-Wl,{}",
-        if is_apple { "-export_dynamic" } else { "--export-dynamic-symbol=lua*" }
-    );
-
-    // Unpacked, the relocations are over a megabyte that every start reads.
-    if env::var("HOST")? == env::var("TARGET")? && glibc_version() >= Some((2, 36)) {
-        println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
-    }
 
     let mut files = Files::new();
     read_folder(&watched(root.join("public")), &mut files)?;
@@ -61,12 +48,6 @@ fn main() -> Result<()> {
     fs::write(out.join("assets.rs"), format!("&[{table}]"))?;
     println!("cargo::rustc-env=PERCH_BUILD={}", &format!("{:x}", hash.finalize())[..12]);
     Ok(())
-}
-
-fn glibc_version() -> Option<(u32, u32)> {
-    let said = String::from_utf8(Command::new("getconf").arg("GNU_LIBC_VERSION").output().ok()?.stdout).ok()?;
-    let mut numbers = said.trim().strip_prefix("glibc ")?.split('.').map(str::parse);
-    Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
 }
 
 fn watched(path: PathBuf) -> PathBuf {

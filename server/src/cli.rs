@@ -49,6 +49,11 @@ impl Cli {
 pub enum Command {
     /// Serve the app
     Serve(ServeArgs),
+    /// Go from nothing to a paired phone, step by step. It asks before each change
+    Setup,
+    /// Have systemd or launchd keep Perch running
+    #[command(subcommand)]
+    Service(ServiceCommand),
     /// Print a one-time link, QR code and code that pair a device
     Pair,
     /// Print a new bearer token for the HTTP API
@@ -190,6 +195,16 @@ pub struct TmuxArgs {
     /// The tmux server, as in `tmux -L NAME`
     #[arg(long, value_name = "NAME")]
     pub tmux_socket: Option<String>,
+}
+
+#[derive(Clone, Copy, Subcommand)]
+pub enum ServiceCommand {
+    /// Start Perch now and at every login, with this shell's PATH. Run it again after an upgrade
+    Install,
+    /// Say whether it runs, and where its log is. The status is 1 unless it does
+    Status,
+    /// Stop it and remove it. Your data and your panes stay
+    Uninstall,
 }
 
 #[derive(Subcommand)]

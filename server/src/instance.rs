@@ -3,10 +3,14 @@
 use std::fs::{File, TryLockError};
 use std::io::{self, Write};
 use std::path::PathBuf;
+use std::time::Duration;
 
 use perch_config::{Places, private_file};
 
 use crate::error::Error;
+
+const BETWEEN_LOOKS: Duration = Duration::from_millis(50);
+const LONGEST_START: Duration = Duration::from_secs(30);
 
 /// Held for as long as the server runs. The system lets go of it even after a crash.
 pub struct Instance {
@@ -28,6 +32,19 @@ impl Instance {
     pub fn announce(&mut self, base_url: &str) -> io::Result<()> {
         self.address.write_all(base_url.as_bytes())?;
         self.address.lock()
+    }
+
+    /// Waits for a server that is starting, which may first have a large database to migrate.
+    pub async fn until_serving(places: &Places) -> Option<String> {
+        let serving = async {
+            loop {
+                match Self::base_url(places) {
+                    Some(url) => return url,
+                    None => tokio::time::sleep(BETWEEN_LOOKS).await,
+                }
+            }
+        };
+        tokio::time::timeout(LONGEST_START, serving).await.ok()
     }
 
     /// Where the running server's links lead, if one is running.

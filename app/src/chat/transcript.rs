@@ -90,7 +90,7 @@ pub fn TranscriptView(id: SessionId) -> impl IntoView {
                 <Show when=move || !transcript.thinking.read().is_empty() && chat.preferences.is_on(Switch::VerboseThinking)>
                     <p class="thinking is-streaming">{transcript.thinking}</p>
                 </Show>
-                <Show when=move || !transcript.reply.read().is_empty()><div class="markdown is-streaming" inner_html=transcript.reply></div></Show>
+                <Show when=move || !transcript.reply.read().is_empty()><ReplyInProgress /></Show>
                 {move || transcript.activities.get().into_iter().map(|own| row::running(chat, own)).collect_view()}
                 <For each=move || chat.asks.get() key=|ask| ask.id.clone() children=ask />
                 <Show when=is_working><p class="state" role="status">{icon("running")}"Working"<span class="meta" aria-live="off">{silence}</span></p></Show>
@@ -101,6 +101,21 @@ pub fn TranscriptView(id: SessionId) -> impl IntoView {
             </div>
         </StickToEnd>
     }
+}
+
+/// It is drawn by `public/reply.js`, which leaves alone what has not changed, so that a selection lasts.
+#[component]
+fn ReplyInProgress() -> impl IntoView {
+    let reply = expect_context::<Chat>().live.transcript.reply;
+    let node = NodeRef::<leptos::html::Div>::new();
+    reply.write_untracked().forget_what_is_drawn();
+    Effect::new(move || {
+        reply.track();
+        let Some(node) = node.get() else { return };
+        let (first, pieces) = reply.write_untracked().take_undrawn();
+        device::draw_reply(&node, first, pieces);
+    });
+    view! { <div class="markdown is-streaming" node_ref=node></div> }
 }
 
 /// A message of the user's whose turn has not begun.

@@ -79,10 +79,9 @@ fn address(setup: &Setup) -> AnyView {
         return view! { <p><code>{setup.public_url.clone()}</code>". "<code>"perch doctor"</code>" checks that it leads here."</p> }.into_any();
     }
     view! {
-        <p>"Installing and push need one that does not change. With Tailscale, for example:"</p>
-        <pre class="code command">{format!("tailscale serve --bg {}", setup.port)}</pre>
-        <pre class="code command">"perch serve --public-url https://YOUR-MACHINE.YOUR-TAILNET.ts.net"</pre>
-        <p class="meta">"docs/tunnel.md has recipes for Cloudflare, nginx and Caddy."</p>
+        <p>"Installing and push need one that does not change. This makes one with Tailscale or Cloudflare:"</p>
+        <pre class="code command">"perch setup"</pre>
+        <p class="meta">{format!("Any other tunnel must lead to port {}. docs/tunnel.md has recipes.", setup.port)}</p>
     }
     .into_any()
 }

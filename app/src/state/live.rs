@@ -156,7 +156,7 @@ impl Live {
             }
             ServerMessage::Inbox(inbox) => self.inbox.set(inbox),
             ServerMessage::Reader(usage) => self.reader.set(usage),
-            ServerMessage::Chats(chats) => self.chats.set(chats),
+            ServerMessage::Chats { changed, gone } => update_chats(&mut self.chats.write(), changed, &gone),
             ServerMessage::ChatSetup(setup) => self.chat_setup.set(setup),
             ServerMessage::Screen { pane, screen } if is_watched(&pane) => self.screen.set(Some(screen)),
             ServerMessage::History { pane, notes } if is_watched(&pane) => self.notes.set(Some(notes)),
@@ -191,6 +191,16 @@ impl Live {
         set_if_changed(self.chat_setup, overview.chat_setup);
         set_if_changed(self.looks, overview.looks);
         self.link.set(Link::Live);
+    }
+}
+
+/// Keeps the server's order, in which the chat that was last modified comes first.
+fn update_chats(chats: &mut Vec<ChatSummary>, changed: Vec<ChatSummary>, gone: &[SessionId]) {
+    chats.retain(|old| !gone.contains(&old.id) && changed.iter().all(|new| new.id != old.id));
+    for new in changed {
+        let place =
+            chats.partition_point(|old| (old.modified_at, old.id.as_str()) > (new.modified_at, new.id.as_str()));
+        chats.insert(place, new);
     }
 }
 

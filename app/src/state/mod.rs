@@ -8,6 +8,7 @@ mod notifications;
 mod outbox;
 mod palette;
 mod preferences;
+mod reply;
 mod signal;
 mod socket;
 mod transcript;

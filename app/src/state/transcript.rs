@@ -5,6 +5,7 @@ use std::sync::Arc;
 use leptos::prelude::*;
 use perch_protocol::{ChatStatus, Controls, Row, Rows, Timestamp, TranscriptUpdate, Work};
 
+use super::reply::Reply;
 use super::signal::set_if_changed;
 
 #[derive(Clone, Copy, Default)]
@@ -13,8 +14,7 @@ pub struct Transcript {
     pub span: RwSignal<Option<(u64, u64)>>,
     pub missing: RwSignal<bool>,
     pub rows: RwSignal<Vec<Arc<Row>>>,
-    /// The reply in progress is HTML, which can be shown as it is because the server has made it safe.
-    pub reply: RwSignal<String>,
+    pub reply: RwSignal<Reply>,
     pub thinking: RwSignal<String>,
     pub thinking_tokens: RwSignal<u64>,
     pub activities: RwSignal<Vec<Row>>,
@@ -36,7 +36,7 @@ impl Transcript {
         self.span.set(None);
         self.missing.set(false);
         self.rows.write().clear();
-        self.reply.write().clear();
+        self.reply.set(Reply::default());
         self.thinking.write().clear();
         self.thinking_tokens.set(0);
         self.activities.write().clear();
@@ -57,7 +57,7 @@ impl Transcript {
                 self.rows.write().extend(new);
             }
         }
-        update.reply.apply(&mut self.reply.write());
+        self.reply.write().apply(&update.reply);
         set_if_changed(self.thinking, update.thinking);
         set_if_changed(self.thinking_tokens, update.thinking_tokens);
         set_if_changed(self.heard_at, update.heard_at);

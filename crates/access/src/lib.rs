@@ -4,6 +4,8 @@ mod devices;
 mod guesses;
 mod invitation;
 pub mod secret;
+mod visit;
 
 pub use devices::{BrowserSecret, Devices};
 pub use invitation::Invitation;
+pub use visit::Visit;

@@ -56,7 +56,7 @@ impl Turn<'_> {
             result.summary = shown.summary;
         }
         let ending = result.ends_turn.then(|| result.text.clone());
-        self.agent.record(&self.chat.id, &[EventBody::Tool(result)]).await?;
+        self.agent.record_patiently(&self.chat.id, &[EventBody::Tool(result)]).await?;
         activity.finish();
         Ok(ending)
     }

@@ -87,7 +87,7 @@ impl Turn<'_> {
             return self.warn(notice).await;
         }
         let (_, seq) = self.keep(broken).await?;
-        self.agent.record(&self.chat.id, &[EventBody::SetAside { after: seq - 1, reason: notice }]).await?;
+        self.agent.record_patiently(&self.chat.id, &[EventBody::SetAside { after: seq - 1, reason: notice }]).await?;
         self.catch_up().await.map(drop)
     }
 
@@ -100,7 +100,7 @@ impl Turn<'_> {
         let Some(first) = first else { return Ok(()) };
         let reason = "What came since the last reply is set aside, so that your next message goes without it.";
         self.agent
-            .record(&self.chat.id, &[EventBody::SetAside { after: first - 1, reason: reason.to_owned() }])
+            .record_patiently(&self.chat.id, &[EventBody::SetAside { after: first - 1, reason: reason.to_owned() }])
             .await?;
         Ok(())
     }
@@ -144,7 +144,7 @@ impl Turn<'_> {
         let is_overtaken = self.catch_up().await?;
         answer.native.take_if(|_| is_overtaken);
         events.extend(self.choice_of_model());
-        self.agent.record(&self.chat.id, &events).await?;
+        self.agent.record_patiently(&self.chat.id, &events).await?;
         let (reply, _) = self.keep(answer).await?;
 
         let failure = match stop {
@@ -190,9 +190,9 @@ impl Turn<'_> {
         let cost = self.model.cost(usage);
         let native = if overtaken { None } else { native };
         let reply = Reply { text, thinking, calls, model, usage, cost, native };
-        let seq = self.agent.record(&self.chat.id, &[EventBody::Assistant(reply.clone())]).await?;
+        let seq = self.agent.record_patiently(&self.chat.id, &[EventBody::Assistant(reply.clone())]).await?;
         if let Some(parent) = &self.context.chat.header.parent {
-            self.agent.record(parent, &[spent(&self.model, usage)]).await?;
+            self.agent.record_patiently(parent, &[spent(&self.model, usage)]).await?;
         }
         self.tell_parent(&reply.text);
         Ok((reply, seq))
@@ -203,7 +203,7 @@ impl Agent {
     /// Counts a call that is no reply, in its chat and in that chat's parent.
     pub async fn spend(&self, chat: &ChatHeader, model: &Model, usage: Usage) -> crate::Result<()> {
         for session in std::iter::once(&chat.id).chain(&chat.parent) {
-            self.record(session, &[spent(model, usage)]).await?;
+            self.record_patiently(session, &[spent(model, usage)]).await?;
         }
         Ok(())
     }

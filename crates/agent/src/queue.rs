@@ -138,13 +138,20 @@ impl Agent {
         stopping.cancel();
         // An entry that the chat is in the middle of queuing has to be in the store first.
         drop(self.0.asking.lock().await);
-        let mut sent = self.0.store.queue.entries_from(session).await?;
+        let sent = self.0.store.queue.entries_from(session).await?;
+        let (started, waiting): (Vec<_>, Vec<_>) = sent.into_iter().partition(|open| open.started);
         // Waiting entries are removed first, or they would take the places that the running ones leave.
-        sent.sort_by_key(|open| open.started);
-        for open in sent.iter().filter(|open| !open.started || matches!(open.entry.origin, Origin::Brief { .. })) {
-            self.remove(session, &open.entry.id).await?;
+        let mut result = Ok(());
+        for open in waiting {
+            if result.is_ok() {
+                result = self.remove(session, &open.entry.id).await.map(drop);
+            }
         }
-        Ok(())
+        // This writes nothing, and so works on a full disk too.
+        for open in started.iter().filter(|open| matches!(open.entry.origin, Origin::Brief { .. })) {
+            result = result.and(Box::pin(self.stop(&open.session)).await);
+        }
+        result
     }
 
     /// Reports an entry's end to those who are not waiting for it. This is safe to repeat after a crash.
@@ -164,12 +171,11 @@ impl Agent {
         if wakes && self.send(from, &format!("result-{}", entry.id), result).await.is_ok() {
             return Ok(());
         }
-        self.record(from, &[EventBody::Context { text }]).await.map(drop)
+        self.record_patiently(from, &[EventBody::Context { text }]).await.map(drop)
     }
 
     pub(crate) fn queue_changed(&self, session: &SessionId, origin: &Origin) {
-        std::iter::once(session).chain(origin.sender()).for_each(|id| self.chat(id).touch());
-        self.announce_list_change();
+        std::iter::once(session).chain(origin.sender()).for_each(|id| self.announce_change(id));
     }
 
     pub(crate) async fn check_for_cycle(&self, origin: &Origin, target: &SessionId) -> Result<()> {

@@ -17,7 +17,7 @@ use crate::{Agent, AgentError, Ended, Result, Role, prompt, turn};
 
 const LOCK_RETRY: Duration = Duration::from_millis(100);
 const PAUSED: &str = "The queue is paused, since what waits would fail in the same way. Mend the cause, and go on.";
-const STORE_RETRY: Duration = Duration::from_secs(3);
+pub(crate) const STORE_RETRY: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) enum State {
@@ -185,7 +185,7 @@ async fn end(agent: &Agent, session: &SessionId, entries: &[Entry], ended: Ended
     events.extend(
         entries.iter().map(|entry| EventBody::TurnEnded { entry: entry.id.clone(), outcome: ended.outcome.clone() }),
     );
-    agent.record(session, &events).await?;
+    agent.record_patiently(session, &events).await?;
     agent.queue_changed(session, &entries[0].origin);
     Ok(())
 }

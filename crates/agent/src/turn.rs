@@ -100,7 +100,8 @@ impl<'a> Turn<'a> {
             Origin::Brief { from, .. } => Some(agent.begin_activity(from, child_row(&chat.id, &context, entry))),
             _ => None,
         };
-        let mut turn = Self { agent, chat, stop, context, model, fallbacks, request, events: Vec::new(), in_parent };
+        let events = agent.0.histories.take(&chat.id, context.chat.totals.compacted_through);
+        let mut turn = Self { agent, chat, stop, context, model, fallbacks, request, events, in_parent };
         turn.catch_up().await?;
         let warnings = turn.context.config.warnings().into_iter().chain(unread).chain(equipment.warnings);
         let mut opening = turn.new_warnings(warnings.chain(turn.warning_of_a_small_window()));
@@ -109,7 +110,7 @@ impl<'a> Turn<'a> {
         opening.extend(latest.is_none_or(|latest| latest.body != prefix).then_some(prefix));
         opening.extend(tools.companions(&turn.context, entry).await);
         opening.extend(agent.recall(&turn.context, &entry.text, prompt::visible(&turn.events).1).await?);
-        agent.record(&chat.id, &opening).await?;
+        agent.record_patiently(&chat.id, &opening).await?;
         Ok(turn)
     }
 
@@ -159,14 +160,14 @@ impl<'a> Turn<'a> {
                 let tools = self.agent.tools();
                 let companions = self.stop.run_until_cancelled(tools.companions(&self.context, &open.entry)).await;
                 entries.push(open.entry);
-                self.agent.record(&self.chat.id, &companions.unwrap_or_default()).await?;
+                self.agent.record_patiently(&self.chat.id, &companions.unwrap_or_default()).await?;
             }
         }
         Ok(entries.len() > before)
     }
 
     pub async fn warn(&self, text: String) -> Result<(), Halt> {
-        self.agent.record(&self.chat.id, &[EventBody::Warning { text }]).await?;
+        self.agent.record_patiently(&self.chat.id, &[EventBody::Warning { text }]).await?;
         Ok(())
     }
 
@@ -190,6 +191,12 @@ impl<'a> Turn<'a> {
         let hash = Sha256::new().chain_update(system).chain_update(serde_json::to_vec(tools).unwrap_or_default());
         let names = tools.iter().map(|tool| tool.name.clone()).collect();
         EventBody::Prefix { system: system.clone(), tools: names, digest: format!("{:x}", hash.finalize()) }
+    }
+}
+
+impl Drop for Turn<'_> {
+    fn drop(&mut self) {
+        self.agent.0.histories.keep(&self.chat.id, std::mem::take(&mut self.events));
     }
 }
 

@@ -6,7 +6,7 @@ use perch_llm::{Answer, Request};
 use perch_protocol::{Usage, short_count};
 use tokio::time::timeout;
 
-use crate::compaction::line_of;
+use crate::compaction::{ASSUMED_WINDOW, line_of};
 use crate::prompt::{self, BYTES_PER_TOKEN};
 use crate::turn::{Halt, Turn};
 
@@ -21,8 +21,8 @@ const MORE_CONTEXT: &str = "Give the server more, with `--ctx-size` for llama.cp
 impl Turn<'_> {
     pub async fn compact_if_near_the_window(&mut self) -> Result<(), Halt> {
         let settings = &self.context.config.compaction;
-        let is_near = |window: u64| prompt::tokens(&self.events) as f64 >= window as f64 * settings.threshold;
-        if settings.auto && self.model.context_window.is_some_and(is_near) {
+        let window = self.model.context_window.unwrap_or(ASSUMED_WINDOW);
+        if settings.auto && prompt::tokens(&self.events) as f64 >= window as f64 * settings.threshold {
             match self.compact().await {
                 // The request may fit even so.
                 Err(Halt::Failed(reason)) => self.warn(reason).await?,

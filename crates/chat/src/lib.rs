@@ -11,6 +11,7 @@ mod contexts;
 mod export;
 mod extensions;
 mod forks;
+mod list;
 mod mcp;
 mod memory;
 mod mentions;
@@ -195,6 +196,7 @@ impl Chats {
     /// Ends the Lua states and the MCP servers that have not been used for long.
     pub fn drop_what_is_idle(&self) {
         self.services.mcp.drop_unused();
+        self.services.agent.drop_idle_histories();
         self.sessions.states.drop_idle();
     }
 

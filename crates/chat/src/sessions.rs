@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use futures::stream::BoxStream;
 use perch_agent::{Agent, ChatContext, new_session_id};
 use perch_api::{NewChat, SessionsApi};
 use perch_config::Config;
@@ -16,7 +15,7 @@ use perch_protocol::{
     HitPlace, Problem, ProblemCode, SessionId, Timestamp, clip, excerpt, limits,
 };
 use perch_store::{ChatLog, ChatRecord, Store};
-use perch_tasks::{ticks, to_the_end};
+use perch_tasks::to_the_end;
 
 use crate::Server;
 use crate::contexts::{Contexts, root_of};
@@ -42,9 +41,9 @@ pub struct Sessions {
 }
 
 impl Sessions {
-    /// Gives an item whenever the list of chats may have changed.
-    pub fn list_changes(&self) -> BoxStream<'static, ()> {
-        ticks(self.agent.list_changes())
+    /// The store does not know of commands and workers that are running.
+    pub(crate) fn as_listed(&self, stored: ChatSummary) -> ChatSummary {
+        ChatSummary { running: stored.running || self.agent.has_activity(&stored.id), ..stored }
     }
 
     /// Gives the latest chats first, each with its shortest id. With a folder, it gives only those of its project.
@@ -131,7 +130,7 @@ impl Sessions {
             events: events.into_iter().map(|body| Event { seq: 0, at: now, body }).collect(),
         };
         self.store.log.create_chats(vec![log]).await?;
-        self.agent.announce_list_change();
+        self.agent.announce_list_change(&id);
         Ok(id)
     }
 
@@ -204,11 +203,7 @@ impl Sessions {
 impl SessionsApi for Sessions {
     async fn list(&self) -> Result<Vec<ChatSummary>, Problem> {
         let chats = self.store.chats.list(None, LISTED).await?;
-        let summary = |chat: ChatRecord| {
-            let running = chat.summary.running || self.agent.has_activity(&chat.header.id);
-            ChatSummary { running, ..chat.summary }
-        };
-        Ok(chats.into_iter().map(summary).collect())
+        Ok(chats.into_iter().map(|chat| self.as_listed(chat.summary)).collect())
     }
 
     async fn options(&self, folder: Option<&str>) -> Result<ChatOptions, Problem> {
@@ -270,6 +265,7 @@ impl SessionsApi for Sessions {
         // The chat is gone, whether or not these leftovers can be removed.
         let locks = self.contexts.configs.places().data.join("locks");
         for id in children.iter().chain([session]) {
+            self.agent.forget(id);
             let _ = std::fs::remove_file(locks.join(id.as_str()));
             let _ = std::fs::remove_dir_all(lasting_folder_of(self.contexts.configs.places(), id));
         }
@@ -282,7 +278,7 @@ impl SessionsApi for Sessions {
         let was_unread = self.store.chats.mark_read(session).await?;
         if was_unread {
             self.server.iter().for_each(|server| server.people.has_seen(session));
-            self.agent.announce_any_change();
+            self.agent.announce_change(session);
         }
         Ok(())
     }

@@ -74,14 +74,14 @@ impl Workers {
             ..Row::default()
         };
         let activity = self.agent.begin_activity(&worker.chat, row);
-        self.agent.announce_list_change();
+        self.agent.announce_list_change(&worker.chat);
         let workers = self.clone();
         let task = tokio::spawn(async move {
             if let Err(problem) = workers.see_through(&worker, &activity).await {
                 tracing::warn!("cannot tell a chat of its worker: {problem}");
             }
             activity.finish();
-            workers.agent.announce_list_change();
+            workers.agent.announce_list_change(&worker.chat);
         });
         let mut following = self.following.lock();
         following.retain(|_, task| !task.is_finished());

@@ -216,7 +216,7 @@ async fn a_grant_holds_for_its_chat_and_for_no_copy_that_is_imported() {
     chats.sessions.change(&session, bypass).await.unwrap();
     let export = chats.exports.export(&session, ExportFormat::Json).await.unwrap();
     chats.sessions.delete(&session).await.unwrap();
-    let imported = chats.exports.import(&export.name, export.text.as_bytes()).await.unwrap();
+    let imported = chats.exports.import(&export.name, export.text.clone().into_bytes()).await.unwrap();
     home.script_writes(&["c.txt"]);
     run_turn(&chats, &imported).await;
     assert_eq!(*user.prompts.lock(), ["Create a.txt?", "Create c.txt?"]);
@@ -268,7 +268,7 @@ async fn a_file_that_is_no_whole_export_is_refused_by_its_line_and_stores_nothin
 
     let mut lines: Vec<&str> = export.text.lines().collect();
     lines.remove(2);
-    let refusal = chats.exports.import("a.jsonl", lines.join("\r\n").as_bytes()).await.unwrap_err();
+    let refusal = chats.exports.import("a.jsonl", lines.join("\r\n").into_bytes()).await.unwrap_err();
     assert_eq!(refusal.message, "a.jsonl:3: event 2 is missing before this line");
     assert_eq!(chats.sessions.list().await.unwrap(), []);
 }

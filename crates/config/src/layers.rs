@@ -25,7 +25,7 @@ const CUMULATIVE: [&str; 7] = [
 ];
 
 /// Providers that need no section: name, format, address, the key's variable, and a model.
-const USUAL: [[&str; 5]; 4] = [
+pub const USUAL_PROVIDERS: [[&str; 5]; 4] = [
     ["anthropic", "anthropic", "https://api.anthropic.com/v1", "ANTHROPIC_API_KEY", "sonnet"],
     ["openai", "openai-responses", "https://api.openai.com/v1", "OPENAI_API_KEY", "gpt"],
     ["gemini", "gemini", "https://generativelanguage.googleapis.com/v1beta", "GEMINI_API_KEY", "flash"],
@@ -157,7 +157,7 @@ impl Merged {
     /// Adds the usual providers for which there is a key. One that the user has defined is left alone, or the key would
     /// go to their address unasked.
     fn add_usual_providers(&mut self) {
-        for [name, api, base_url, variable, model] in USUAL {
+        for [name, api, base_url, variable, model] in USUAL_PROVIDERS {
             let has = |section: &str, key: &str| self.table.get(section).is_some_and(|table| table.get(key).is_some());
             let has_key = std::env::var_os(variable).is_some_and(|key| !key.is_empty());
             if has("providers", name) || !(has_key || has("auth", name)) {

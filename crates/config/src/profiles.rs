@@ -1,6 +1,7 @@
 //! Agents' profiles: Markdown, with YAML front matter.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use perch_protocol::{Persona, is_command_name};
 
@@ -25,7 +26,7 @@ pub struct Profile {
 
 impl Config {
     pub fn profiles(&self) -> Found<Profile> {
-        self.known_profiles().clone()
+        Found::clone(self.known_profiles())
     }
 
     pub fn persona(&self, name: &str) -> Result<Persona, ConfigError> {
@@ -44,16 +45,17 @@ impl Config {
         Err(ConfigError::UnknownAgent { name: name.to_owned(), known })
     }
 
-    pub(crate) fn known_profiles(&self) -> &Found<Profile> {
+    pub(crate) fn known_profiles(&self) -> &Arc<Found<Profile>> {
         self.profiles.get_or_init(|| {
             let shipped = SHIPPED.iter().filter_map(|(name, text)| self.read_profile(Path::new(name), text).ok());
             let items = shipped.map(|profile| Profile { source: "shipped".to_owned(), ..profile }).collect();
             let read = |path: &Path, text: &str| self.read_profile(path, text);
-            self.discover(("agents", "md"), Found { items, ..Found::default() }, read, |profile| &profile.persona.name)
+            let shipped = Found { items, ..Found::default() };
+            Arc::new(self.discover(("agents", "md"), shipped, read, |profile| &profile.persona.name))
         })
     }
 
-    fn read_profile(&self, path: &Path, text: &str) -> Result<Profile, ConfigError> {
+    pub(crate) fn read_profile(&self, path: &Path, text: &str) -> Result<Profile, ConfigError> {
         let front = FrontMatter::parse(path, text)?;
         let mut persona = Persona { name: stem(path), prompt: front.body.to_owned(), ..Persona::default() };
         let mut ignored = Vec::new();

@@ -9,7 +9,7 @@ use perch_chat::{Sessions, Transcripts};
 use perch_config::{ConfigError, Configs, UserConfig};
 use perch_inbox::{Asks, HeldMessages, Interrupted, Notices, Presence};
 use perch_panes::{Board, Panes};
-use perch_protocol::{ChatSetup, Inbox, Overview, PaneState, Problem, ServerMessage, Timestamp};
+use perch_protocol::{ChatSetup, ChatSummary, Inbox, Overview, PaneState, Problem, ServerMessage, Timestamp};
 use perch_store::PaneStore;
 use perch_tasks::ticks;
 use tokio::time::sleep;
@@ -33,7 +33,8 @@ pub struct Feeds {
 
 impl Feeds {
     pub async fn overview(&self) -> Result<Overview, Problem> {
-        self.overview_of(&self.panes.settled_board().await).await
+        let board = self.panes.settled_board().await;
+        Ok(self.overview_of(&board, self.sessions.list().await?))
     }
 
     /// Gives the overview, and then each change to it. Idle cards are left out if `idle_mark` shows that they are known.
@@ -48,11 +49,12 @@ impl Feeds {
             self.on_change(ticks(self.panes.reader_changes()), |feeds| {
                 ServerMessage::Reader(feeds.panes.reader_usage())
             }),
-            chat_lists(self.sessions.clone()),
             keep_cards_fresh(self.panes.clone()),
         ];
         let board = self.panes.settled_board().await;
-        let mut overview = self.overview_of(&board).await?;
+        let (chats, changes_to_chats) = self.sessions.follow_list().await?;
+        changes.push(changes_to_chats);
+        let mut overview = self.overview_of(&board, chats);
         if idle_mark == Some(&overview.idle_mark) {
             overview.cards.retain(|card| card.state != PaneState::Idle);
         }
@@ -62,9 +64,8 @@ impl Feeds {
         Ok(stream::once(future::ok(first)).chain(select_all(changes)).boxed())
     }
 
-    async fn overview_of(&self, board: &Board) -> Result<Overview, Problem> {
-        let chats = self.sessions.list().await?;
-        Ok(Overview {
+    fn overview_of(&self, board: &Board, chats: Vec<ChatSummary>) -> Overview {
+        Overview {
             now: Timestamp::now(),
             tmux: board.tmux.clone(),
             hosts: board.hosts.clone(),
@@ -75,7 +76,7 @@ impl Feeds {
             chats,
             chat_setup: self.chat_setup(),
             looks: self.configs.current().ui.looks(),
-        })
+        }
     }
 
     /// A pane's ask travels on its card, so that a browser never has the one without the other.
@@ -120,14 +121,6 @@ impl Feeds {
         let feeds = self.clone();
         changes.map(move |()| Ok(message(&feeds))).boxed()
     }
-}
-
-fn chat_lists(sessions: Sessions) -> Feed {
-    let lists = sessions.list_changes().then(move |()| {
-        let sessions = sessions.clone();
-        async move { sessions.list().await.map(ServerMessage::Chats) }
-    });
-    lists.boxed()
 }
 
 /// This has no messages of its own. It tells the watcher that somebody is looking, for as long as it is polled.

@@ -8,7 +8,7 @@ use perch_config::Configs;
 use perch_inbox::AuditLog;
 use perch_panes::Panes;
 use perch_protocol::Timestamp;
-use perch_store::{PaneStore, StoreError};
+use perch_store::{LogStore, PaneStore, StoreError};
 use perch_tasks::blocking;
 use tokio::time::sleep;
 
@@ -21,6 +21,7 @@ pub(crate) struct Upkeep {
     pub configs: Configs,
     pub panes: Arc<Panes>,
     pub pane_store: PaneStore,
+    pub log: LogStore,
     pub audit: AuditLog,
     pub chats: Chats,
 }
@@ -67,6 +68,7 @@ impl Upkeep {
                 }
             });
         }
+        self.configs.off_the_runtime(perch_setup::keep_reserve).await;
         blocking(perch_chat::prune_temporary_folders).await;
         self.configs.off_the_runtime(perch_permit::sandbox::prune_caches).await;
     }
@@ -74,6 +76,7 @@ impl Upkeep {
     async fn prune_history(&self) -> Result<(), StoreError> {
         let days = self.configs.current().panes.history_days;
         self.pane_store.prune_notes(Timestamp::now() - DAY * days.into()).await?;
+        self.log.prune_unfinished_imports().await?;
         self.audit.forget_old_rows().await
     }
 }

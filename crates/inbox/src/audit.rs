@@ -1,11 +1,14 @@
 //! The log of what was typed and answered, by whom, and how that went. It keeps no likely secret.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use perch_panes::PaneError;
 use perch_protocol::{Answer, Ask, AskKind, Card, Delivery, Device, Key, PaneId, Problem, Timestamp, Typed, clip};
 use perch_screen::redact;
-use perch_store::{AuditStore, Claim, StoreError, Typing};
+use perch_store::{AuditStore, Claim, Outcome, StoreError, Typing, until_stored};
+
+use crate::backlog::{Backlog, Late};
 
 const PAGE: u32 = 100;
 const KEPT: Duration = Duration::from_secs(90 * 86_400);
@@ -15,24 +18,33 @@ const AUDITED_OPTIONS: usize = 50;
 #[derive(Clone)]
 pub struct AuditLog {
     store: AuditStore,
+    backlog: Arc<Backlog>,
+}
+
+/// What the log knows of something that is about to be typed.
+pub(crate) enum Entry<Row> {
+    New(Row),
+    /// Its `client_id` has been seen before, with this outcome and this reason for a failure.
+    Repeat(Delivery, Option<String>),
 }
 
 impl AuditLog {
     pub fn new(store: AuditStore) -> Self {
-        Self { store }
+        Self { store, backlog: Arc::default() }
+    }
+
+    /// Stores the rows that could not be stored in their time, as soon as that works. It never returns.
+    pub async fn catch_up(self) {
+        self.backlog.keep_storing(&self.store).await;
     }
 
     /// Records something that has been done already. `target` names the pane, the chat or the script.
-    pub async fn record_done(
-        &self,
-        device: &Device,
-        pane: Option<&PaneId>,
-        target: &str,
-        what: &str,
-    ) -> Result<(), StoreError> {
-        let done = Typing { device: &device.name, pane, target, what, delivery: Delivery::Confirmed, client_id: None };
-        self.store.claim(done).await?;
-        Ok(())
+    pub async fn record_done(&self, device: &Device, pane: Option<&PaneId>, target: &str, what: &str) {
+        let done = Typing { delivery: Delivery::Confirmed, ..Typing::begun(&device.name, pane, target, what) };
+        if let Err(error) = self.store.claim_in_haste(&done).await {
+            tracing::warn!("the audit log is kept in memory for now: {error}");
+            self.backlog.add(Late::Row(done));
+        }
     }
 
     /// Does something that types nothing. Its row is written first, and counts as failed until `deed` has succeeded.
@@ -43,10 +55,7 @@ impl AuditLog {
         what: &str,
         deed: impl Future<Output = Result<T, Problem>>,
     ) -> Result<T, Problem> {
-        let what = &describe_text(None, what);
-        let row =
-            Typing { device: &device.name, pane: None, target, what, delivery: Delivery::Failed, client_id: None };
-        let claim = self.store.claim(row).await?;
+        let claim = self.store.claim(&Typing::begun(&device.name, None, target, &describe_text(None, what))).await?;
         let result = deed.await;
         if let Claim::New(row) = claim {
             let stored = match &result {
@@ -60,29 +69,49 @@ impl AuditLog {
         result
     }
 
-    /// Adds a row before anything is typed, unless `client_id` has one already.
-    pub(crate) async fn claim(
-        &self,
-        device: &Device,
-        card: &Card,
-        what: &str,
-        client_id: Option<&str>,
-    ) -> Result<Claim, StoreError> {
-        let target = format!("{} ({})", card.title(), card.place);
-        // It counts as failed until it is known to have worked, which is what a crash should leave.
-        let delivery = Delivery::Failed;
-        let typing = Typing { device: &device.name, pane: Some(&card.id), target: &target, what, delivery, client_id };
-        self.store.claim(typing).await
+    /// Adds a row before anything is typed, unless its `client_id` has one already.
+    pub(crate) async fn claim(&self, typing: &Typing) -> Result<Entry<i64>, StoreError> {
+        if let Some(first) = self.backlog.first_with_id_of(typing) {
+            return Ok(Entry::Repeat(first.delivery, first.reason));
+        }
+        Ok(match self.store.claim(typing).await? {
+            Claim::New(row) => Entry::New(row),
+            Claim::Repeat(first) => Entry::Repeat(first.delivery, first.reason),
+        })
     }
 
-    /// Writes down how a claimed row went. A failure is only logged, since what happened in the pane matters more.
-    pub(crate) async fn settle(&self, row: i64, result: &Result<Delivery, PaneError>) {
-        let stored = match result {
-            Ok(delivery) => self.store.settle(row, *delivery, None).await,
-            Err(error) if error.may_have_typed() => self.fail(row, &error.to_string()).await,
-            Err(error) => self.store.refuse(row, &redact(&error.to_string(), None)).await,
+    /// Does the same, but goes on without a row if none can be written: a keystroke may be what stops a disk from
+    /// filling.
+    pub(crate) async fn claim_if_possible(&self, typing: &Typing) -> Result<Entry<Option<i64>>, StoreError> {
+        if let Some(first) = self.backlog.first_with_id_of(typing) {
+            return Ok(Entry::Repeat(first.delivery, first.reason));
+        }
+        let first = match self.store.claim_in_haste(typing).await {
+            Ok(Claim::New(row)) => return Ok(Entry::New(Some(row))),
+            Ok(Claim::Repeat(first)) => Some(first),
+            Err(error) => {
+                tracing::warn!("the audit log is kept in memory for now: {error}");
+                if typing.client_id.is_some() { self.store.earlier(typing).await? } else { None }
+            }
         };
-        if let Err(error) = stored {
+        Ok(first.map_or(Entry::New(None), |first| Entry::Repeat(first.delivery, first.reason)))
+    }
+
+    /// Writes down how the typing went, now or as soon as that is possible.
+    pub(crate) async fn finish(&self, row: Option<i64>, typing: Typing, result: &Result<Delivery, PaneError>) {
+        let outcome = outcome_of(result);
+        let typing = typing.ended(&outcome);
+        match row {
+            Some(row) if self.store.complete(row, &outcome).await.is_ok() => {}
+            Some(row) => self.backlog.add(Late::Outcome { row, outcome, typing }),
+            None => self.backlog.add(Late::Row(typing)),
+        }
+    }
+
+    /// Does the same for a held message, for which nobody waits.
+    pub(crate) async fn settle(&self, row: i64, result: &Result<Delivery, PaneError>) {
+        let outcome = outcome_of(result);
+        if let Err(error) = until_stored(|| self.store.complete(row, &outcome)).await {
             tracing::error!("cannot finish an entry of the audit log: {error}");
         }
     }
@@ -98,6 +127,23 @@ impl AuditLog {
     pub async fn forget_old_rows(&self) -> Result<(), StoreError> {
         self.store.prune(Timestamp::now() - KEPT).await
     }
+}
+
+fn outcome_of(result: &Result<Delivery, PaneError>) -> Outcome {
+    match result {
+        Ok(delivery) => Outcome { delivery: *delivery, reason: None, may_be_repeated: false },
+        Err(error) => Outcome {
+            delivery: Delivery::Failed,
+            reason: Some(redact(&error.to_string(), None)),
+            may_be_repeated: !error.may_have_typed(),
+        },
+    }
+}
+
+/// Describes what is about to be typed into a pane.
+pub(crate) fn typing_into(card: &Card, device: &Device, what: &str, client_id: Option<String>) -> Typing {
+    let target = format!("{} ({})", card.title(), card.place);
+    Typing { client_id, ..Typing::begun(&device.name, Some(&card.id), &target, what) }
 }
 
 /// `ask` is what the pane was asking when the text was typed.

@@ -11,7 +11,7 @@ use perch_protocol::{
     Card, Delivery, Device, DeviceId, Held, PaneId, Problem, ProblemCode, RecordStatus, Timestamp, clip, limits,
 };
 use perch_screen::redact;
-use perch_store::{DeviceStore, HeldStore, Store, StoreError};
+use perch_store::{DeviceStore, HeldStore, Store, StoreError, until_stored};
 use perch_tasks::ticks;
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
@@ -21,6 +21,7 @@ use crate::{AuditLog, Notices};
 
 /// No card changes when a host first answers without the pane, so its absence has to be looked for.
 const BETWEEN_CHECKS_FOR_CLOSING: Duration = Duration::from_secs(1);
+const BETWEEN_TRIES_TO_STORE: Duration = Duration::from_secs(1);
 const SHOWN_CHARS: usize = 200;
 /// The provider's clock may be behind, and some agents go on by themselves when the limit lifts.
 const AFTER_LIMIT: Duration = Duration::from_secs(120);
@@ -132,13 +133,21 @@ impl HeldMessages {
         self.withdraw(row, "Cancelled while it was held.").await
     }
 
-    async fn withdraw(&self, row: i64, why: &str) -> Result<(), Problem> {
+    async fn withdraw(&self, row: i64, why: &'static str) -> Result<(), Problem> {
         if self.take(row).is_none() {
             let gone = "That message is no longer held: it has been typed, or has failed.";
             return Err(ProblemCode::Conflict.because(gone));
         }
+        let Err(error) = self.strike_off(row, why).await else { return Ok(()) };
+        let messages = self.clone();
+        tokio::spawn(async move { until_stored(|| messages.strike_off(row, why)).await });
+        let risk = "It will not be typed, unless Perch is restarted before it could store that.";
+        Err(ProblemCode::Incomplete.because(format!("{risk} {error}")))
+    }
+
+    async fn strike_off(&self, row: i64, why: &str) -> Result<(), StoreError> {
         self.store.release(row, None).await?;
-        Ok(self.audit.fail(row, why).await?)
+        self.audit.fail(row, why).await
     }
 
     fn start_waiting(&self, row: i64, held: HeldMessage) {
@@ -173,14 +182,20 @@ impl HeldMessages {
                 return None;
             }
             let shown = self.take(row)?;
-            let result = self.type_now(row, held).await;
-            if !result.as_ref().is_err_and(may_work_later) {
-                return Some(result);
+            match self.type_now(row, held).await {
+                // It could not be marked as being typed, so it is still held in the store.
+                Err(PaneError::Store(error)) if error.may_pass() => {
+                    self.queue.send_modify(|queue| queue.insert(0, shown));
+                    sleep(BETWEEN_TRIES_TO_STORE).await;
+                }
+                Err(error) if may_work_later(&error) => {
+                    if let Err(error) = until_stored(|| self.store.hold(row, held)).await {
+                        return Some(Err(error.into()));
+                    }
+                    self.queue.send_modify(|queue| queue.insert(0, shown));
+                }
+                result => return Some(result),
             }
-            if let Err(error) = self.store.hold(row, held).await {
-                return Some(Err(error.into()));
-            }
-            self.queue.send_modify(|queue| queue.insert(0, shown));
         }
     }
 
@@ -204,7 +219,7 @@ impl HeldMessages {
         result: Result<Delivery, PaneError>,
     ) -> Result<(), StoreError> {
         let notice = result.as_ref().err().map(|error| held.failure_notice(&error.to_string()));
-        self.store.release(row, notice.as_deref()).await?;
+        until_stored(|| self.store.release(row, notice.as_deref())).await?;
         self.audit.settle(row, &result).await;
         self.notices.reload().await
     }

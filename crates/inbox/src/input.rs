@@ -10,10 +10,9 @@ use perch_panes::{Action, Message, Panes, Recipient};
 use perch_protocol::{
     AskId, Card, Delivery, Device, Key, ModeKind, PaneId, Problem, ProblemCode, Receipt, Timestamp, Typed, limits,
 };
-use perch_store::Claim;
 use perch_tasks::to_the_end;
 
-use crate::audit::{describe_keys, describe_text};
+use crate::audit::{Entry, describe_keys, describe_text, typing_into};
 use crate::{AuditLog, HeldMessages};
 
 const GO_ON: &str = "Continue";
@@ -90,17 +89,20 @@ impl PaneInput {
         let Order { device, card, what, client_id, step } = order;
         let lock = client_id.as_deref().map(|id| self.repeats.lock_for(id)).unwrap_or_default();
         let _turn = lock.lock().await;
-        let row = match self.audit.claim(&device, &card, &what, client_id.as_deref()).await? {
-            Claim::New(row) => row,
-            Claim::Repeat(first) => return outcome_of(first),
-        };
+        let typing = typing_into(&card, &device, &what, client_id);
         match step {
-            Step::Hold(message, after_limit) => self.held.hold(row, &device, &card, message, after_limit).await,
-            Step::Act(action) => {
-                let result = self.panes.act(&card.id, action).await;
-                self.audit.settle(row, &result).await;
-                Ok(result?)
-            }
+            Step::Hold(message, after_limit) => match self.audit.claim(&typing).await? {
+                Entry::Repeat(delivery, reason) => outcome_of_first(delivery, reason),
+                Entry::New(row) => self.held.hold(row, &device, &card, message, after_limit).await,
+            },
+            Step::Act(action) => match self.audit.claim_if_possible(&typing).await? {
+                Entry::Repeat(delivery, reason) => outcome_of_first(delivery, reason),
+                Entry::New(row) => {
+                    let result = self.panes.act(&card.id, action).await;
+                    self.audit.finish(row, typing, &result).await;
+                    Ok(result?)
+                }
+            },
         }
     }
 }
@@ -177,11 +179,11 @@ impl Repeats {
     }
 }
 
-fn outcome_of(first: Typed) -> Result<Delivery, Problem> {
-    if first.delivery != Delivery::Failed {
-        return Ok(first.delivery);
+fn outcome_of_first(delivery: Delivery, reason: Option<String>) -> Result<Delivery, Problem> {
+    if delivery != Delivery::Failed {
+        return Ok(delivery);
     }
-    let reason = first.reason.as_deref().unwrap_or("Perch was stopped while it typed this. Look at the pane.");
+    let reason = reason.as_deref().unwrap_or("Perch was stopped while it typed this. Look at the pane.");
     Err(ProblemCode::Incomplete.because(reason))
 }
 

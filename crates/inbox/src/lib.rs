@@ -11,6 +11,7 @@
 
 mod asks;
 mod audit;
+mod backlog;
 mod held;
 mod input;
 mod interrupted;

@@ -255,37 +255,3 @@ fn was_refused(error: &reqwest::Error) -> bool {
     let mut from_the_system = causes.filter_map(|cause| cause.downcast_ref::<std::io::Error>());
     from_the_system.any(|cause| cause.kind() == std::io::ErrorKind::ConnectionRefused)
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// A chunk a line, in each of the four formats.
-    const STREAMS: [&str; 4] = [
-        r#"{"choices":[{"delta":{"content":"a","reasoning_details":[{"type":"t","index":0,"text":"x"}],"tool_calls":[{"index":0,"id":"c","function":{"name":"n","arguments":"{"}}]}}]}
-{"choices":[{"delta":{"tool_calls":[{"index":0,"function":{"arguments":"}"}}]},"finish_reason":"stop"}],"usage":{"prompt_tokens":1}}"#,
-        r#"{"type":"response.output_item.done","item":{"type":"function_call","call_id":"c","name":"n","arguments":"{}"}}
-{"type":"response.completed","response":{"output":[{"type":"reasoning"}],"usage":{"input_tokens":1}}}"#,
-        r#"{"type":"content_block_start","index":0,"content_block":{"type":"tool_use","id":"c","name":"n","input":{}}}
-{"type":"content_block_delta","index":0,"delta":{"partial_json":"{}","text":"a","signature":"s"}}
-{"type":"message_delta","delta":{"stop_reason":"tool_use"},"usage":{"input_tokens":1,"cache_read_input_tokens":2}}"#,
-        r#"{"candidates":[{"content":{"parts":[{"text":"a"},{"text":"b","thought":true},{"functionCall":{"name":"n","args":{}}}]}}]}
-{"candidates":[{"finishReason":"STOP"}],"usageMetadata":{"promptTokenCount":1,"thoughtsTokenCount":2}}"#,
-    ];
-
-    #[test]
-    fn fuzzed_streams_never_panic_a_decoder_or_give_more_than_they_hold() {
-        for mutant in perch_testkit::mutants(STREAMS.map(Vec::from).to_vec(), 2000) {
-            let text = String::from_utf8_lossy(&mutant);
-            for api in Api::ALL {
-                let (mut decoder, mut answer) = ((format_of(*api).decoder)(), Answer::default());
-                for chunk in text.lines().filter_map(|line| serde_json::from_str(line).ok()) {
-                    refusal::in_stream(&chunk, Some("key"));
-                    decoder.take(&chunk, &mut answer);
-                }
-                let (calls, _) = decoder.finish(&answer);
-                assert!(answer.text.len() + calls.len() <= text.len(), "{text}");
-            }
-        }
-    }
-}

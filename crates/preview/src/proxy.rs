@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::body::Body;
-use axum::extract::{Request, State};
+use axum::extract::{ConnectInfo, Request, State};
 use axum::http::header::{self, HeaderMap, HeaderValue};
 use axum::http::{Method, StatusCode, Uri, Version};
 use axum::response::{IntoResponse, Redirect, Response};
@@ -12,6 +12,7 @@ use axum::routing::get;
 use cookie::{Cookie, SameSite};
 use hyper::upgrade::OnUpgrade;
 use hyper_util::rt::TokioIo;
+use perch_access::Visit;
 
 use crate::grants::{Entry, Grant, Grants};
 use crate::headers::{self, CLEAR_SITE_DATA, COOKIE};
@@ -82,6 +83,9 @@ async fn pass_on(State(proxy): State<Proxy>, mut request: Request) -> Response {
     let Some(grant) = proxy.grant_of(request.headers()) else { return refusal(StatusCode::UNAUTHORIZED, NO_PREVIEW) };
     if let Some(objection) = proxy.objection(&grant, &request) {
         return refusal(StatusCode::FORBIDDEN, objection);
+    }
+    if let Some(ConnectInfo(visit)) = request.extensions().get::<ConnectInfo<Visit>>() {
+        visit.sign_in();
     }
     let port = grant.upstream.target.port;
     let browser_side = hyper::upgrade::on(&mut request);

@@ -4,11 +4,16 @@
 
 mod code;
 pub mod diff;
+mod draft;
 pub mod file;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 pub mod markdown;
 pub mod parts;
 pub mod rows;
 pub mod text;
+
+pub use draft::Draft;
 
 /// Makes text safe both between tags and in an attribute with double quotes.
 fn escape(text: &str) -> String {

@@ -14,13 +14,16 @@ pub fn render(markdown: &str) -> String {
 }
 
 /// Leaves code plain, since highlighting is too slow to repeat for every token of a reply.
-pub fn render_draft(markdown: &str) -> String {
+pub(crate) fn render_draft(markdown: &str) -> String {
     convert(markdown, Rewriter::default())
 }
 
+pub(crate) fn parser(markdown: &str) -> Parser<'_> {
+    Parser::new_ext(markdown, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS)
+}
+
 fn convert(markdown: &str, mut rewriter: Rewriter) -> String {
-    let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
-    let events = TextMergeStream::new(Parser::new_ext(markdown, options)).filter_map(|event| rewriter.rewrite(event));
+    let events = TextMergeStream::new(parser(markdown)).filter_map(|event| rewriter.rewrite(event));
     let mut output = String::new();
     html::push_html(&mut output, events);
     output

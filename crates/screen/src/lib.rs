@@ -6,6 +6,8 @@
 mod digest;
 pub mod eval;
 mod facts;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod links;
 mod pattern;
 pub mod program;

@@ -161,7 +161,7 @@ async fn subscribers(places: &Places) -> Result<Vec<Subscriber>, Box<dyn std::er
 async fn public_url(configured: Option<String>, serving: Option<String>) -> Check {
     let is_serving = serving.is_some();
     let Some(url) = serving.filter(|url| url.starts_with("https:")).or(configured) else {
-        let remedy = "Set up a tunnel (docs/tunnel.md), and give its address with --public-url.";
+        let remedy = "Run `perch setup`, or set up a tunnel by hand (docs/tunnel.md).";
         return (Verdict::Missing, format!("None is set, and a phone needs HTTPS. {remedy}"));
     };
     if !is_serving {
@@ -169,7 +169,7 @@ async fn public_url(configured: Option<String>, serving: Option<String>) -> Chec
     }
     match get(&format!("{url}/healthz")).await.map(|response| response.status()) {
         Ok(status) if !status.is_success() => {
-            let remedy = "Check that the tunnel leads to Perch's port, and that --public-url is this address.";
+            let remedy = "Check that the tunnel leads to Perch's port, and that `public_url` is this address.";
             (Verdict::Broken, format!("{url} answered {status}. {remedy}"))
         }
         Ok(_) if url.starts_with("https:") => (Verdict::Fine, format!("{url} answers")),

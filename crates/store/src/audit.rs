@@ -1,18 +1,52 @@
-//! What was typed where, when and by which device. A row is written before anything is typed.
+//! What was typed where, when and by which device.
 
 use perch_protocol::{Delivery, PaneId, Timestamp, Typed};
+use sqlx::SqliteExecutor;
 
-use crate::database::Database;
+use crate::database::{Database, WriteTo, Writing};
 use crate::{Result, from_word, to_word};
 
-/// Something that is about to be typed.
-pub struct Typing<'a> {
-    pub device: &'a str,
-    pub pane: Option<&'a PaneId>,
-    pub target: &'a str,
-    pub what: &'a str,
+/// Something that is about to be typed, or that has been.
+#[derive(Clone, Debug)]
+pub struct Typing {
+    pub at: Timestamp,
+    pub device: String,
+    pub pane: Option<PaneId>,
+    pub target: String,
+    pub what: String,
     pub delivery: Delivery,
-    pub client_id: Option<&'a str>,
+    pub reason: Option<String>,
+    pub client_id: Option<String>,
+}
+
+impl Typing {
+    /// It counts as failed until it is known to have worked, which is what a crash should leave.
+    pub fn begun(device: &str, pane: Option<&PaneId>, target: &str, what: &str) -> Self {
+        Self {
+            at: Timestamp::now(),
+            device: device.to_owned(),
+            pane: pane.cloned(),
+            target: target.to_owned(),
+            what: what.to_owned(),
+            delivery: Delivery::Failed,
+            reason: None,
+            client_id: None,
+        }
+    }
+
+    pub fn ended(self, outcome: &Outcome) -> Self {
+        let client_id = self.client_id.filter(|_| !outcome.may_be_repeated);
+        Self { delivery: outcome.delivery, reason: outcome.reason.clone(), client_id, ..self }
+    }
+}
+
+/// How something that was to be typed has ended.
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    pub delivery: Delivery,
+    pub reason: Option<String>,
+    /// Nothing at all was typed, which frees the `client_id` for another try.
+    pub may_be_repeated: bool,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -37,31 +71,19 @@ pub struct AuditStore {
 }
 
 impl AuditStore {
-    pub async fn claim(&self, typing: Typing<'_>) -> Result<Claim> {
-        let pane = typing.pane.map(PaneId::as_str);
-        let mut tx = self.database.write().await?;
-        let earlier = sqlx::query_as(select_typed!("WHERE pane = ? AND client_id = ?"))
-            .bind(pane)
-            .bind(typing.client_id)
-            .fetch_optional(&mut *tx)
-            .await?;
-        if let Some(earlier) = earlier {
-            return Ok(Claim::Repeat(typed(earlier)?));
-        }
-        let row = sqlx::query(
-            "INSERT INTO typed (at, device, pane, target, what, delivery, client_id) VALUES (?, ?, ?, ?, ?, ?, ?)",
-        )
-        .bind(Timestamp::now().0)
-        .bind(typing.device)
-        .bind(pane)
-        .bind(typing.target)
-        .bind(typing.what)
-        .bind(to_word(typing.delivery)?)
-        .bind(typing.client_id)
-        .execute(&mut *tx)
-        .await?;
-        tx.commit().await?;
-        Ok(Claim::New(row.last_insert_rowid()))
+    /// Adds a row, unless its `client_id` has one already.
+    pub async fn claim(&self, typing: &Typing) -> Result<Claim> {
+        claim(self.database.write().await?, typing).await
+    }
+
+    /// Does the same, but soon gives up if the database is locked.
+    pub async fn claim_in_haste(&self, typing: &Typing) -> Result<Claim> {
+        claim(self.database.write_in_haste().await?, typing).await
+    }
+
+    /// Finds the row that has the same pane and `client_id`. This works while nothing can be written.
+    pub async fn earlier(&self, typing: &Typing) -> Result<Option<Typed>> {
+        earlier(&self.database.pool, typing).await
     }
 
     pub async fn settle(&self, id: i64, delivery: Delivery, reason: Option<&str>) -> Result<()> {
@@ -69,19 +91,22 @@ impl AuditStore {
             .bind(to_word(delivery)?)
             .bind(reason)
             .bind(id)
-            .execute(&self.database.pool)
+            .write_to(&self.database)
             .await?;
         Ok(())
     }
 
-    /// Records that nothing at all was typed, which frees the `client_id` for another try.
-    pub async fn refuse(&self, id: i64, reason: &str) -> Result<()> {
-        sqlx::query("UPDATE typed SET delivery = 'failed', reason = ?, client_id = NULL WHERE id = ?")
-            .bind(reason)
+    /// Writes down how a row has ended. This soon gives up if the database is locked.
+    pub async fn complete(&self, id: i64, outcome: &Outcome) -> Result<()> {
+        let mut tx = self.database.write_in_haste().await?;
+        sqlx::query("UPDATE typed SET delivery = ?, reason = ?, client_id = iif(?, NULL, client_id) WHERE id = ?")
+            .bind(to_word(outcome.delivery)?)
+            .bind(&outcome.reason)
+            .bind(outcome.may_be_repeated)
             .bind(id)
-            .execute(&self.database.pool)
+            .execute(&mut *tx)
             .await?;
-        Ok(())
+        Ok(tx.commit().await?)
     }
 
     /// Lists rows newest first, starting below the row `before`.
@@ -100,10 +125,37 @@ impl AuditStore {
     pub async fn prune(&self, before: Timestamp) -> Result<()> {
         sqlx::query("DELETE FROM typed WHERE at < ? AND delivery != 'held'")
             .bind(before.0)
-            .execute(&self.database.pool)
+            .write_to(&self.database)
             .await?;
         Ok(())
     }
+}
+
+async fn claim(mut tx: Writing<'_>, typing: &Typing) -> Result<Claim> {
+    if let Some(earlier) = earlier(&mut *tx, typing).await? {
+        return Ok(Claim::Repeat(earlier));
+    }
+    let row = sqlx::query(
+        "INSERT INTO typed (at, device, pane, target, what, delivery, reason, client_id) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+    )
+    .bind(typing.at.0)
+    .bind(&typing.device)
+    .bind(typing.pane.as_ref().map(PaneId::as_str))
+    .bind(&typing.target)
+    .bind(&typing.what)
+    .bind(to_word(typing.delivery)?)
+    .bind(&typing.reason)
+    .bind(&typing.client_id)
+    .execute(&mut *tx)
+    .await?;
+    tx.commit().await?;
+    Ok(Claim::New(row.last_insert_rowid()))
+}
+
+async fn earlier(db: impl SqliteExecutor<'_>, typing: &Typing) -> Result<Option<Typed>> {
+    let query = sqlx::query_as(select_typed!("WHERE pane = ? AND client_id = ?"));
+    let query = query.bind(typing.pane.as_ref().map(PaneId::as_str)).bind(&typing.client_id);
+    query.fetch_optional(db).await?.map(typed).transpose()
 }
 
 fn typed((id, at, device, pane, target, what, delivery, reason): TypedRow) -> Result<Typed> {

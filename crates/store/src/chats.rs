@@ -6,7 +6,7 @@ use serde_json::Value;
 use sqlx::sqlite::SqliteRow;
 use sqlx::{Row, SqliteConnection};
 
-use crate::database::Database;
+use crate::database::{Database, WriteTo};
 use crate::{Result, StoreError, from_word};
 
 /// A chat without its events.
@@ -80,14 +80,14 @@ impl ChatStore {
 
     /// Deletes a chat with its children, its pictures and its place in the search.
     pub async fn delete(&self, id: &SessionId) -> Result<()> {
-        sqlx::query("DELETE FROM sessions WHERE id = ?").bind(id.as_str()).execute(&self.database.pool).await?;
+        sqlx::query("DELETE FROM sessions WHERE id = ?").bind(id.as_str()).write_to(&self.database).await?;
         Ok(())
     }
 
     /// Returns whether it was unread.
     pub async fn mark_read(&self, id: &SessionId) -> Result<bool> {
         let update = sqlx::query("UPDATE sessions SET unread = 0 WHERE id = ? AND unread").bind(id.as_str());
-        Ok(update.execute(&self.database.pool).await?.rows_affected() > 0)
+        Ok(update.write_to(&self.database).await?.rows_affected() > 0)
     }
 
     pub async fn all_state(&self, id: &SessionId) -> Result<Vec<(String, Value)>> {
@@ -112,7 +112,9 @@ impl ChatStore {
 
     pub async fn put_image(&self, session: &SessionId, image: &Image) -> Result<()> {
         self.get(session).await?;
-        put_image(&mut *self.database.pool.acquire().await?, session, image).await
+        let mut tx = self.database.write().await?;
+        put_image(&mut tx, session, image).await?;
+        Ok(tx.commit().await?)
     }
 
     /// Loads a picture with its data.

@@ -15,7 +15,9 @@ pub struct DeviceStore {
 
 impl DeviceStore {
     pub async fn add(&self, device: &Device, secret_hash: &[u8]) -> Result<()> {
-        insert_device(&self.database.pool, device, secret_hash).await
+        let mut tx = self.database.write().await?;
+        insert_device(&mut *tx, device, secret_hash).await?;
+        Ok(tx.commit().await?)
     }
 
     pub async fn by_secret(&self, secret_hash: &[u8]) -> Result<Option<Device>> {
@@ -34,13 +36,12 @@ impl DeviceStore {
         rows.into_iter().map(device).collect()
     }
 
+    /// A request waits for this, so it soon gives up.
     pub async fn touch(&self, id: &DeviceId, now: Timestamp) -> Result<()> {
-        sqlx::query("UPDATE devices SET seen_at = ? WHERE id = ?")
-            .bind(now.0)
-            .bind(id.as_str())
-            .execute(&self.database.pool)
-            .await?;
-        Ok(())
+        let mut tx = self.database.write_in_haste().await?;
+        let update = sqlx::query("UPDATE devices SET seen_at = ? WHERE id = ?");
+        update.bind(now.0).bind(id.as_str()).execute(&mut *tx).await?;
+        Ok(tx.commit().await?)
     }
 
     /// Returns whether there was such a device. Unused invitations go too, since it may have made them.

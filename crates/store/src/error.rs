@@ -13,7 +13,13 @@ pub enum StoreError {
     #[error("Cannot bring the database up to date: {0}")]
     Migrate(MigrateError),
     #[error("The database failed: {0}. Check the data folder's free space and permissions.")]
-    Sql(#[from] sqlx::Error),
+    Sql(sqlx::Error),
+    #[error("The database is locked by another program, or its disk is very slow. Try again in a moment.")]
+    Locked,
+    #[error("{0} has been deleted or replaced, so nothing can be stored. Restart Perch.")]
+    Gone(PathBuf),
+    #[error("The database is not upgraded, since it could not first be copied to {path}. {cause}")]
+    NoBackup { path: PathBuf, cause: Box<StoreError> },
     #[error("The database holds a record that Perch cannot read: {0}")]
     Record(#[from] serde_json::Error),
     #[error("The database is damaged: {0}. Restore an earlier backup.")]
@@ -30,12 +36,39 @@ pub enum StoreError {
     QueueFull(usize),
 }
 
+const SQLITE_BUSY: u32 = 5;
+const SQLITE_IOERR: u32 = 10;
+const SQLITE_FULL: u32 = 13;
+
+impl StoreError {
+    /// Whether the same write may succeed later, as when a full disk has room again.
+    pub fn may_pass(&self) -> bool {
+        match self {
+            Self::Locked => true,
+            Self::Sql(error) => matches!(primary_code(error), Some(SQLITE_IOERR | SQLITE_FULL)),
+            _ => false,
+        }
+    }
+}
+
+impl From<sqlx::Error> for StoreError {
+    fn from(error: sqlx::Error) -> Self {
+        if primary_code(&error) == Some(SQLITE_BUSY) { Self::Locked } else { Self::Sql(error) }
+    }
+}
+
+/// It is the low byte of the extended code that sqlx gives.
+fn primary_code(error: &sqlx::Error) -> Option<u32> {
+    Some(error.as_database_error()?.code()?.parse::<u32>().ok()? & 0xff)
+}
+
 impl From<StoreError> for Problem {
     fn from(error: StoreError) -> Self {
         let code = match error {
             StoreError::NoSuchSession | StoreError::NoSuchEntry | StoreError::NoSuchImage => ProblemCode::NotFound,
             StoreError::SessionExists(_) => ProblemCode::Conflict,
             StoreError::QueueFull(_) => ProblemCode::TooManyRequests,
+            StoreError::Locked => ProblemCode::Unavailable,
             _ => ProblemCode::Internal,
         };
         code.because(error)

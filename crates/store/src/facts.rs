@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::Result;
-use crate::database::Database;
+use crate::database::{Database, WriteTo};
 
 /// Something of which a folder has at most one. It is stored as JSON, so its kind and its fields' names must stay.
 pub trait Fact: Serialize + DeserializeOwned + Sync {
@@ -41,7 +41,7 @@ impl FactStore {
             .bind(&of.path)
             .bind(T::KIND)
             .bind(serde_json::to_string(fact)?)
-            .execute(&self.database.pool)
+            .write_to(&self.database)
             .await?;
         Ok(())
     }
@@ -51,7 +51,7 @@ impl FactStore {
         sqlx::query("DELETE FROM work_facts WHERE host = ? AND path = ?")
             .bind(of.host.as_deref().unwrap_or_default())
             .bind(&of.path)
-            .execute(&self.database.pool)
+            .write_to(&self.database)
             .await?;
         Ok(())
     }

@@ -5,7 +5,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::Result;
-use crate::database::Database;
+use crate::database::{Database, WriteTo};
 
 #[derive(Clone)]
 pub struct HeldStore {
@@ -23,7 +23,7 @@ impl HeldStore {
 
     /// Marks a held message as being typed. If Perch ends now, it is not typed a second time.
     pub async fn begin_typing(&self, id: i64) -> Result<()> {
-        sqlx::query("UPDATE typed SET delivery = 'failed' WHERE id = ?").bind(id).execute(&self.database.pool).await?;
+        sqlx::query("UPDATE typed SET delivery = 'failed' WHERE id = ?").bind(id).write_to(&self.database).await?;
         Ok(())
     }
 
@@ -69,23 +69,14 @@ impl HeldStore {
 
 #[cfg(test)]
 mod tests {
-    use perch_protocol::Delivery;
-
     use crate::{Claim, Store, Typing};
 
     #[tokio::test]
     async fn a_backup_has_no_held_message_to_type_again_and_says_so() {
         let (folder, backup) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
         let store = Store::open(folder.path()).await.unwrap();
-        let typing = Typing {
-            device: "phone",
-            pane: None,
-            target: "api",
-            what: "Go",
-            delivery: Delivery::Failed,
-            client_id: None,
-        };
-        let Claim::New(id) = store.audit.claim(typing).await.unwrap() else { panic!("the row is new") };
+        let typing = Typing::begun("phone", None, "api", "Go");
+        let Claim::New(id) = store.audit.claim(&typing).await.unwrap() else { panic!("the row is new") };
         store.held.hold(id, &"Go, with hunter2").await.unwrap();
         store.copy_to(backup.path()).await.unwrap();
         store.held.abandon_those_without_text().await.unwrap();

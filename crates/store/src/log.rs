@@ -28,12 +28,8 @@ impl LogStore {
         let mut tx = self.database.write().await?;
         for ChatLog { header, created_at, events } in logs {
             chats::insert(&mut tx, &header, created_at).await?;
-            for Event { at, mut body, .. } in events {
-                for image in body.images_mut() {
-                    chats::put_image(&mut tx, &header.id, image).await?;
-                    image.data.clear();
-                }
-                append(&mut tx, &header.id, &body, at).await?;
+            for event in events {
+                append_whole(&mut tx, &header.id, event).await?;
             }
         }
         Ok(tx.commit().await?)
@@ -83,6 +79,15 @@ impl LogStore {
         }
         Ok(events)
     }
+}
+
+/// Appends an event whose pictures hold their data.
+pub(crate) async fn append_whole(db: &mut SqliteConnection, session: &SessionId, mut event: Event) -> Result<u64> {
+    for image in event.body.images_mut() {
+        chats::put_image(db, session, image).await?;
+        image.data.clear();
+    }
+    append(db, session, &event.body, event.at).await
 }
 
 pub(crate) async fn append(

@@ -2,7 +2,7 @@
 
 use perch_protocol::{MemoryNote, Timestamp};
 
-use crate::database::Database;
+use crate::database::{Database, WriteTo};
 use crate::{Result, words};
 
 #[derive(Clone)]
@@ -32,7 +32,7 @@ impl MemoryStore {
     /// Returns whether there was such a note.
     pub async fn delete(&self, agent: &str, name: &str) -> Result<bool> {
         let delete = sqlx::query("DELETE FROM memory WHERE agent = ? AND name = ?").bind(agent).bind(name);
-        Ok(delete.execute(&self.database.pool).await?.rows_affected() > 0)
+        Ok(delete.write_to(&self.database).await?.rows_affected() > 0)
     }
 
     /// Lists an agent's notes in the order of their names.

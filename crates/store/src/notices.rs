@@ -3,7 +3,7 @@
 use perch_protocol::{Notice, SessionId, Timestamp};
 
 use crate::Result;
-use crate::database::Database;
+use crate::database::{Database, WriteTo};
 
 #[derive(Clone)]
 pub struct NoticeStore {
@@ -13,18 +13,13 @@ pub struct NoticeStore {
 impl NoticeStore {
     pub async fn add(&self, text: &str) -> Result<()> {
         let insert = sqlx::query("INSERT INTO notices (at, text) VALUES (?, ?)");
-        insert.bind(Timestamp::now().0).bind(text).execute(&self.database.pool).await?;
+        insert.bind(Timestamp::now().0).bind(text).write_to(&self.database).await?;
         Ok(())
     }
 
     pub async fn add_failure(&self, text: &str, chat: Option<&SessionId>) -> Result<()> {
         let insert = sqlx::query("INSERT INTO notices (at, text, is_failure, chat) VALUES (?, ?, 1, ?)");
-        insert
-            .bind(Timestamp::now().0)
-            .bind(text)
-            .bind(chat.map(SessionId::as_str))
-            .execute(&self.database.pool)
-            .await?;
+        insert.bind(Timestamp::now().0).bind(text).bind(chat.map(SessionId::as_str)).write_to(&self.database).await?;
         Ok(())
     }
 
@@ -42,16 +37,13 @@ impl NoticeStore {
     }
 
     pub async fn remove(&self, id: i64) -> Result<()> {
-        sqlx::query("DELETE FROM notices WHERE id = ?").bind(id).execute(&self.database.pool).await?;
+        sqlx::query("DELETE FROM notices WHERE id = ?").bind(id).write_to(&self.database).await?;
         Ok(())
     }
 
     /// Removes this notice and all that came before it, except for failures.
     pub async fn remove_up_to(&self, id: i64) -> Result<()> {
-        sqlx::query("DELETE FROM notices WHERE id <= ? AND NOT is_failure")
-            .bind(id)
-            .execute(&self.database.pool)
-            .await?;
+        sqlx::query("DELETE FROM notices WHERE id <= ? AND NOT is_failure").bind(id).write_to(&self.database).await?;
         Ok(())
     }
 }

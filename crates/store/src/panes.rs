@@ -5,7 +5,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::Result;
-use crate::database::Database;
+use crate::database::{Database, WriteTo};
 
 /// What the reader model used on one day.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -29,30 +29,31 @@ impl PaneStore {
         Ok(state.map(|state| serde_json::from_str(&state)).transpose()?)
     }
 
+    /// The pane's keystrokes wait for this, as they do for [`Self::add_notes`], so it soon gives up.
     pub async fn save_state(&self, pane: &PaneId, state: &(impl Serialize + Sync)) -> Result<()> {
-        sqlx::query("INSERT OR REPLACE INTO panes (id, state) VALUES (?, ?)")
-            .bind(pane.as_str())
-            .bind(serde_json::to_string(state)?)
-            .execute(&self.database.pool)
-            .await?;
-        Ok(())
+        let state = serde_json::to_string(state)?;
+        let mut tx = self.database.write_in_haste().await?;
+        let insert = sqlx::query("INSERT OR REPLACE INTO panes (id, state) VALUES (?, ?)");
+        insert.bind(pane.as_str()).bind(state).execute(&mut *tx).await?;
+        Ok(tx.commit().await?)
     }
 
     /// Drops the state of every other pane of this host, whose name and a dot start their ids. Their notes stay
     /// until they are old.
     pub async fn retain(&self, host: Option<&str>, open: &[PaneId]) -> Result<()> {
+        let mut tx = self.database.write_in_haste().await?;
         sqlx::query(
             "DELETE FROM panes WHERE substr(id, 1, instr(id, '.')) = ? AND id NOT IN (SELECT value FROM json_each(?))",
         )
         .bind(host.map(|name| format!("{name}.")).unwrap_or_default())
         .bind(serde_json::to_string(open)?)
-        .execute(&self.database.pool)
+        .execute(&mut *tx)
         .await?;
-        Ok(())
+        Ok(tx.commit().await?)
     }
 
     pub async fn add_notes(&self, pane: &PaneId, notes: &[Note]) -> Result<()> {
-        let mut tx = self.database.write().await?;
+        let mut tx = self.database.write_in_haste().await?;
         for note in notes {
             let row = sqlx::query("INSERT INTO pane_notes (pane, at, body) VALUES (?, ?, ?)")
                 .bind(pane.as_str())
@@ -80,7 +81,7 @@ impl PaneStore {
     }
 
     pub async fn prune_notes(&self, before: Timestamp) -> Result<()> {
-        sqlx::query("DELETE FROM pane_notes WHERE at < ?").bind(before.0).execute(&self.database.pool).await?;
+        sqlx::query("DELETE FROM pane_notes WHERE at < ?").bind(before.0).write_to(&self.database).await?;
         Ok(())
     }
 
@@ -101,7 +102,7 @@ impl PaneStore {
         .bind(used.reads)
         .bind(used.tokens)
         .bind(used.cost)
-        .execute(&self.database.pool)
+        .write_to(&self.database)
         .await?;
         Ok(())
     }

@@ -3,7 +3,7 @@
 use perch_protocol::{AskId, DeviceId, PushKeys, PushSubscription, Subscribed, Timestamp};
 
 use crate::Result;
-use crate::database::Database;
+use crate::database::{Database, WriteTo};
 
 /// A device's subscription, and how the last push to it went.
 #[derive(Clone, Debug)]
@@ -46,7 +46,7 @@ impl PushStore {
         .bind(&subscription.keys.p256dh)
         .bind(&subscription.keys.auth)
         .bind(origin)
-        .execute(&self.database.pool)
+        .write_to(&self.database)
         .await?;
         Ok(())
     }
@@ -73,7 +73,7 @@ impl PushStore {
         sqlx::query("DELETE FROM push_subscriptions WHERE device = ? AND endpoint = coalesce(?, endpoint)")
             .bind(device.as_str())
             .bind(endpoint)
-            .execute(&self.database.pool)
+            .write_to(&self.database)
             .await?;
         Ok(())
     }
@@ -82,7 +82,7 @@ impl PushStore {
         sqlx::query("UPDATE push_subscriptions SET delivered = ?1 IS NULL, error = ?1 WHERE endpoint = ?2")
             .bind(error)
             .bind(endpoint)
-            .execute(&self.database.pool)
+            .write_to(&self.database)
             .await?;
         Ok(())
     }
@@ -93,7 +93,7 @@ impl PushStore {
 
     /// Marks `tags`, and forgets old marks that are not among those still `open`.
     pub async fn mark_pushed(&self, tags: &[&str], open: &[&str], forget_before: Timestamp) -> Result<()> {
-        let mut tx = self.database.write().await?;
+        let mut tx = self.database.write_in_haste().await?;
         sqlx::query("INSERT OR IGNORE INTO pushed (tag, at) SELECT value, ? FROM json_each(?)")
             .bind(Timestamp::now().0)
             .bind(serde_json::to_string(tags)?)
@@ -114,7 +114,7 @@ impl PushStore {
         grant: &ReplyGrant,
         expires_at: Timestamp,
     ) -> Result<()> {
-        let mut tx = self.database.write().await?;
+        let mut tx = self.database.write_in_haste().await?;
         sqlx::query("DELETE FROM push_replies WHERE expires_at < ?").bind(Timestamp::now().0).execute(&mut *tx).await?;
         sqlx::query("INSERT INTO push_replies (token_hash, device, ask, actions, expires_at) VALUES (?, ?, ?, ?, ?)")
             .bind(token_hash)
@@ -127,20 +127,27 @@ impl PushStore {
         Ok(tx.commit().await?)
     }
 
-    /// Spends a grant, if it is this device's and has not expired.
-    pub async fn take_reply(&self, token_hash: &[u8], device: &DeviceId, now: Timestamp) -> Result<Option<ReplyGrant>> {
-        let mut tx = self.database.write().await?;
+    /// Finds a grant, if it is this device's and has not expired.
+    pub async fn find_reply(&self, token_hash: &[u8], device: &DeviceId, now: Timestamp) -> Result<Option<ReplyGrant>> {
         let row: Option<(String, String)> = sqlx::query_as(
-            "DELETE FROM push_replies WHERE token_hash = ? AND device = ? AND expires_at > ? RETURNING ask, actions",
+            "SELECT ask, actions FROM push_replies WHERE token_hash = ? AND device = ? AND expires_at > ?",
         )
         .bind(token_hash)
         .bind(device.as_str())
         .bind(now.0)
-        .fetch_optional(&mut *tx)
+        .fetch_optional(&self.database.pool)
         .await?;
-        tx.commit().await?;
         row.map(|(ask, actions)| Ok(ReplyGrant { ask: AskId::new(ask), actions: serde_json::from_str(&actions)? }))
             .transpose()
+    }
+
+    /// Returns false if the grant has been spent meanwhile.
+    pub async fn spend_reply(&self, token_hash: &[u8]) -> Result<bool> {
+        let mut tx = self.database.write_in_haste().await?;
+        let spent =
+            sqlx::query("DELETE FROM push_replies WHERE token_hash = ?").bind(token_hash).execute(&mut *tx).await?;
+        tx.commit().await?;
+        Ok(spent.rows_affected() > 0)
     }
 }
 
@@ -176,9 +183,10 @@ mod tests {
             (ReplyGrant { ask: AskId::new("a"), actions: vec!["0".into()] }, now + Duration::from_secs(60));
         store.push.grant_reply(b"token", &id, &grant, expiry).await.unwrap();
 
-        assert_eq!(store.push.take_reply(b"token", &DeviceId::new("other"), now).await.unwrap(), None);
-        assert_eq!(store.push.take_reply(b"token", &id, expiry).await.unwrap(), None);
-        assert_eq!(store.push.take_reply(b"token", &id, now).await.unwrap(), Some(grant));
-        assert_eq!(store.push.take_reply(b"token", &id, now).await.unwrap(), None);
+        assert_eq!(store.push.find_reply(b"token", &DeviceId::new("other"), now).await.unwrap(), None);
+        assert_eq!(store.push.find_reply(b"token", &id, expiry).await.unwrap(), None);
+        assert!(store.push.spend_reply(b"token").await.unwrap() && !store.push.spend_reply(b"token").await.unwrap());
+        assert_eq!(store.push.find_reply(b"token", &id, now).await.unwrap(), Some(grant));
+        assert_eq!(store.push.find_reply(b"token", &id, now).await.unwrap(), None);
     }
 }

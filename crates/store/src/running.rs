@@ -5,7 +5,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::Result;
-use crate::database::Database;
+use crate::database::{Database, WriteTo};
 
 #[derive(Clone)]
 pub struct RunningStore {
@@ -21,13 +21,13 @@ impl RunningStore {
 
     pub async fn set(&self, pane: &PaneId, agent: &(impl Serialize + Sync)) -> Result<()> {
         let insert = sqlx::query("INSERT OR REPLACE INTO running_agents (pane, agent) VALUES (?, ?)");
-        insert.bind(pane.as_str()).bind(serde_json::to_string(agent)?).execute(&self.database.pool).await?;
+        insert.bind(pane.as_str()).bind(serde_json::to_string(agent)?).write_to(&self.database).await?;
         Ok(())
     }
 
     pub async fn remove(&self, pane: &PaneId) -> Result<()> {
         let delete = sqlx::query("DELETE FROM running_agents WHERE pane = ?");
-        delete.bind(pane.as_str()).execute(&self.database.pool).await?;
+        delete.bind(pane.as_str()).write_to(&self.database).await?;
         Ok(())
     }
 }

@@ -3,7 +3,7 @@
 use perch_protocol::{Schedule, SessionId, Timestamp};
 
 use crate::Result;
-use crate::database::Database;
+use crate::database::{Database, WriteTo};
 
 type ScheduleRow = (String, String, bool, Option<String>, Option<i64>, Option<String>, bool, String);
 
@@ -38,13 +38,13 @@ impl ScheduleStore {
             .bind(&schedule.last)
             .bind(schedule.paused)
             .bind(serde_json::to_string(&schedule.results)?)
-            .execute(&self.database.pool)
+            .write_to(&self.database)
             .await?;
         Ok(())
     }
 
     pub async fn delete(&self, name: &str) -> Result<()> {
-        sqlx::query("DELETE FROM schedules WHERE name = ?").bind(name).execute(&self.database.pool).await?;
+        sqlx::query("DELETE FROM schedules WHERE name = ?").bind(name).write_to(&self.database).await?;
         Ok(())
     }
 }

@@ -76,7 +76,7 @@ impl SearchStore {
              LEFT JOIN events ON events.session = passages.session AND events.seq = passages.seq
              LEFT JOIN sessions ON sessions.id = passages.session
              LEFT JOIN pane_notes ON pane_notes.id = pane_note
-             WHERE passages.id = ?",
+             WHERE passages.id = ? AND NOT EXISTS (SELECT 1 FROM sessions AS root WHERE root.id = sessions.parent AND root.parent = root.id)",
         )
         .bind(passage)
         .fetch_optional(&self.database.pool)

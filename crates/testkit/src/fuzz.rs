@@ -26,6 +26,13 @@ const SPLINTERS: [&[u8]; 20] = [
     b"%end ",
 ];
 
+/// Reads each file in a folder, in the order of their names.
+pub fn samples(folder: &str) -> Vec<Vec<u8>> {
+    let mut paths: Vec<_> = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
+    paths.sort();
+    paths.into_iter().filter(|path| path.is_file()).map(|path| std::fs::read(path).unwrap()).collect()
+}
+
 /// Makes `cases` mutants of the samples, always the same ones, and a hundred times as many under `make soak`.
 pub fn mutants(samples: Vec<Vec<u8>>, cases: usize) -> impl Iterator<Item = Vec<u8>> {
     let cases = if std::env::var_os("PERCH_SOAK").is_some() { 100 * cases } else { cases };

@@ -8,7 +8,7 @@ mod tmux;
 
 use std::time::Duration;
 
-pub use fuzz::mutants;
+pub use fuzz::{mutants, samples};
 pub use git::{Repository, shell};
 pub use model::{ClosedPort, ModelServer, Recorded, Script};
 pub use sshd::{Network, Sshd};

@@ -11,6 +11,8 @@ mod digest;
 mod fields;
 mod files;
 mod follower;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod gemini;
 mod lineage;
 mod log;

@@ -139,7 +139,6 @@ fn parser_of(vendor: Vendor) -> Box<dyn Parser> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Conversation, Report};
 
     #[test]
     fn fuzzed_records_keep_events_in_order_however_the_bytes_arrive() {
@@ -153,12 +152,7 @@ mod tests {
             let lines: Vec<&str> = session.split_inclusive('\n').collect();
             let stretches = lines.chunks(12).map(|stretch| stretch.concat().into_bytes()).collect();
             for bytes in perch_testkit::mutants(stretches, 300) {
-                let fresh = || Lines::new(vendor, 0, u64::MAX);
-                let at_once = fresh().with(&bytes).log;
-                let in_pieces = bytes.chunks(97).fold(fresh(), Lines::with).log;
-                assert!(at_once.events.iter().is_sorted_by(|earlier, later| earlier.seq < later.seq));
-                let report = |log| Report::of(log, Conversation::of(vendor, "", log));
-                assert_eq!(report(&at_once), report(&in_pieces));
+                crate::fuzz::check_as(vendor, &bytes);
             }
         }
     }

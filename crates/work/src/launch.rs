@@ -89,7 +89,7 @@ impl Launcher {
         let pane = self.open_window(&new, &*host, &window).await?;
         let card = self.panes.card(&pane).await?;
         let what = format!("Started {} in {}", launch.launcher.name, window.cwd);
-        self.audit.record_done(device, Some(&pane), &card.title(), &what).await?;
+        self.audit.record_done(device, Some(&pane), &card.title(), &what).await;
         self.folders.remember(new.host.as_deref(), &folder).await?;
 
         if let Some(text) = new.prompt {

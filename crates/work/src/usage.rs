@@ -80,7 +80,7 @@ impl UsageApi for Usage {
         StatusLine::on(self.panes.host(host_name).await?).await?.set_saving(on).await?;
         let what = if on { "Had the status line save the quota" } else { "Put the status line back" };
         let target = host_name.map_or_else(|| "Claude Code".to_owned(), |host| format!("Claude Code on {host}"));
-        self.audit.record_done(device, None, &target, what).await?;
+        self.audit.record_done(device, None, &target, what).await;
         Ok(())
     }
 }

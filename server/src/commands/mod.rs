@@ -9,7 +9,9 @@ mod pair;
 mod print;
 mod screen;
 mod serve;
+mod service;
 mod sessions;
+mod setup;
 
 use clap::CommandFactory;
 use perch_config::Places;
@@ -58,6 +60,8 @@ pub async fn run(cli: Cli) -> Result<(), Error> {
             clap_complete::generate(shell, &mut Cli::command(), "perch", &mut script);
             Ok(terminal::print(&String::from_utf8_lossy(&script))?)
         }
+        Command::Setup => setup::run(&Places::from_env()?).await,
+        Command::Service(command) => service::run(&Places::from_env()?, command).await,
         Command::Pair => pair::run(&Places::from_env()?).await,
         Command::Token { name } => pair::token(&Places::from_env()?, &name).await,
         Command::Ask { question, options, timeout } => {

@@ -5,7 +5,6 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::serve::ListenerExt;
 use perch_api::DevicesApi;
 use perch_config::{Config, Places, ServerSettings};
 use perch_hub::Hub;
@@ -16,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 use crate::cli::ServeArgs;
 use crate::error::Error;
 use crate::instance::Instance;
-use crate::{control, terminal, web};
+use crate::{control, listener, terminal, web};
 
 const PREVIEW_PORT: u16 = 7374;
 /// How long requests in flight, which may be typing, get to finish.
@@ -24,6 +23,8 @@ const GRACE: Duration = Duration::from_secs(3);
 
 /// Opens `page` once it serves.
 pub async fn run(places: Places, args: ServeArgs, page: Option<String>) -> Result<(), Error> {
+    listener::raise_limit_on_open_files();
+    perch_setup::spend_reserve_if_full(&places);
     let mut config = Config::load(&places)?;
     config.warnings().iter().for_each(|warning| terminal::warn(warning));
     let settings = &mut config.server;
@@ -46,8 +47,10 @@ pub async fn run(places: Places, args: ServeArgs, page: Option<String>) -> Resul
     let local_url = local_url(listener.local_addr()?);
     let base_url = settings.public_url.as_ref().map_or(local_url.clone(), ToString::to_string);
     let mut instance = Instance::claim(&places)?;
-    instance.announce(&base_url)?;
     let hub = Arc::new(Hub::start(config, args.tools.into()).await?);
+    if let Err(error) = instance.announce(&base_url) {
+        terminal::warn(&format!("Other commands cannot learn this server's address: {error}."));
+    }
     let _control = control::listen(&places, hub.clone()).inspect_err(|error| {
         let hint = "The data folder's path may be too long for a socket.";
         terminal::warn(&format!("`perch ask` and `perch notify` cannot reach this server: {error}. {hint}"));
@@ -63,27 +66,20 @@ pub async fn run(places: Places, args: ServeArgs, page: Option<String>) -> Resul
              or run `rustup target add wasm32-unknown-unknown` and build again.",
         );
     }
-    terminal::println(&format!("Perch is listening on {local_url}"))?;
-    // A service's log is read by more than its user, and an invitation lets anybody in.
-    if io::stdout().is_terminal() || hub.devices.list().await?.is_empty() {
-        super::pair::invite(&hub.devices, &base_url).await?;
-    } else {
-        terminal::println("To pair another device, run `perch pair`.")?;
+    // A full disk may hold the log, or take no invitation, and neither must keep Perch from serving.
+    if let Err(error) = greet(&hub, &local_url, &base_url).await {
+        terminal::warn(&error.to_string());
     }
     if let Some(page) = page {
         super::print::open(&places, &page)?;
     }
 
-    if let Some(listener) = preview_listener {
-        let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
-        tokio::spawn(axum::serve(listener, hub.previews.router()).into_future());
-    }
     let stopping = CancellationToken::new();
-    // Tokens and keystrokes are small and must not wait for a full packet.
-    let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
-    let server = axum::serve(listener, web::router(hub.clone(), &settings, &base_url))
-        .with_graceful_shutdown(stopping.clone().cancelled_owned());
-    let server = tokio::spawn(server.into_future());
+    if let Some(listener) = preview_listener {
+        tokio::spawn(listener::serve(listener, hub.previews.router(), stopping.clone()));
+    }
+    let router = web::router(hub.clone(), &settings, &base_url);
+    let server = tokio::spawn(listener::serve(listener, router, stopping.clone()));
     tokio::select! {
         _ = interrupts.recv() => {}
         _ = terminations.recv() => {}
@@ -92,6 +88,16 @@ pub async fn run(places: Places, args: ServeArgs, page: Option<String>) -> Resul
     let _ = tokio::time::timeout(GRACE, server).await;
     let _ = tokio::time::timeout(GRACE, hub.shut_down()).await;
     Ok(())
+}
+
+async fn greet(hub: &Hub, local_url: &str, base_url: &str) -> Result<(), Error> {
+    terminal::println(&format!("Perch is listening on {local_url}"))?;
+    // A log is read by more than its user, and an invitation lets anybody in.
+    let is_a_service = std::env::var_os(perch_install::SERVICE_VARIABLE).is_some();
+    if io::stdout().is_terminal() || !is_a_service && hub.devices.list().await?.is_empty() {
+        return super::pair::invite(&hub.devices, base_url).await;
+    }
+    Ok(terminal::println("To pair another device, run `perch pair`.")?)
 }
 
 /// Only a tunnel needs to know the port beforehand. Perch serves on without previews if that one is taken.

@@ -72,7 +72,7 @@ pub async fn import(places: Places, file: &Path) -> Result<(), Error> {
         return Err(Error::Failed(format!("{name} is larger than 1 GiB.")));
     }
     let chats = open_chats(&places, ToolOptions::default()).await?;
-    let id = chats.exports.import(&name, &bytes).await?;
+    let id = chats.exports.import(&name, bytes).await?;
     announce(&places).await;
     Ok(terminal::println(id.as_str())?)
 }

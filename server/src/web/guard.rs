@@ -1,12 +1,12 @@
 //! The one door. A tunnel makes every visitor look local, so the peer's address is never asked.
 
-use axum::extract::{Request, State};
+use axum::extract::{ConnectInfo, Request, State};
 use axum::http::Method;
 use axum::http::header::{self, HeaderMap, HeaderName, HeaderValue};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Redirect, Response};
 use cookie::{Cookie, SameSite};
-use perch_access::BrowserSecret;
+use perch_access::{BrowserSecret, Visit};
 use perch_protocol::{Device, Problem, ProblemCode};
 
 use super::{Web, assets, pages, refuse};
@@ -33,6 +33,9 @@ pub async fn check(State(web): State<Web>, mut request: Request, next: Next) -> 
     let frames = web.hub.previews.origin.frame_sources(host.unwrap_or_default());
     let mut response = match admit(&web, request.method(), request.uri().path(), request.headers()).await {
         Ok(Some(device)) => {
+            if let Some(ConnectInfo(visit)) = request.extensions().get::<ConnectInfo<Visit>>() {
+                visit.sign_in();
+            }
             request.extensions_mut().insert(device);
             next.run(request).await
         }

@@ -94,13 +94,13 @@ impl Commands {
         let engine = self.panel.extensions.engine(context).await?;
         let row = Row { kind: RowKind::Note, title: title.to_owned(), ..Row::default() };
         let activity = self.built_in.agent.begin_activity(&context.chat.header.id, row);
-        self.built_in.agent.announce_list_change();
+        self.built_in.agent.announce_list_change(&context.chat.header.id);
         let composer = Composer::new(Arc::new(self.clone()), draft);
         let caller = self.panel.extensions.caller(context).named(title).showing(activity.clone()).at(composer.clone());
         let call = engine.call::<Option<SessionId>>(entry, arguments, caller.into());
         let finished = activity.stop_token().run_until_cancelled(call).await;
         activity.finish();
-        self.built_in.agent.announce_list_change();
+        self.built_in.agent.announce_list_change(&context.chat.header.id);
         self.built_in.announcer.controls_changed();
 
         let Some(chat_to_open) = finished else {

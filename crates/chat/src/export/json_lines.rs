@@ -19,8 +19,10 @@ pub(super) fn write(log: ChatLog) -> String {
 }
 
 /// Gives at least one chat. All but the first are its children.
-pub(super) fn read(bytes: &[u8]) -> Result<Vec<ChatLog>, Fault> {
-    let decoded = perch_text::decode(bytes, None);
+pub(super) fn read(bytes: Vec<u8>) -> Result<Vec<ChatLog>, Fault> {
+    let decoded = perch_text::decode(&bytes, None);
+    // The file may be large, and should not be in memory three times over.
+    drop(bytes);
     let text = decoded.map_err(|error| Fault { line: error.line(), cause: "this is not UTF-8 text".to_owned() })?.text;
     let mut logs = Vec::new();
     for (number, line) in (1..).zip(text.lines()) {

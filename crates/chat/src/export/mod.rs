@@ -44,17 +44,16 @@ impl Exports {
     }
 
     /// Stores all of the file or nothing. `name` is the file's, for messages.
-    pub async fn import(&self, name: &str, bytes: &[u8]) -> Result<SessionId, Problem> {
+    pub async fn import(&self, name: &str, bytes: Vec<u8>) -> Result<SessionId, Problem> {
         let read = json_lines::read(bytes);
         let mut logs = read.map_err(|fault| ProblemCode::BadRequest.because(format!("{name}:{fault}")))?;
         for log in &mut logs {
             close_open_entries(&mut log.events);
             withdraw_permissions(&mut log.events);
         }
-        // A child that was exported alone becomes a chat of its own.
-        logs[0].header.parent = None;
+        // The first becomes a chat of its own, even if it is a child that was exported alone.
         let id = logs[0].header.id.clone();
-        self.log.create_chats(logs).await?;
+        self.log.import(logs).await?;
         Ok(id)
     }
 }

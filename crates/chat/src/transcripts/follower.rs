@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use futures::stream::{self, BoxStream, StreamExt};
 use perch_agent::{Agent, Live, Subscription};
-use perch_protocol::{Cursor, Event, EventBody, Patch, Problem, ProblemCode, Row, ServerMessage, TranscriptUpdate};
-use perch_render::markdown;
+use perch_protocol::{Cursor, Event, EventBody, Problem, ProblemCode, Row, ServerMessage, TranscriptUpdate};
+use perch_render::Draft;
 use perch_render::text::without_escapes;
 use perch_store::LogStore;
 use perch_tasks::BETWEEN_TICKS;
@@ -27,7 +27,7 @@ pub(super) struct Follower {
     cursor: Cursor,
     /// This is the chat's count of changes at the last complete look at the store.
     seen_changes: Option<u64>,
-    sent_reply: String,
+    draft: Draft,
     sent_activities: Option<BTreeMap<u64, Row>>,
 }
 
@@ -35,8 +35,8 @@ impl Follower {
     pub fn new(log: LogStore, agent: Agent, sessions: Sessions, cursor: Cursor) -> Self {
         let mut subscription = agent.subscribe(&cursor.session);
         subscription.live.mark_changed();
-        let sent_reply = String::new();
-        Self { log, agent, sessions, subscription, cursor, seen_changes: None, sent_reply, sent_activities: None }
+        let draft = Draft::default();
+        Self { log, agent, sessions, subscription, cursor, seen_changes: None, draft, sent_activities: None }
     }
 
     pub fn into_updates(self) -> BoxStream<'static, Result<ServerMessage, Problem>> {
@@ -88,7 +88,7 @@ impl Follower {
         Ok(TranscriptUpdate {
             session,
             stored,
-            reply: self.patch_for(&live.reply),
+            reply: self.draft.update(&live.reply),
             thinking: if live.reply.is_empty() { last_lines(&live.thinking) } else { String::new() },
             thinking_tokens: live.thinking.len().div_ceil(BYTES_PER_TOKEN) as u64,
             activities: self.if_changed(live.activities),
@@ -96,13 +96,6 @@ impl Follower {
             heard_at: live.heard_at,
             trouble: live.trouble,
         })
-    }
-
-    fn patch_for(&mut self, reply: &str) -> Patch {
-        let html = markdown::render_draft(reply);
-        let patch = Patch::between(&self.sent_reply, &html);
-        self.sent_reply = html;
-        patch
     }
 
     fn if_changed(&mut self, activities: BTreeMap<u64, Row>) -> Option<Vec<Row>> {

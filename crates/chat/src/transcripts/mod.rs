@@ -2,6 +2,8 @@
 
 mod follower;
 
+use std::future::ready;
+
 use async_trait::async_trait;
 use futures::stream::{self, BoxStream, StreamExt};
 use perch_agent::{Agent, Subscription};
@@ -46,9 +48,12 @@ impl Transcripts {
         let controls = self.announcer.controls_now_and_on_change().then(move |()| {
             let panel = panel.clone();
             let session = session.clone();
-            async move { Ok(ServerMessage::Controls { controls: panel.controls(Some(&session), None).await, session }) }
+            async move { ServerMessage::Controls { controls: panel.controls(Some(&session), None).await, session } }
         });
-        controls.boxed()
+        // Every turn may have changed them, and few have. With many skills they are long.
+        let mut sent = None;
+        let is_new = move |message: &ServerMessage| ready(sent.replace(message.clone()).as_ref() != Some(message));
+        controls.filter(is_new).map(Ok).boxed()
     }
 
     /// Gives each event after `after` as it is stored, with its number. The stream ends when the chat is deleted.

@@ -163,10 +163,7 @@ impl AskSource for Questions {
         let what = describe_answer(&ask, &answer);
         let waiting = self.take(&ask.id).ok_or(PaneError::Stale)?;
         waiting.answer_to.send(answer).map_err(|_| PaneError::Stale)?;
-        // The answer has been given, so the caller must not be told that it failed.
-        if let Err(error) = self.audit.record_done(device, None, asker(&ask), &what).await {
-            tracing::error!("cannot add to the audit log: {error}");
-        }
+        self.audit.record_done(device, None, asker(&ask), &what).await;
         Ok(Receipt { delivery: Delivery::Confirmed })
     }
 }

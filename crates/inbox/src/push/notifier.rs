@@ -90,7 +90,10 @@ impl Notifier {
 
         let pushed_tags: Vec<&str> = batch.iter().map(|wait| wait.tag.as_str()).collect();
         let open_tags: Vec<&str> = waits.iter().map(|wait| wait.tag.as_str()).collect();
-        self.store.mark_pushed(&pushed_tags, &open_tags, now - REMEMBER_PUSHED).await?;
+        // The mark only spares the user a second push after a restart, so a full disk must not hold up the first.
+        if let Err(error) = self.store.mark_pushed(&pushed_tags, &open_tags, now - REMEMBER_PUSHED).await {
+            tracing::warn!("cannot store what has been pushed: {error}");
+        }
         policy.mark_pushed(&batch, now);
         let notification = Notification::of(&batch, config.push.hide_content);
         for subscriber in subscribers {

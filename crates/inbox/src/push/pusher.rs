@@ -91,6 +91,14 @@ impl Pusher {
         Some(token)
     }
 
+    /// A grant that cannot be struck off, as on a full disk, still counts: its ask takes only one answer.
+    async fn take_grant(&self, token: &str, device: &Device) -> Result<Option<ReplyGrant>, Problem> {
+        let hash = secret::hash(token);
+        let Some(grant) = self.store.find_reply(&hash, &device.id, Timestamp::now()).await? else { return Ok(None) };
+        let spent = self.store.spend_reply(&hash).await.inspect_err(|error| tracing::warn!("{error}"));
+        Ok(spent.unwrap_or(true).then_some(grant))
+    }
+
     /// Makes one attempt, and records how it went.
     async fn push(
         &self,
@@ -158,7 +166,7 @@ impl PushApi for Pusher {
         action: &str,
         text: Option<String>,
     ) -> Result<Receipt, Problem> {
-        let Some(grant) = self.store.take_reply(&secret::hash(token), &device.id, Timestamp::now()).await? else {
+        let Some(grant) = self.take_grant(token, device).await? else {
             let spent = "This notification has been used or has expired, so nothing was typed.";
             return Err(ProblemCode::Stale.because(spent));
         };

@@ -64,8 +64,13 @@ local function cut(text)
   end
   local path = ("%s/output-%x.txt"):format(host("info").temp, math.random(1 << 40))
   perch.fs.write(path, text)
-  local note = "\n\n[%d bytes are left out here. All of it is in %s: use read or grep.]\n\n"
-  return text:sub(1, KEPT_START) .. note:format(#text - KEPT_START - KEPT_END, path) .. text:sub(-KEPT_END)
+  -- Of a program that prints without end, `perch.run` has itself kept only the start and the end.
+  local is_whole = not text:find(" bytes were dropped here]\n", 1, true)
+  local note = is_whole and "%d bytes are left out here. All of it is in %s: use read or grep."
+    or "More than %d bytes are left out here. The middle is lost, but %s has more of the start and the end. "
+      .. "To see all of it, send the output to a file."
+  note = note:format(#text - KEPT_START - KEPT_END, path)
+  return ("%s\n\n[%s]\n\n%s"):format(text:sub(1, KEPT_START), note, text:sub(-KEPT_END))
 end
 
 local function failure(status, text)

@@ -88,8 +88,9 @@ impl Capture {
         while let Ok(count @ 1..) = pipe.read(&mut buffer).await {
             let (first, rest) = buffer[..count].split_at(count.min(KEPT_BYTES - self.start.len()));
             self.start.extend_from_slice(first);
+            // Room is made first, or the queue would double its capacity.
+            self.dropped += self.end.drain(..(self.end.len() + rest.len()).saturating_sub(KEPT_BYTES)).len();
             self.end.extend(rest);
-            self.dropped += self.end.drain(..self.end.len().saturating_sub(KEPT_BYTES)).len();
             if let Some(on_output) = on_output {
                 unsent.extend_from_slice(&buffer[..count]);
                 // A read may end in the middle of a character.
@@ -103,11 +104,12 @@ impl Capture {
         Ok(())
     }
 
-    fn into_text(mut self) -> String {
-        if self.dropped > 0 {
-            self.start.extend(format!("\n[{} bytes were dropped here]\n", self.dropped).bytes());
-        }
-        self.start.extend(self.end);
-        escaped(&self.start)
+    fn into_text(self) -> String {
+        let Self { start: mut bytes, end, dropped } = self;
+        let gap = if dropped > 0 { format!("\n[{dropped} bytes were dropped here]\n") } else { String::new() };
+        bytes.reserve_exact(gap.len() + end.len());
+        bytes.extend(gap.bytes());
+        bytes.extend(end);
+        String::from_utf8(bytes).unwrap_or_else(|error| escaped(error.as_bytes()))
     }
 }

@@ -51,7 +51,10 @@ pub(super) async fn answer(pane: &mut Pane, ask: &AskId, answer: Answer) -> Resu
     pane.tracker.begin_answer();
     pane.tracker.mark_seen();
     let result = async {
-        pane.save().await?;
+        // A full disk must not keep the user from answering, and the id stays spent for as long as Perch runs.
+        if let Err(error) = pane.save().await {
+            tracing::warn!("cannot store that an ask has been answered: {error}");
+        }
         pane.look().await?;
         same(pane, &dialog).ok_or(PaneError::Stale)?;
         if let Some(((daemon, call), decision)) = direct {

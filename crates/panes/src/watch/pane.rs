@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures::future::{BoxFuture, OptionFuture};
 use perch_git::Checkout;
 use perch_host::nonce;
-use perch_protocol::{AskKind, Card, Delivery, PaneId, Timestamp, TmuxStatus};
+use perch_protocol::{AskKind, Card, Delivery, Note, PaneId, Timestamp, TmuxStatus};
 use perch_screen::program::Kind;
 use perch_screen::reading::{self, Reading, Summary};
 use tokio::sync::{Notify, mpsc, oneshot, watch};
@@ -30,6 +30,9 @@ const REQUEST_LIFETIME: Duration = Duration::from_secs(10);
 /// Masking anything shorter would blot out ordinary words and numbers.
 const SHORTEST_MASKED: usize = 4;
 const NOTES_TO_RESUME_FROM: u32 = 60;
+/// A database that takes no writes is left alone for this long, so that it does not slow every look and keystroke.
+const STORE_RETRY: Duration = Duration::from_secs(5);
+const MOST_UNSTORED_NOTES: usize = 1000;
 
 /// How a pane's task learns that a look may be needed.
 #[derive(Default)]
@@ -70,6 +73,9 @@ pub(super) struct Pane {
     /// There is none before the first look.
     folder: Option<InFolder>,
     saved: Saved,
+    unstored_notes: Vec<Note>,
+    /// This is set after a failure to store.
+    store_again_at: Option<Instant>,
     look: watch::Sender<Snapshot>,
     notes: watch::Sender<()>,
 }
@@ -94,6 +100,8 @@ impl Handle {
             id: row.id.clone(),
             tmux_pane: row.tmux_pane.clone(),
             saved: Saved::default(),
+            unstored_notes: Vec::new(),
+            store_again_at: None,
             look: watch::Sender::default(),
             notes: watch::Sender::default(),
         };
@@ -152,6 +160,10 @@ impl Pane {
                     } else if let Some((_, want)) = self.tracker.wants().filter(|(at, _)| *at <= Timestamp::now()) {
                         call = self.begin_call(want);
                     }
+                }
+                Some(()) = OptionFuture::from(self.store_again_at.map(sleep_until)) => {
+                    self.store_again_at = None;
+                    self.publish().await;
                 }
                 Some(called) = OptionFuture::from(call.as_mut()) => {
                     call = None;
@@ -315,15 +327,20 @@ impl Pane {
                 });
             }
         }
-        if let Err(error) = self.store().await {
+        self.unstored_notes.extend(self.tracker.take_notes());
+        self.unstored_notes.drain(..self.unstored_notes.len().saturating_sub(MOST_UNSTORED_NOTES));
+        if self.store_again_at.is_none()
+            && let Err(error) = self.store().await
+        {
             tracing::warn!("pane {}: {error}", self.tmux_pane);
+            self.store_again_at = Some(Instant::now() + STORE_RETRY);
         }
     }
 
     async fn store(&mut self) -> Result<(), PaneError> {
-        let notes = self.tracker.take_notes();
-        if !notes.is_empty() {
-            self.shared.store.add_notes(&self.id, &notes).await?;
+        if !self.unstored_notes.is_empty() {
+            self.shared.store.add_notes(&self.id, &self.unstored_notes).await?;
+            self.unstored_notes = Vec::new();
             self.notes.send_replace(());
         }
         self.save().await

@@ -1,5 +1,5 @@
-//! The `perch` binary.
-// Without `erase_components`, as under `cargo install`, the types of views nest deeply.
+//! All that the `perch` binary does: its command line, and its HTTP server.
+// Without `erase_components`, as where RUSTFLAGS replaces the project's flags, the types of views nest deeply.
 #![recursion_limit = "512"]
 
 mod cli;
@@ -7,6 +7,7 @@ mod commands;
 mod control;
 mod error;
 mod instance;
+mod listener;
 mod terminal;
 mod web;
 
@@ -22,13 +23,15 @@ use crate::error::Error;
 /// The status that a shell gives for a command that it cannot run.
 const CANNOT_RUN: u8 = 126;
 
-fn main() -> ExitCode {
+pub fn main() -> ExitCode {
     if let Some(code) = run_as_helper() {
         return code;
     }
     let cli = Cli::read();
     let level = std::env::var("PERCH_LOG").ok().and_then(|level| level.parse().ok()).unwrap_or(LevelFilter::WARN);
-    tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(level).with_target(false).init();
+    let log = tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(level).with_target(false);
+    // It would report a log on a full disk with `eprintln!`, which then panics.
+    log.log_internal_errors(false).init();
 
     // Two workers are plenty for one person, however many cores the machine has.
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();

@@ -173,7 +173,7 @@ async fn a_script_uses_the_live_agent_and_can_tell_that_there_is_no_screen() {
 
 #[tokio::test]
 async fn the_stubs_and_the_reference_name_exactly_what_is_bound() {
-    let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
+    let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
     let [script, stubs, reference] = ["crates/lua/tests/stubs.lua", "docs/perch.d.lua", "docs/lua-api.md"]
         .map(|path| root.join(path).display().to_string());
     let (code, _, errors) = Home::new().await.run(&["lua", &script, &stubs, &reference]).await;

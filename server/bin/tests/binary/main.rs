@@ -14,6 +14,7 @@ mod foreman;
 mod hosts;
 mod launch;
 mod limits;
+mod load;
 mod mcp;
 mod oauth;
 mod previews;
@@ -22,6 +23,7 @@ mod releases;
 mod sandbox;
 mod schedules;
 mod secrets;
+mod setup;
 mod sign_in;
 mod skills;
 mod socket;
@@ -138,18 +140,8 @@ impl Home {
     async fn serve_with(&self, extra: &[&str], variables: &[(&str, &str)]) -> Server {
         let token = self.run(&["token"]).await.1.trim().to_owned();
         let mut command = self.command(&["serve", "--listen", "127.0.0.1:0", "--tmux-socket", self.tmux.socket()]);
-        command.envs(variables.iter().copied());
-        let mut process = command.args(extra).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
-        let mut lines = BufReader::new(process.stdout.take().unwrap()).lines();
-        let first = soon("the server", lines.next_line()).await.unwrap().unwrap();
-        tokio::spawn(async move { while let Ok(Some(_)) = lines.next_line().await {} });
-        let http = reqwest::Client::builder()
-            .redirect(reqwest::redirect::Policy::none())
-            .no_proxy()
-            .tls_certs_only([])
-            .build()
-            .unwrap();
-        Server { url: first.rsplit(' ').next().unwrap().to_owned(), token, http, process }
+        command.envs(variables.iter().copied()).args(extra);
+        Server::start(command, token).await
     }
 
     /// Every byte that Perch has stored.
@@ -162,7 +154,7 @@ impl Home {
 
 /// A file among the browser tests' helpers.
 fn support(name: &str) -> String {
-    format!("{}/../end2end/support/{name}", env!("CARGO_MANIFEST_DIR"))
+    format!("{}/../../end2end/support/{name}", env!("CARGO_MANIFEST_DIR"))
 }
 
 fn printed(output: Output) -> (i32, String, String) {
@@ -186,7 +178,39 @@ struct Server {
     process: Child,
 }
 
+fn http_client() -> reqwest::Client {
+    reqwest::Client::builder()
+        .redirect(reqwest::redirect::Policy::none())
+        .no_proxy()
+        .tls_certs_only([])
+        .build()
+        .unwrap()
+}
+
+/// Gives a command that runs another through `wrapper`, with the same variables and folder.
+fn wrapped(wrapper: &[&str], inner: &Command) -> Command {
+    let inner = inner.as_std();
+    let mut command = Command::new(wrapper[0]);
+    command.args(&wrapper[1..]).arg(inner.get_program()).args(inner.get_args());
+    for (name, value) in inner.get_envs() {
+        match value {
+            Some(value) => command.env(name, value),
+            None => command.env_remove(name),
+        };
+    }
+    command.current_dir(inner.get_current_dir().unwrap()).stdin(Stdio::null()).kill_on_drop(true);
+    command
+}
+
 impl Server {
+    async fn start(mut command: Command, token: String) -> Self {
+        let mut process = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let mut lines = BufReader::new(process.stdout.take().unwrap()).lines();
+        let first = soon("the server", lines.next_line()).await.unwrap().unwrap();
+        tokio::spawn(async move { while let Ok(Some(_)) = lines.next_line().await {} });
+        Self { url: first.rsplit(' ').next().unwrap().to_owned(), token, http: http_client(), process }
+    }
+
     async fn post(&self, endpoint: &str, body: impl ToString) -> (u16, Value) {
         let request =
             self.http.post(format!("{}/api/v1/{endpoint}", self.url)).bearer_auth(&self.token).body(body.to_string());

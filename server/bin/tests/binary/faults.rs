@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use futures::SinkExt;
 use perch_testkit::{Script, eventually};
-use rustix::process::{Pid, Resource, Rlimit, Signal, kill_process, prlimit};
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
@@ -16,7 +16,7 @@ fn is_soaking() -> bool {
     std::env::var_os("PERCH_SOAK").is_some()
 }
 
-fn texts_of(log: &str, kind: &str) -> Vec<String> {
+pub fn texts_of(log: &str, kind: &str) -> Vec<String> {
     let events = log.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
     events
         .filter(|event| event["body"]["type"] == kind)
@@ -63,34 +63,6 @@ async fn kills_at_random_moments_lose_and_double_nothing() {
     }
     assert_eq!(home.model.rejections(), Vec::<String>::new());
     home.output(&["backup", "checked"]).await;
-}
-
-#[tokio::test]
-async fn a_full_disk_refuses_plainly_and_the_queue_goes_on_once_there_is_room() {
-    let home = Home::new().await;
-    let (release, gate) = oneshot::channel();
-    home.model.push(Script::new().wait(gate).say("lost").finish());
-    home.model.always(|_| Script::reply("kept"));
-    let server = home.serve(&[]).await;
-    let chat = server.chat().await;
-    server.say(&chat, "one").await;
-    server.say(&chat, "two").await;
-    home.model.request(0).await;
-
-    let limit = |bytes| prlimit(Some(server.pid()), Resource::Fsize, Rlimit { current: bytes, maximum: None }).unwrap();
-    limit(Some(0));
-    let (status, refusal) =
-        server.post("sessions/send", json!({"session": chat, "text": "three", "client_id": "three"})).await;
-    assert!(status == 500 && refusal.to_string().contains("free space"), "{refusal}");
-    drop(release);
-    crate::socket::until_told(&server, &chat, "free space").await;
-    limit(None);
-    server.say(&chat, "three").await;
-    let log = server.settled(&chat).await;
-    assert_eq!(
-        (texts_of(&log, "user").join(" "), texts_of(&log, "assistant").join(" ")),
-        ("one two three".into(), "kept kept".into())
-    );
 }
 
 #[tokio::test]

@@ -1,0 +1,146 @@
+//! The steps of `perch setup`. Each looks at what there is, and offers only what is missing, so it can be run again.
+
+mod cloudflare;
+mod model;
+mod programs;
+mod shell;
+mod tailscale;
+
+use std::io;
+
+use perch_config::{Config, Places};
+
+pub use self::model::keys_in_variables;
+use crate::machine::find_program;
+use crate::{Change, InstallError, LINGERING, Machine, Result, Service, State};
+
+/// How the guide talks to its user.
+pub trait Dialogue: Send {
+    fn say(&mut self, text: &str) -> io::Result<()>;
+
+    /// Gives the answer without the space around it, or `None` if no more can come.
+    fn ask(&mut self, question: &str) -> io::Result<Option<String>>;
+
+    /// Does the same without showing what is typed.
+    fn ask_in_secret(&mut self, question: &str) -> io::Result<Option<String>>;
+}
+
+pub struct Guide<'a> {
+    places: &'a Places,
+    machine: &'a Machine,
+    user: &'a mut dyn Dialogue,
+    failures: Vec<&'static str>,
+}
+
+impl<'a> Guide<'a> {
+    pub fn new(places: &'a Places, machine: &'a Machine, user: &'a mut dyn Dialogue) -> Self {
+        Self { places, machine, user, failures: Vec::new() }
+    }
+
+    /// Returns the names of the steps that have failed. `serving_at` is the address of a server that runs already.
+    pub async fn lead(mut self, serving_at: Option<&str>) -> Result<Vec<&'static str>> {
+        self.say("Perch shows each change, and asks before it makes it. Return means yes.")?;
+        self.step("tmux", Self::tmux).await?;
+        self.step("Sandbox", Self::sandbox).await?;
+        self.step("Shell integration", Self::shell).await?;
+        self.step("Model", Self::model).await?;
+        self.step("Tunnel", Self::tunnel).await?;
+        self.step("Service", async |guide| guide.service(serving_at).await).await?;
+        Ok(self.failures)
+    }
+
+    /// A step that fails does not end the guide, since the others are of use without it.
+    async fn step(&mut self, name: &'static str, run: impl AsyncFnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        self.say(&format!("\n{name}"))?;
+        if let Err(error) = run(self).await {
+            self.failures.push(name);
+            self.say(&error.to_string())?;
+        }
+        Ok(())
+    }
+
+    async fn tunnel(&mut self) -> Result<()> {
+        let server = Config::load(self.places)?.server;
+        if let Some(url) = &server.public_url {
+            return self.say(&format!("Perch's address is {url}. `perch doctor` tries it."));
+        }
+        let origin = format!("http://{}", server.listen.replace("0.0.0.0", "127.0.0.1"));
+        let has_tailscale = find_program("tailscale").is_some();
+        let has_cloudflared = find_program("cloudflared").is_some();
+        if has_tailscale {
+            match self.tailscale(&origin, &server).await {
+                Ok(true) => return Ok(()),
+                Ok(false) => {}
+                Err(error) if has_cloudflared => self.say(&error.to_string())?,
+                Err(error) => return Err(error),
+            }
+        }
+        if has_cloudflared && self.cloudflare(&origin).await? {
+            return Ok(());
+        }
+        self.say(
+            "A phone needs an HTTPS address. With Tailscale or cloudflared installed, this step can make one. \
+             The manual's page on tunnels has other ways.",
+        )
+    }
+
+    async fn service(&mut self, serving_at: Option<&str>) -> Result<()> {
+        let service = Service::perch(self.machine);
+        let state = match service.state().await {
+            Err(error @ InstallError::NoManager(_)) => return self.say(&error.to_string()),
+            state => state?,
+        };
+        if state != State::Running && serving_at.is_some() {
+            return self.say("Perch is serving, but not as a service. To make it one, stop it and run this again.");
+        }
+        let public_url = Config::load(self.places)?.server.public_url.map(|url| url.to_string());
+        let has_its_address = public_url.is_none() || public_url.as_deref() == serving_at;
+        if state == State::Running && service.is_up_to_date() && has_its_address {
+            self.say("It is running.")?;
+        } else if !self.offer("A service keeps Perch running. Your panes outlive it.", service.changes_to_install())? {
+            return Ok(());
+        }
+        if self.machine.ends_services_at_logout().await {
+            self.offer(LINGERING, vec![Change::run(&["loginctl", "enable-linger"])])?;
+        }
+        Ok(())
+    }
+
+    fn say(&mut self, text: &str) -> Result<()> {
+        Ok(self.user.say(text)?)
+    }
+
+    /// Shows changes, and makes them if the user agrees. Returns whether they were made.
+    fn offer(&mut self, reason: &str, changes: Vec<Change>) -> Result<bool> {
+        self.say(reason)?;
+        for change in &changes {
+            self.say(&change.to_string())?;
+        }
+        if !self.agrees()? {
+            return Ok(false);
+        }
+        changes.iter().try_for_each(Change::make)?;
+        self.say("Done.")?;
+        Ok(true)
+    }
+
+    /// Silence is no consent: at the end of the input, the answer is no.
+    fn agrees(&mut self) -> Result<bool> {
+        loop {
+            match self.user.ask("Do this? [Y/n]")?.map(|answer| answer.to_lowercase()).as_deref() {
+                Some("" | "y" | "yes") => return Ok(true),
+                Some("n" | "no") | None => return Ok(false),
+                Some(_) => self.say("Answer y or n.")?,
+            }
+        }
+    }
+
+    /// Gives `None` for an empty answer, which passes over the step.
+    fn ask_for(&mut self, question: &str) -> Result<Option<String>> {
+        Ok(self.user.ask(question)?.filter(|answer| !answer.is_empty()))
+    }
+
+    fn setting(&self, key: &'static str, value: String) -> Change {
+        Change::Configure { places: self.places.clone(), key, value }
+    }
+}
