@@ -6,8 +6,8 @@ set -euo pipefail
 
 root=$(cd "$(dirname "$0")/.." && pwd)
 readonly PEERS=(
-  @earendil-works/pi-coding-agent@1.10.0
-  @openai/codex@0.177.3
+  @earendil-works/pi-coding-agent@1.11.0
+  @openai/codex@0.177.4
   opencode-ai@1.19.5
   @opencode-ai/plugin@1.19.3
   @twsxtd/hapi@0.30.7

@@ -68,11 +68,22 @@ fn read_folder(folder: &Path, files: &mut Files) -> Result<()> {
     Ok(())
 }
 
-/// Joins the files that `main.css` imports, in its order.
+/// Joins the files that `main.css` imports, in its order, and leaves out what only people read.
 fn stylesheet(folder: &Path) -> Result<String> {
     let index = fs::read_to_string(folder.join("main.css"))?;
     let imports = index.lines().filter_map(|line| line.strip_prefix("@import \"")?.strip_suffix("\";"));
-    Ok(imports.map(|name| fs::read_to_string(folder.join(name))).collect::<std::io::Result<_>>()?)
+    let css: String = imports.map(|name| fs::read_to_string(folder.join(name))).collect::<std::io::Result<_>>()?;
+    Ok(without_comments(&css)
+        .lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty())
+        .flat_map(|line| [line, "\n"])
+        .collect())
+}
+
+/// No string in the project's styles holds the marks of a comment.
+fn without_comments(css: &str) -> String {
+    css.split("*/").map(|part| part.split("/*").next().unwrap_or_default()).collect()
 }
 
 fn compress(bytes: &[u8], release: bool) -> Result<Vec<u8>> {

@@ -192,8 +192,11 @@ fn filtered(buttons: Buttons) -> AnyView {
     let ask = buttons.ask;
     let query = RwSignal::new(String::new());
     let fitting = Memo::new(move |_| {
+        // A fuzzy matcher here would be in every first load.
+        let query = query.read().to_lowercase();
+        let fits = |text: String| query.split_whitespace().all(|word| text.contains(word));
         let texts = ask.get().options.into_iter().map(|one| format!("{} {}", one.label, one.note.unwrap_or_default()));
-        crate::ui::fuzzy(&query.read(), texts)
+        texts.enumerate().filter_map(|(index, text)| fits(text.to_lowercase()).then_some(index)).collect::<Vec<_>>()
     });
     let choose_best = move |event: KeyboardEvent| {
         if let Some(best) = fitting.read_untracked().first().filter(|_| event.key() == "Enter" && !event.is_composing())

@@ -59,7 +59,7 @@ pub fn InboxPage(context: fn() -> AnyView) -> impl IntoView {
     let opened = Memo::new(move |_| long(linked.get()));
     let back = way_back(opened);
     let has_context = Memo::new(move |_| is_wide.get() && on_page.read().is_none());
-    live.show(Signal::stored(None), Signal::stored(None));
+    live.show_neither();
 
     let was_gone = linked.read_untracked().as_ref().is_some_and(|id| !ids.read_untracked().contains(id));
     view! {

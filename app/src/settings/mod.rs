@@ -44,7 +44,7 @@ static PAGES: [Page; 9] = [
 
 #[component]
 pub fn SettingsPage() -> impl IntoView {
-    use_live().show(Signal::stored(None), Signal::stored(None));
+    use_live().show_neither();
     let params = use_params_map();
     let opened = Memo::new(move |_| PAGES.iter().position(|page| params.read().get_str("page") == Some(page.path)));
     let index = Memo::new(move |_| opened.get().unwrap_or(0));

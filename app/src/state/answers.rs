@@ -8,6 +8,7 @@ use leptos::task::spawn_local;
 use perch_protocol::{Answer, Ask, AskId, Delivery, ProblemCode};
 
 use super::live::Live;
+use super::order::in_order;
 use crate::api;
 
 /// When the list shifts, the tap that was meant for one ask must not land on another.
@@ -41,8 +42,7 @@ impl Answers {
             let open = open.read();
             let attempted = attempts.values().map(|attempt| &attempt.ask);
             let all = attempted.chain(open.iter());
-            let by_age: BTreeMap<_, _> = all.map(|ask| ((ask.opened_at, &ask.id), ask)).collect();
-            by_age.into_values().cloned().collect::<Vec<_>>()
+            in_order(all.cloned(), |ask| (ask.opened_at, ask.id.clone()))
         });
         let shifts = RwSignal::new(0);
         let order = Memo::new(move |_| shown.read().iter().map(|ask| ask.id.clone()).collect::<Vec<_>>());

@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use leptos::prelude::*;
 use perch_protocol::{
-    Ask, Card, ChatSetup, ChatSummary, DeviceId, HostInfo, Inbox, Looks, Note, Overview, PaneId, PaneState,
+    Ask, Card, ChatSetup, ChatSummary, Detail, DeviceId, HostInfo, Inbox, Looks, Note, Overview, PaneId, PaneState,
     ReaderUsage, ScreenView, ServerMessage, SessionId, Timestamp, TmuxStatus,
 };
 
 use super::boot::Boot;
 use super::conversation::PaneConversation;
+use super::order::in_order;
 use super::signal::set_if_changed;
 use super::transcript::Transcript;
 use crate::browser;
@@ -55,6 +56,8 @@ pub struct Live {
     pub(super) followed: RwSignal<Option<SessionId>>,
     pub transcript: Transcript,
     pub conversation: PaneConversation,
+    /// Only a page that shows a pane or a chat sets this, which keeps its code out of the first load.
+    take_detail: StoredValue<fn(Live, &str)>,
 }
 
 pub fn use_live() -> Live {
@@ -64,7 +67,8 @@ pub fn use_live() -> Live {
 impl Live {
     pub fn new(boot: Boot) -> Self {
         let overview = boot.overview;
-        let cards_by_id = RwSignal::new(index_by_id(overview.cards));
+        let cards_by_id = RwSignal::new(BTreeMap::new());
+        add_cards(&mut cards_by_id.write_untracked(), overview.cards);
         let inbox = RwSignal::new(overview.inbox);
         Self {
             device: StoredValue::new(boot.device.id),
@@ -78,11 +82,7 @@ impl Live {
             hosts: RwSignal::new(overview.hosts),
             cards_by_id,
             idle_mark: StoredValue::new(Some(overview.idle_mark)),
-            cards: Memo::new(move |_| {
-                let sorted: BTreeMap<_, _> =
-                    cards_by_id.read().values().map(|card| (card.sort_key(), card.clone())).collect();
-                sorted.into_values().collect()
-            }),
+            cards: Memo::new(move |_| in_order(cards_by_id.read().values().cloned(), |card| card.sort_key())),
             inbox,
             asks: Memo::new(move |_| {
                 let of_panes: Vec<Ask> = cards_by_id.read().values().filter_map(|card| card.ask.clone()).collect();
@@ -98,6 +98,7 @@ impl Live {
             followed: RwSignal::new(None),
             transcript: Transcript::default(),
             conversation: PaneConversation::default(),
+            take_detail: StoredValue::new(|_, _| {}),
         }
     }
 
@@ -123,27 +124,39 @@ impl Live {
         browser::now().since(self.touched_at.get()).as_secs() < 60
     }
 
-    /// Every page says which pane's screen and which chat's transcript it shows, if any.
+    /// Every page says which pane's screen and which chat's transcript it shows, or else calls [`Self::show_neither`].
     pub fn show(self, pane: Signal<Option<PaneId>>, chat: Signal<Option<SessionId>>) {
-        Effect::new(move || {
-            if set_if_changed(self.watched, pane.get()) {
-                self.screen.set(None);
-                self.notes.set(None);
-            }
-            if set_if_changed(self.followed, chat.get()) {
-                self.transcript.clear();
-            }
-        });
+        self.take_detail.set_value(Self::decode_and_apply_detail);
+        Effect::new(move || self.turn_to(pane.get(), chat.get()));
+    }
+
+    pub fn show_neither(self) {
+        Effect::new(move || self.turn_to(None, None));
+    }
+
+    fn turn_to(self, pane: Option<PaneId>, chat: Option<SessionId>) {
+        if set_if_changed(self.watched, pane) {
+            self.screen.set(None);
+            self.notes.set(None);
+        }
+        if set_if_changed(self.followed, chat) {
+            self.transcript.clear();
+        }
     }
 
     pub(super) fn tick(self) {
         self.now.set(Timestamp(browser::now().0 + self.clock_skew_ms.get_value()));
     }
 
-    pub(super) fn apply(self, message: ServerMessage) {
-        let is_watched = |pane: &PaneId| self.watched.read_untracked().as_ref() == Some(pane);
-        let is_read = |pane: &PaneId| self.conversation.pane.read_untracked().as_ref() == Some(pane);
-        let is_followed = |chat: &SessionId| self.followed.read_untracked().as_ref() == Some(chat);
+    /// Takes a message from the socket.
+    pub(super) fn receive(self, json: &str) {
+        match serde_json::from_str(json) {
+            Ok(message) => self.apply(message),
+            Err(_) => self.take_detail.get_value()(self, json),
+        }
+    }
+
+    fn apply(self, message: ServerMessage) {
         match message {
             ServerMessage::Build(build) if build != self.build.get_value() => _ = window().location().reload(),
             ServerMessage::Overview(overview) => self.reset(*overview),
@@ -151,26 +164,36 @@ impl Live {
                 set_if_changed(self.hosts, hosts);
                 set_if_changed(self.tmux, tmux);
                 let mut cards = self.cards_by_id.write();
-                cards.extend(index_by_id(changed));
+                add_cards(&mut cards, changed);
                 cards.retain(|id, _| !gone.contains(id));
             }
             ServerMessage::Inbox(inbox) => self.inbox.set(inbox),
             ServerMessage::Reader(usage) => self.reader.set(usage),
             ServerMessage::Chats { changed, gone } => update_chats(&mut self.chats.write(), changed, &gone),
             ServerMessage::ChatSetup(setup) => self.chat_setup.set(setup),
-            ServerMessage::Screen { pane, screen } if is_watched(&pane) => self.screen.set(Some(screen)),
-            ServerMessage::History { pane, notes } if is_watched(&pane) => self.notes.set(Some(notes)),
-            ServerMessage::Conversation { pane, update } if is_read(&pane) => self.conversation.apply(update),
-            ServerMessage::Transcript(update) if is_followed(&update.session) => self.transcript.apply(*update),
-            ServerMessage::Controls { session, controls } if is_followed(&session) => {
+            ServerMessage::Looks(looks) => _ = set_if_changed(self.looks, looks),
+            ServerMessage::Build(_) | ServerMessage::Pong | ServerMessage::Detail(_) => {}
+        }
+    }
+
+    fn decode_and_apply_detail(self, json: &str) {
+        let Ok(detail) = serde_json::from_str(json) else { return };
+        let is_watched = |pane: &PaneId| self.watched.read_untracked().as_ref() == Some(pane);
+        let is_read = |pane: &PaneId| self.conversation.pane.read_untracked().as_ref() == Some(pane);
+        let is_followed = |chat: &SessionId| self.followed.read_untracked().as_ref() == Some(chat);
+        match detail {
+            Detail::Screen { pane, screen } if is_watched(&pane) => self.screen.set(Some(screen)),
+            Detail::History { pane, notes } if is_watched(&pane) => self.notes.set(Some(notes)),
+            Detail::Conversation { pane, update } if is_read(&pane) => self.conversation.apply(update),
+            Detail::Transcript(update) if is_followed(&update.session) => self.transcript.apply(*update),
+            Detail::Controls { session, controls } if is_followed(&session) => {
                 _ = set_if_changed(self.transcript.controls, controls)
             }
-            ServerMessage::Looks(looks) => _ = set_if_changed(self.looks, looks),
-            ServerMessage::NoSuchChat(chat) if is_followed(&chat) => {
+            Detail::NoSuchChat(chat) if is_followed(&chat) => {
                 self.transcript.clear();
                 self.transcript.missing.set(true);
             }
-            // A pong needs no action, and nor does what was on its way when the page moved on.
+            // This was on its way when the page moved on.
             _ => {}
         }
     }
@@ -183,7 +206,7 @@ impl Live {
         let keeps_idle = self.idle_mark.write_value().take() == Some(overview.idle_mark);
         self.cards_by_id.update(|cards| {
             cards.retain(|_, card| keeps_idle && card.state == PaneState::Idle);
-            cards.extend(index_by_id(overview.cards));
+            add_cards(cards, overview.cards);
         });
         self.inbox.set(overview.inbox);
         self.reader.set(overview.reader);
@@ -204,6 +227,8 @@ fn update_chats(chats: &mut Vec<ChatSummary>, changed: Vec<ChatSummary>, gone: &
     }
 }
 
-fn index_by_id(cards: Vec<Card>) -> BTreeMap<PaneId, Arc<Card>> {
-    cards.into_iter().map(|card| (card.id.clone(), Arc::new(card))).collect()
+fn add_cards(by_id: &mut BTreeMap<PaneId, Arc<Card>>, cards: Vec<Card>) {
+    for card in cards {
+        by_id.insert(card.id.clone(), Arc::new(card));
+    }
 }

@@ -5,6 +5,7 @@ mod boot;
 mod conversation;
 mod live;
 mod notifications;
+mod order;
 mod outbox;
 mod palette;
 mod preferences;

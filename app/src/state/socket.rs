@@ -123,9 +123,7 @@ impl Socket {
         self.timer.take();
         self.failures.set(0);
         let text = event.dyn_ref().and_then(|event: &MessageEvent| event.data().as_string()).unwrap_or_default();
-        if let Ok(message) = serde_json::from_str(&text) {
-            untrack(|| self.live.apply(message));
-        }
+        untrack(|| self.live.receive(&text));
     }
 
     fn wake_on(self: &Rc<Self>, target: &EventTarget, event: &'static str) {

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant, SystemTime};
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
-use crate::profile_cache::{self, ProfileCache};
+use crate::unchanged::UnchangedConfigs;
 use crate::{Config, ConfigError, Places};
 
 /// Nothing watches a project's files, so what was read of them is shown for only this long.
@@ -35,7 +35,7 @@ struct Cache {
     /// The stamps of the user's files at the last read. Its lock keeps an older read from replacing a newer one.
     stamps: tokio::sync::Mutex<Stamps>,
     by_folder: Mutex<ByFolder>,
-    profiles: ProfileCache,
+    unchanged: UnchangedConfigs,
 }
 
 #[derive(Default)]
@@ -57,7 +57,7 @@ impl Configs {
             stamps: tokio::sync::Mutex::new(stamps(&config.places)),
             user: watch::Sender::new(UserConfig { config: Arc::new(config), fault: None }),
             by_folder: Mutex::default(),
-            profiles: ProfileCache::default(),
+            unchanged: UnchangedConfigs::default(),
         }))
     }
 
@@ -109,7 +109,7 @@ impl Configs {
         let began_at = Instant::now();
         let owned = folder.to_owned();
         let cache = self.0.clone();
-        let loaded = perch_tasks::blocking(move || cache.read_with_profiles(&owned)).await.map(Arc::new);
+        let loaded = perch_tasks::blocking(move || cache.unchanged.for_folder(&cache.places, &owned)).await;
 
         let mut by_folder = self.0.by_folder.lock();
         by_folder.configs.retain(|known, (read_at, _)| known != folder && read_at.elapsed() < PROJECT_LIFETIME);
@@ -139,19 +139,6 @@ impl Configs {
     pub async fn off_the_runtime<T: Send + 'static>(&self, read: impl FnOnce(&Places) -> T + Send + 'static) -> T {
         let cache = self.0.clone();
         perch_tasks::blocking(move || read(&cache.places)).await
-    }
-}
-
-impl Cache {
-    /// A config reads its profiles when they are first needed, which must not be on the runtime's threads.
-    fn read_with_profiles(&self, folder: &Path) -> Result<Config, ConfigError> {
-        let stamps = profile_cache::Stamps::take(&self.places);
-        let config = Config::for_folder(&self.places, folder)?;
-        match stamps {
-            Some(stamps) => self.profiles.fill(&config, stamps),
-            None => _ = config.known_profiles(),
-        }
-        Ok(config)
     }
 }
 

@@ -1,7 +1,6 @@
 //! Agents' profiles: Markdown, with YAML front matter.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use perch_protocol::{Persona, is_command_name};
 
@@ -26,7 +25,7 @@ pub struct Profile {
 
 impl Config {
     pub fn profiles(&self) -> Found<Profile> {
-        Found::clone(self.known_profiles())
+        self.known_profiles().clone()
     }
 
     pub fn persona(&self, name: &str) -> Result<Persona, ConfigError> {
@@ -45,13 +44,12 @@ impl Config {
         Err(ConfigError::UnknownAgent { name: name.to_owned(), known })
     }
 
-    pub(crate) fn known_profiles(&self) -> &Arc<Found<Profile>> {
+    pub(crate) fn known_profiles(&self) -> &Found<Profile> {
         self.profiles.get_or_init(|| {
             let shipped = SHIPPED.iter().filter_map(|(name, text)| self.read_profile(Path::new(name), text).ok());
             let items = shipped.map(|profile| Profile { source: "shipped".to_owned(), ..profile }).collect();
             let read = |path: &Path, text: &str| self.read_profile(path, text);
-            let shipped = Found { items, ..Found::default() };
-            Arc::new(self.discover(("agents", "md"), shipped, read, |profile| &profile.persona.name))
+            self.discover(("agents", "md"), Found { items, ..Found::default() }, read, |profile| &profile.persona.name)
         })
     }
 

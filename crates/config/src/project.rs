@@ -14,7 +14,7 @@ const FOLDER: &str = ".perch";
 const CONFIGS: [&str; 2] = ["config.toml", "config.local.toml"];
 
 /// The files as they were read once, so that what was trusted is what runs.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Project {
     pub root: PathBuf,
     pub trust: Trust,

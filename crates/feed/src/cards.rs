@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use futures::{StreamExt, future, stream};
 use perch_panes::{Board, PaneFeed};
-use perch_protocol::{Card, PaneId, PaneState, ServerMessage};
+use perch_protocol::{Card, Detail, PaneId, PaneState, ServerMessage};
 use perch_store::PaneStore;
 use perch_tasks::ticks;
 use tokio::sync::watch;
@@ -49,12 +49,12 @@ pub(crate) fn screen_and_history(pane: PaneId, mut feed: PaneFeed, store: PaneSt
 
     let screens = ticks(feed.screen.clone()).map({
         let pane = pane.clone();
-        move |()| Ok(ServerMessage::Screen { pane: pane.clone(), screen: feed.screen.borrow().view() })
+        move |()| Ok(Detail::Screen { pane: pane.clone(), screen: feed.screen.borrow().view() }.into())
     });
     let history = ticks(feed.notes).then(move |()| {
         let store = store.clone();
         let pane = pane.clone();
-        async move { Ok(ServerMessage::History { notes: store.notes(&pane, HISTORY_ENTRIES).await?, pane }) }
+        async move { Ok(Detail::History { notes: store.notes(&pane, HISTORY_ENTRIES).await?, pane }.into()) }
     });
     stream::select(screens, history).boxed()
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures::{StreamExt, future};
 use perch_panes::Reports;
-use perch_protocol::{ConversationPage, ConversationUpdate, Event, PaneId, Problem, ServerMessage};
+use perch_protocol::{ConversationPage, ConversationUpdate, Detail, Event, PaneId, Problem, ServerMessage};
 use perch_render::rows;
 use perch_tasks::{isolated, ticks};
 use perch_transcripts::{Conversation, Page};
@@ -52,5 +52,5 @@ async fn message(pane: PaneId, difference: Difference) -> Result<ServerMessage, 
         ),
         Difference::From(from, events) => ConversationUpdate::From { from, rows: rows::of_shared_events(&events) },
     };
-    Ok(ServerMessage::Conversation { pane, update: isolated(render).await? })
+    Ok(Detail::Conversation { pane, update: isolated(render).await? }.into())
 }

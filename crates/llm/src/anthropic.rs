@@ -36,7 +36,8 @@ const UNSUPPORTED_BOUNDS: [&str; 9] = [
 
 fn body(model: &Model, request: &Request) -> Value {
     let max_tokens = request.max_output_tokens.unwrap_or(MAX_TOKENS);
-    let mut body = json!({"model": model.id, "max_tokens": max_tokens, "stream": true, "messages": messages(request)});
+    let mut body = json!({"model": model.id, "max_tokens": max_tokens, "stream": true});
+    body["messages"] = messages(request).into();
     if !request.system.is_empty() {
         body["system"] = json!([{"type": "text", "text": request.system}]);
     }

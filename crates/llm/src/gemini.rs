@@ -45,7 +45,8 @@ fn body(model: &Model, request: &Request) -> Value {
     if let Some(max) = request.max_output_tokens {
         config["maxOutputTokens"] = json!(max);
     }
-    let mut body = json!({"contents": contents(request), "generationConfig": config});
+    let mut body = json!({"generationConfig": config});
+    body["contents"] = contents(request).into();
     if !request.system.is_empty() {
         body["systemInstruction"] = json!({"parts": [{"text": request.system}]});
     }

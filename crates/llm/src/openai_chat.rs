@@ -22,7 +22,9 @@ fn body(model: &Model, request: &Request) -> Value {
     let host = model.base_url.host_str().unwrap_or_default();
     let is_openai = host == "api.openai.com";
     let is_openrouter = host == "openrouter.ai";
-    let mut body = json!({"model": model.id, "messages": messages(request), "stream": true, "stream_options": {"include_usage": true}});
+    let mut body = json!({"model": model.id, "stream": true, "stream_options": {"include_usage": true}});
+    // The macro would copy the whole history.
+    body["messages"] = messages(request).into();
     if model.id.contains("deepseek") && !request.tools.is_empty() {
         // DeepSeek wants this on every reply, also on those that another model has written.
         let messages = body["messages"].as_array_mut().into_iter().flatten();

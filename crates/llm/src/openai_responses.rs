@@ -19,7 +19,8 @@ pub(crate) const FORMAT: Format = Format {
 };
 
 fn body(model: &Model, request: &Request) -> Value {
-    let mut body = json!({"model": model.id, "input": input(request), "stream": true, "store": false});
+    let mut body = json!({"model": model.id, "stream": true, "store": false});
+    body["input"] = input(request).into();
     if !model.levels().is_empty() {
         body["include"] = json!(["reasoning.encrypted_content"]);
     }

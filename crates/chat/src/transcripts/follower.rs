@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use futures::stream::{self, BoxStream, StreamExt};
 use perch_agent::{Agent, Live, Subscription};
-use perch_protocol::{Cursor, Event, EventBody, Problem, ProblemCode, Row, ServerMessage, TranscriptUpdate};
+use perch_protocol::{Cursor, Detail, Event, EventBody, Problem, ProblemCode, Row, ServerMessage, TranscriptUpdate};
 use perch_render::Draft;
 use perch_render::text::without_escapes;
 use perch_store::LogStore;
@@ -50,9 +50,9 @@ impl Follower {
 
     async fn message(&mut self) -> Result<ServerMessage, Problem> {
         match self.update().await {
-            Ok(update) => Ok(ServerMessage::Transcript(Box::new(update))),
+            Ok(update) => Ok(Detail::Transcript(Box::new(update)).into()),
             Err(problem) if problem.code == ProblemCode::NotFound => {
-                Ok(ServerMessage::NoSuchChat(self.cursor.session.clone()))
+                Ok(Detail::NoSuchChat(self.cursor.session.clone()).into())
             }
             Err(problem) => Err(problem),
         }

@@ -8,7 +8,9 @@ use async_trait::async_trait;
 use futures::stream::{self, BoxStream, StreamExt};
 use perch_agent::{Agent, Subscription};
 use perch_api::TranscriptsApi;
-use perch_protocol::{Cursor, Event, EventBody, ExportFormat, ExportPreview, Problem, Rows, ServerMessage, SessionId};
+use perch_protocol::{
+    Cursor, Detail, Event, EventBody, ExportFormat, ExportPreview, Problem, Rows, ServerMessage, SessionId,
+};
 use perch_render::rows;
 use perch_store::LogStore;
 use perch_tasks::isolated;
@@ -48,7 +50,9 @@ impl Transcripts {
         let controls = self.announcer.controls_now_and_on_change().then(move |()| {
             let panel = panel.clone();
             let session = session.clone();
-            async move { ServerMessage::Controls { controls: panel.controls(Some(&session), None).await, session } }
+            async move {
+                ServerMessage::from(Detail::Controls { controls: panel.controls(Some(&session), None).await, session })
+            }
         });
         // Every turn may have changed them, and few have. With many skills they are long.
         let mut sent = None;

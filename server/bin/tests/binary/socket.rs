@@ -1,5 +1,5 @@
 use futures::{SinkExt, StreamExt};
-use perch_protocol::{CLOSE_REVOKED, ClientMessage, Cursor, Row, RowKind, ServerMessage, SessionId};
+use perch_protocol::{CLOSE_REVOKED, ClientMessage, Cursor, Detail, Row, RowKind, ServerMessage, SessionId};
 use perch_testkit::{Script, eventually, soon};
 use rustix::process::Signal;
 use serde_json::json;
@@ -62,7 +62,7 @@ impl Transcript {
         socket.send(Message::text(serde_json::to_string(&follow).unwrap())).await.unwrap();
         while !done(self) {
             let message = soon("the transcript", socket.next()).await.unwrap().unwrap();
-            if let Ok(ServerMessage::Transcript(update)) = serde_json::from_slice(&message.into_data()) {
+            if let Ok(Detail::Transcript(update)) = serde_json::from_slice(&message.into_data()) {
                 assert_eq!(std::mem::replace(&mut self.cursor, update.stored.to), update.stored.from);
                 self.rows.extend(update.stored.rows);
                 update.reply.apply(&mut self.reply);
