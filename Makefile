@@ -71,7 +71,7 @@ bench: setup-tests release
 
 # The archives of a release are made with FEATURES=vendored-openssl.
 release: setup
-	$(ENV) cargo build --release --locked $(if $(FEATURES),--features perch/$(FEATURES))
+	$(ENV) cargo build --release --locked --package perch $(if $(FEATURES),--features $(FEATURES))
 
 # This installs into ~/.local/bin, or with `make install PREFIX=/opt/perch` into that folder's bin.
 install: release

@@ -12,7 +12,17 @@ export function drawReply(reply, first, pieces) {
     const shown = reply.children[first + index];
     if (shown) follow(shown, wanted);
     else reply.append(wanted);
+    if (index < pieces.length - 1) markOnceMeasured(shown ?? wanted);
   });
+}
+
+/**
+ * A piece that has ended needs no work while it is out of sight. The browser must first have learnt its height, or the
+ * transcript would jump.
+ * @param {Element} piece
+ */
+function markOnceMeasured(piece) {
+  requestAnimationFrame(() => requestAnimationFrame(() => piece.nextSibling && piece.classList.add("is-measured")));
 }
 
 /**

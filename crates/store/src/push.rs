@@ -185,8 +185,8 @@ mod tests {
 
         assert_eq!(store.push.find_reply(b"token", &DeviceId::new("other"), now).await.unwrap(), None);
         assert_eq!(store.push.find_reply(b"token", &id, expiry).await.unwrap(), None);
-        assert!(store.push.spend_reply(b"token").await.unwrap() && !store.push.spend_reply(b"token").await.unwrap());
         assert_eq!(store.push.find_reply(b"token", &id, now).await.unwrap(), Some(grant));
+        assert!(store.push.spend_reply(b"token").await.unwrap() && !store.push.spend_reply(b"token").await.unwrap());
         assert_eq!(store.push.find_reply(b"token", &id, now).await.unwrap(), None);
     }
 }
