@@ -63,6 +63,7 @@ export class Perch {
     };
     const next = async (kind) => (await once(messages, kind, { signal: AbortSignal.timeout(60_000) }))[0].detail;
     await next("overview");
-    return { next, send: (message) => socket.send(JSON.stringify(message)), close: () => socket.close() };
+    const on = (kind, take) => messages.addEventListener(kind, ({ detail }) => take(detail));
+    return { next, on, send: (message) => socket.send(JSON.stringify(message)), close: () => socket.close() };
   }
 }

@@ -10,6 +10,7 @@ use tokio::time::sleep;
 use crate::turn::{Halt, Turn};
 use crate::{Agent, prompt};
 
+/// A request that is still too long after this many fails its turn.
 const COMPACTIONS_IN_A_STEP: u8 = 2;
 /// Browsers are told this often that a provider is still sending what they do not show.
 const HEARTBEAT: Duration = Duration::from_secs(2);

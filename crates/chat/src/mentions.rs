@@ -7,6 +7,7 @@ use nucleo_matcher::{Config, Matcher};
 use perch_config::expand_home;
 use perch_protocol::{Choice, Completions};
 
+/// Further files of a project are not offered.
 const FILES_LOOKED_AT: usize = 100_000;
 const OFFERED: usize = 30;
 const FILES_IN_A_MESSAGE: usize = 20;

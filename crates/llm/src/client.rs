@@ -20,6 +20,7 @@ use crate::{Answer, LlmError, Request, Stop, anthropic, gemini, key, openai_chat
 const CONNECT_DEADLINE: Duration = Duration::from_secs(10);
 const BODY_DEADLINE: Duration = Duration::from_secs(10);
 const MAX_STREAM_BYTES: usize = 128 << 20;
+/// A reply with more text and thinking than this fails its call.
 const MAX_ANSWER_BYTES: usize = 2 << 20;
 const MAX_ERROR_BYTES: usize = 16 << 10;
 const MAX_LIST_BYTES: usize = 16 << 20;

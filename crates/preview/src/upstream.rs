@@ -18,6 +18,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::ports::{Ports, Target};
 
+/// Further requests to the app wait their turn.
 const REQUESTS_AT_ONCE: usize = 32;
 /// A dev server may compile for a good while before its first answer.
 const ANSWER_DEADLINE: Duration = Duration::from_secs(120);

@@ -1,6 +1,9 @@
 //! Text on its way into FTS5, and queries that stay text.
 
+/// A search leaves out any further words.
 const MAX_TERMS: usize = 32;
+/// Notes are recalled by this much of a message's start.
+const RECALLING_BYTES: usize = 4096;
 const MAX_INDEXED_BYTES: usize = 256 << 10;
 /// These words are left out of a recall, since they would bring up any note at all.
 const FILLERS: &str = "a about all an and any are as at be but by can could did do does for from had has have he her his \
@@ -42,7 +45,7 @@ pub(crate) fn all_of(terms: &[&str]) -> Option<String> {
 
 /// Matches text that has any telling word of `message`.
 pub(crate) fn any_of(message: &str) -> Option<String> {
-    let message = message[..message.floor_char_boundary(4096)].to_lowercase();
+    let message = message[..message.floor_char_boundary(RECALLING_BYTES)].to_lowercase();
     let mut phrases: Vec<String> = Vec::new();
     for word in message.split(|ch: char| !ch.is_alphanumeric()).filter(|word| !word.is_empty()) {
         let chars: Vec<char> = word.chars().collect();

@@ -13,6 +13,7 @@ use crate::session::Session;
 use crate::subject::letters;
 use crate::{Activity, Conversation, Report, Vendor, codex, gemini, opencode, words};
 
+/// Only this many of the newest sessions can be matched to a pane.
 const SESSIONS_LOOKED_AT: usize = 64;
 
 /// What a look at the pane has shown.

@@ -8,6 +8,7 @@ use perch_protocol::{Choice, Completions};
 
 use super::COMPLETIONS_OFFERED;
 
+/// Further entries of a folder are not offered.
 const ENTRIES_LOOKED_AT: usize = 50_000;
 
 pub(super) fn complete(cwd: &Path, text: &str) -> Completions {

@@ -48,6 +48,7 @@ use crate::tmux::Look;
 use crate::{PaneError, Refinement, Tmux, TmuxError, Window};
 
 const SWEEP_DEADLINE: Duration = Duration::from_secs(30);
+/// A new pane has this long to get its card.
 const CARD_SECONDS: usize = 30;
 const READY_DEADLINE: Duration = Duration::from_secs(6);
 

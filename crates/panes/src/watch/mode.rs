@@ -11,6 +11,7 @@ use crate::PaneError;
 use crate::tracker::Tracker;
 
 const SHOWING: Duration = Duration::from_secs(5);
+/// A switch gives up after this many steps through an agent's modes.
 const MOST_MODES: usize = 6;
 
 pub(super) async fn switch(pane: &mut Pane, wanted: ModeKind, recipient: &Recipient) -> Result<Delivery, PaneError> {

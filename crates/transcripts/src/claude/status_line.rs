@@ -16,6 +16,7 @@ use crate::files::{Files, ReadError, Search};
 use crate::process::Process;
 
 const DEADLINE: Duration = Duration::from_secs(30);
+/// A larger file of settings is left alone.
 const SETTINGS_BYTES: u64 = 1 << 20;
 const QUOTA_FILE: &str = "perch-quota.json";
 

@@ -17,6 +17,7 @@ use tokio_tungstenite::tungstenite::Message;
 use crate::fields::{items, text};
 
 const UNTIL_ASKED: Duration = Duration::from_secs(4);
+/// After this long, an answer counts as sent and not as confirmed.
 const UNTIL_TAKEN: Duration = Duration::from_secs(4);
 const APPROVALS: [&str; 2] = ["item/commandExecution/requestApproval", "item/fileChange/requestApproval"];
 /// A login may print lines of its own, so the script says where they end.

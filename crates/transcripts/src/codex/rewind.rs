@@ -8,6 +8,7 @@ use crate::subject::file_name;
 
 /// A session's first record holds the agent's instructions.
 const FIRST_RECORD_BYTES: u64 = 256 << 10;
+/// A conversation is followed back through this many rewinds, and no further.
 const MOST_REWINDS: usize = 32;
 /// Transcripts lie in folders for the year, the month and the day.
 const FIND: &str = r#"for file in "$1"/*/*/*/rollout-*"$2".jsonl; do [ ! -f "$file" ] || printf '%s\n' "$file"; done"#;
