@@ -25,7 +25,7 @@ export class CallScreen {
   /** @param {{ interrupt(): void, toggleMute(): void }} deeds */
   constructor({ interrupt, toggleMute }) {
     this.#mute = button("Mute", toggleMute, "");
-    this.#mute.prepend(icon("muted"));
+    this.#mute.prepend(icon("mic-off"));
     const end = button("End", () => this.dialog.close(), "is-end");
     end.prepend(icon("close"));
     const title = element("div", { class: "bar-title" }, element("h2", {}, "On a call with Perch"));
@@ -50,14 +50,14 @@ export class CallScreen {
    */
   show(state, words) {
     const bars = () => Array.from({ length: BARS }, () => element("i"));
-    const sign = state === "speaking" ? bars() : [icon(state === "silent" ? "muted" : "mic")];
+    const sign = state === "speaking" ? bars() : [icon(state === "silent" ? "mic-off" : "mic")];
     this.#state.dataset.state = state;
     this.#state.replaceChildren(element("span", { class: "level", "aria-hidden": "true" }, ...sign), words);
   }
 
   /** @param {boolean} isMuted */
   showMuted(isMuted) {
-    this.#mute.replaceChildren(icon(isMuted ? "mic" : "muted"), isMuted ? "Unmute" : "Mute");
+    this.#mute.replaceChildren(icon(isMuted ? "mic" : "mic-off"), isMuted ? "Unmute" : "Mute");
   }
 
   /**

@@ -6,7 +6,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 readonly WASM=wasm32-unknown-unknown
-readonly MIN_RUST_MINOR=94
+readonly MIN_RUST_MINOR=95
 readonly CONDA_RUST=1.96.0
 readonly RUSTUP_SECONDS=120
 tools=${PERCH_TOOLS:-$PWD/.tools}

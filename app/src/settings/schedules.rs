@@ -97,7 +97,7 @@ pub fn Schedules() -> impl IntoView {
     view! {
         <p>"A schedule sends its prompt to a chat of its own, for as long as Perch runs."</p>
         {schedules.view("the schedules", list)}
-        <h3>{move || if being_edited.read().is_some() { "Edit the schedule" } else { "Add a schedule" }}</h3>
+        <h2 class="section-title">{move || if being_edited.read().is_some() { "Edit the schedule" } else { "Add a schedule" }}</h2>
         <form class="card form" node_ref=form on:submit=submit>
             {text_input("Name", "morning-triage", name)}
             {select_input("When", KINDS.map(|own| own.0.to_owned()).to_vec(), kind)}
