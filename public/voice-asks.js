@@ -12,6 +12,8 @@ import { spelt } from "./voice-speech.js";
 
 /** Nobody keeps more than this in mind by ear. */
 const LONGEST_SUBJECT = 200;
+/** A new card takes no tap for this long, since a finger may have been on its way to the one before. */
+const SETTLING_MS = 600;
 /** A voice passes over these, and they change what a command does. */
 const SIGNS = /[|<>&;$`*~/\\]/;
 const VERDICTS = new Map([
@@ -56,6 +58,10 @@ export function cardOf(ask, asker, answer) {
   const takesTaps = !ask.partial && !hasMoreToSee(ask) && ask.options.every((option) => option.checked == null);
   const offered = [...ask.options.entries()].filter(([, option]) => takesTaps && option.effect !== "standing");
   const buttons = offered.map(([index, option]) => button(option.label, () => answer(index), "option"));
+  for (const option of buttons) {
+    option.disabled = true;
+    setTimeout(() => (option.disabled = false), SETTLING_MS);
+  }
   const page = element(
     "a",
     { class: "button is-quiet", href: `/inbox/${encodeURIComponent(ask.id)}` },

@@ -14,8 +14,6 @@ const PAUSE_SECONDS = 0.8;
 const OPENING_SECONDS = 0.3;
 /** A sound in which the engine has found no word may have been the first word of what follows this soon. */
 const AFTER_A_SOUND_SECONDS = 1.2;
-/** A new card takes no tap for this long, since a finger may have been on its way to the one before. */
-const SETTLING_MS = 600;
 
 export function call() {
   if (!document.querySelector("dialog.call")) new Call().run();
@@ -242,8 +240,7 @@ class Call {
     const asker = pane
       ? [pane.label, pane.project, pane.host].filter(Boolean).join(", ")
       : (ask.agent?.name ?? "A script");
-    const shownAt = performance.now();
-    const card = cardOf(ask, asker, (option) => performance.now() - shownAt > SETTLING_MS && this.#answer(ask, option));
+    const card = cardOf(ask, asker, (option) => this.#answer(ask, option));
     const hasUnread = unread.some((other) => other !== ask);
     this.#screen.cards.replaceChildren(card, hasUnread ? button("Next", () => this.#passOver()) : "");
     this.#asker = asker;
