@@ -1,4 +1,4 @@
--- Draws the result of a tool of its own as a table, and a pasted diff as a diff. The model gets the plain text.
+-- Draws the results of its own tool and of a shipped one, and a pasted diff. The model gets the plain text.
 perch.tool({
   name = "todos",
   title = "To do",
@@ -21,6 +21,18 @@ perch.renderer({
       table.insert(rows, { place, comment })
     end
     return #rows > 0 and perch.view.table({ "Where", "What" }, rows) or nil
+  end,
+})
+
+-- A shipped tool's rows are drawn in the same way. This one numbers the files that `find` gives.
+perch.renderer({
+  tool = "find",
+  render = function(result)
+    local files = {}
+    for line in result.text:gmatch("[^\n]+") do
+      table.insert(files, perch.view.text(line))
+    end
+    return #files > 1 and perch.view.list(files, true) or nil
   end,
 })
 
