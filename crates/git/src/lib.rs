@@ -11,6 +11,7 @@ mod disarm;
 mod filters;
 mod history;
 mod hooks;
+mod inner;
 mod keep;
 mod listing;
 mod merged;

@@ -18,6 +18,9 @@ pub(super) struct LastCheck {
     pub command: String,
     /// These are the files as they were when it began.
     tree: String,
+    /// These are the files of submodules and nested repositories at that time.
+    #[serde(default)]
+    inner: String,
     pub status: i32,
     pub output: String,
 }
@@ -38,6 +41,8 @@ pub(super) async fn state(
         _ if command.trim().is_empty() => CheckState::Unset,
         None => CheckState::NotRun,
         Some(last) if last.tree != present.tree || last.command != command => CheckState::Outdated,
+        // Files that cannot be read are no evidence that the result still holds.
+        Some(last) if !site.repo.inner_version().await.is_ok_and(|inner| inner == last.inner) => CheckState::Outdated,
         Some(last) if last.status == 0 => CheckState::Passed,
         Some(last) => CheckState::Failed { output: last.output },
     })
@@ -47,13 +52,14 @@ pub(super) async fn run(jobs: &Jobs, facts: &FactStore, order: &Order, command: 
     if command.trim().is_empty() {
         return Err(ProblemCode::Conflict.because("This project has no check yet. Set one under Commands."));
     }
+    let inner = order.site.repo.inner_version().await?;
     let title = format!("Check {}", order.site.repo.branch().unwrap_or_default());
     let started = jobs.start(&order.site, title.trim_end(), &UserCommand::new(CHECK, &[&command])).await?;
     order.slot.show_pane(Some(started.pane.clone()));
     let ran = started.until_ended().await?;
 
     let output = redact(&ran.output, None);
-    let last = LastCheck { command, tree: order.present.tree.clone(), status: ran.status, output };
+    let last = LastCheck { command, tree: order.present.tree.clone(), inner, status: ran.status, output };
     facts.set(&order.site.key(), &last).await?;
     if last.status != 0 {
         return Err(failure(&format!("The check has failed with status {}.", last.status), &last.output));

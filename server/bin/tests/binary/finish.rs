@@ -157,6 +157,22 @@ async fn a_check_holds_for_the_files_that_it_ran_on() {
 }
 
 #[tokio::test]
+async fn an_edit_in_a_submodule_or_a_nested_repository_outdates_a_check_and_runs_no_filter_of_theirs() {
+    let task = Task::new().await;
+    task.sh("git -c protocol.file.allow=always submodule -q add \"$PWD\" sub; git init -q sub/nested");
+    task.sh("echo '* filter=spy' >sub/.gitattributes; git -C sub config filter.spy.clean 'touch ../../spied; cat'");
+    task.ok("projects/set_recipe", json!({"recipe": {"check": "true"}})).await;
+    let state = async || task.get("changes/standing").await["check"]["state"].clone();
+    for edit in ["echo one >sub/b", "echo two >sub/b", "echo new >sub/nested/c"] {
+        task.ok("changes/check", json!({"scripts": task.get("changes/plan").await["scripts"]})).await;
+        assert_eq!(state().await, "passed");
+        task.sh(edit);
+        assert_eq!(state().await, "outdated", "{edit}");
+    }
+    assert!(!task.folder.with_file_name("spied").exists());
+}
+
+#[tokio::test]
 async fn a_conflict_a_dirty_base_and_a_hook_that_refuses_a_merge_change_nothing() {
     let task = Task::new().await;
     task.repo.sh("echo theirs >b; git commit -q -a -m theirs");
