@@ -1,7 +1,7 @@
 //! One full-text search over chats and the history of panes.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashSet};
 
 use perch_protocol::{EventBody, Hit, HitPlace, NoteBody, PaneId, SessionId, Timestamp, excerpt};
 use sqlx::SqliteConnection;
@@ -26,19 +26,15 @@ impl SearchStore {
     /// Gives each chat and each pane once, newest first. A pane's hit has no title, since only its card knows one.
     pub async fn find(&self, query: &str, limit: u32) -> Result<Vec<Hit>> {
         let terms = words::terms(query);
-        let mut found: Vec<Found> = Vec::new();
-        for (index, term) in terms.iter().enumerate() {
-            let mut passages = self.passages_with(term).await?;
-            if index == 0 {
-                found.extend(passages.into_iter().map(|(owner, passages)| Found { owner, by_term: vec![passages] }));
-                continue;
-            }
-            found.retain_mut(|one| passages.remove(&one.owner).map(|own| one.by_term.push(own)).is_some());
+        let mut by_term = Vec::new();
+        for term in &terms {
+            by_term.push(self.passages_with(term).await?);
         }
+        let mut found = self.owners_with_all(&by_term, limit as usize).await?;
         found.sort_by_cached_key(|one| Reverse(one.by_term.iter().flatten().max().copied()));
 
         let mut hits = Vec::new();
-        for one in found.iter().take(limit as usize) {
+        for one in &found {
             let mut shown = Vec::new();
             for (passage, term) in one.best_passages() {
                 shown.extend(self.hit(passage, terms[term]).await?);
@@ -49,23 +45,61 @@ impl SearchStore {
         Ok(hits)
     }
 
-    /// Gives the ids of the passages that have a term, by their chat or pane.
-    async fn passages_with(&self, term: &str) -> Result<HashMap<String, BTreeSet<i64>>> {
-        let rows: Vec<(Option<String>, i64)> = sqlx::query_as(
-            "SELECT coalesce(session, pane), passages.id
-             FROM (SELECT rowid FROM passage_words WHERE passage_words MATCH ? ORDER BY rowid DESC LIMIT ?) AS found
-             JOIN passages ON passages.id = found.rowid
-             LEFT JOIN pane_notes ON pane_notes.id = pane_note",
+    /// Gives the ids of the passages that have a term, in ascending order.
+    async fn passages_with(&self, term: &str) -> Result<Vec<i64>> {
+        // They come as one value, since a row for each costs many times as much.
+        let ids: String = sqlx::query_scalar(
+            "SELECT json_group_array(rowid)
+             FROM (SELECT rowid FROM passage_words WHERE passage_words MATCH ? ORDER BY rowid DESC LIMIT ?)",
         )
         .bind(words::all_of(&[term]))
         .bind(PASSAGES_FOR_A_TERM)
-        .fetch_all(&self.database.pool)
+        .fetch_one(&self.database.pool)
         .await?;
-        let mut by_owner: HashMap<String, BTreeSet<i64>> = HashMap::new();
-        for (owner, id) in rows {
-            by_owner.entry(owner.unwrap_or_default()).or_default().insert(id);
+        let mut ids: Vec<i64> = serde_json::from_str(&ids)?;
+        ids.sort_unstable();
+        Ok(ids)
+    }
+
+    /// Goes back through the passages of the rarest term, and looks at each chat or pane when it first comes up.
+    async fn owners_with_all(&self, by_term: &[Vec<i64>], limit: usize) -> Result<Vec<Found>> {
+        let rarest = by_term.iter().enumerate().min_by_key(|(_, passages)| passages.len());
+        let Some((rarest, passages)) = rarest else { return Ok(Vec::new()) };
+        let mut found = Vec::new();
+        let mut seen: HashSet<i64> = HashSet::new();
+        for passage in passages.iter().rev() {
+            if found.len() == limit {
+                break;
+            }
+            if seen.contains(passage) {
+                continue;
+            }
+            let own = self.passages_of_the_owner_of(*passage).await?;
+            let among =
+                |matches: &Vec<i64>| own.iter().copied().filter(|id| matches.binary_search(id).is_ok()).collect();
+            let one = Found { by_term: by_term.iter().map(among).collect() };
+            seen.extend(&one.by_term[rarest]);
+            if one.by_term.iter().all(|matches| !matches.is_empty()) {
+                found.push(one);
+            }
         }
-        Ok(by_owner)
+        Ok(found)
+    }
+
+    /// Gives the ids of all passages of the chat or the pane that has this one.
+    async fn passages_of_the_owner_of(&self, passage: i64) -> Result<Vec<i64>> {
+        let ids: String = sqlx::query_scalar(
+            "SELECT json_group_array(id) FROM (
+                 SELECT id FROM passages WHERE session = (SELECT session FROM passages WHERE id = ?1)
+                 UNION ALL
+                 SELECT passages.id FROM pane_notes JOIN passages ON pane_note = pane_notes.id
+                 WHERE pane = (SELECT pane FROM passages JOIN pane_notes ON pane_notes.id = pane_note WHERE passages.id = ?1)
+             )",
+        )
+        .bind(passage)
+        .fetch_one(&self.database.pool)
+        .await?;
+        Ok(serde_json::from_str(&ids)?)
     }
 
     /// Gives `None` if the passage has been deleted meanwhile.
@@ -98,7 +132,6 @@ impl SearchStore {
 
 /// A chat or a pane that has every term somewhere.
 struct Found {
-    owner: String,
     by_term: Vec<BTreeSet<i64>>,
 }
 
