@@ -1,6 +1,7 @@
 //! Builds the browser bundle and embeds it, with the styles and `public/`, so that plain cargo
 //! gives one whole binary.
 
+mod slim;
 mod wasm;
 
 use std::collections::BTreeMap;
@@ -27,6 +28,9 @@ fn main() -> Result<()> {
     files.insert("perch.css".to_owned(), stylesheet(&watched(root.join("style")))?.into_bytes());
     if let Some(bundle) = wasm::build(&root, &out, release)? {
         read_folder(&bundle, &mut files)?;
+    }
+    for (_, bytes) in files.iter_mut().filter(|(name, _)| name.ends_with(".js")) {
+        *bytes = slim::script(str::from_utf8(bytes)?).into_bytes();
     }
 
     let mut hash = Sha256::new();
@@ -73,17 +77,7 @@ fn stylesheet(folder: &Path) -> Result<String> {
     let index = fs::read_to_string(folder.join("main.css"))?;
     let imports = index.lines().filter_map(|line| line.strip_prefix("@import \"")?.strip_suffix("\";"));
     let css: String = imports.map(|name| fs::read_to_string(folder.join(name))).collect::<std::io::Result<_>>()?;
-    Ok(without_comments(&css)
-        .lines()
-        .map(str::trim)
-        .filter(|line| !line.is_empty())
-        .flat_map(|line| [line, "\n"])
-        .collect())
-}
-
-/// No string in the project's styles holds the marks of a comment.
-fn without_comments(css: &str) -> String {
-    css.split("*/").map(|part| part.split("/*").next().unwrap_or_default()).collect()
+    Ok(slim::stylesheet(&css))
 }
 
 fn compress(bytes: &[u8], release: bool) -> Result<Vec<u8>> {

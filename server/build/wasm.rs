@@ -10,7 +10,7 @@ use walrus::{FunctionKind, ModuleConfig};
 use wasm_bindgen_cli_support::Bindgen;
 use wasm_split_cli_support::{Options, transform};
 
-use crate::{Result, watched};
+use crate::{Result, slim, watched};
 
 /// This is `into_any::hydrate_async` of Leptos, as it stands in a mangled name.
 const LAZY_HYDRATION: &str = "8into_any13hydrate_async";
@@ -96,7 +96,7 @@ fn make_bundle(wasm: &Path, main: &Path, bundle: &Path) -> Result<()> {
         .demangle(false)
         .remove_name_section(true)
         .generate(bundle)?;
-    Ok(())
+    slim::number_imports(&bundle.join("perch_bg.wasm"), &bundle.join("perch.js"))
 }
 
 /// Writes what every page needs to `main`, and the rest, with the script that loads it, to `bundle`.
