@@ -267,6 +267,7 @@ function perch.view.list(items, ordered) end
 ---@class perch.Step
 ---@field name string
 ---@field state "waiting"|"running"|"done"|"failed"|"skipped"
+---@field pane? string The id of a pane that the step leads to.
 ---@field note? string
 ---@field child? string The id of a chat to link to.
 
@@ -710,7 +711,7 @@ function perch.panes.answer(ask, answer) end
 ---@field branch? string
 ---@field commands? perch.Commands The user has agreed to these for the project.
 
----@alias perch.Ending "working"|"done"|"failed"|"stopped"|"closed"
+---@alias perch.Ending "working"|"done"|"failed"|"stopped"|"unknown"|"closed"
 
 ---@param folder string
 ---@param host? string

@@ -67,8 +67,13 @@ onEachScreen(() => {
     await chat.press(chat.button("Save"));
     await expect(chat.pending).toHaveText([/^Three, but better/, /^Two/]);
     await chat.press(chat.button("Close the queue"));
-    await chat.press(chat.button("Go on"));
-    expect((await model.nextCall()).turns.at(-1)).toMatch(/^One\n\n\[The turn failed.*\n\nThree, but better$/);
+    await chat.press(chat.button("Try again"));
+    const again = await model.nextCall();
+    expect(again.turns.at(-1)).toMatch(/^One\n\n\[The turn failed.*\n\nTry again\.$/);
+    again.refuse(401, "Still bad");
+    await expect(chat.transcript).toContainText("Still bad");
+    await chat.press(chat.button("Skip to the next"));
+    expect((await model.nextCall()).turns.at(-1)).toMatch(/\[The turn failed[^\n]*\n\nThree, but better$/);
   });
 });
 
@@ -99,7 +104,7 @@ test("a silent provider shows for how long", async ({ chat, page }) => {
   await expect(chat.transcript).toContainText(/The provider has been silent for \d+/);
 });
 
-test("a new chat keeps its choice of folder with an attachment, and is listed with only a picture", async ({
+test("a new chat keeps an attachment through a reload, and its choice of folder, and is listed with only a picture", async ({
   chat,
   page,
   model,
@@ -108,10 +113,47 @@ test("a new chat keeps its choice of folder with an attachment, and is listed wi
   const [chooser] = await Promise.all([page.waitForEvent("filechooser"), chat.button("Attach a file").click()]);
   await chooser.setFiles(`${import.meta.dirname}/../public/icon-192.png`);
   await expect(chat.button("Remove icon-192.png")).toBeVisible();
+  const stored = () => page.evaluate(async () => (await window.perchDevice.heldFiles()).length);
+  await expect.poll(stored).toBe(1);
+  await chat.open("/chats/new");
+  await expect(chat.button("Remove icon-192.png")).toBeVisible();
   await expect(chat.heading("Start a chat")).toBeVisible();
   await chat.button("Send").click();
   const call = await chat.finish(await model.nextCall(), "A bird.");
   expect(call.turns[0].at(-1).type).toBe("image_url");
+  await expect.poll(stored).toBe(0);
   await chat.open("/chats");
   await expect(chat.chats).toContainText("A picture");
+});
+
+test("waiting messages leave an approval in view, and one is removed without touching the draft", async ({
+  chat,
+  page,
+}) => {
+  await chat.begin();
+  await chat.submit("/mode ask");
+  const call = await chat.start("Go");
+  for (const number of [1, 2, 3]) {
+    await chat.submit(`${number} ${"and so on ".repeat(40)}`);
+    await expect(chat.button("Edit this waiting message")).toHaveCount(number);
+  }
+  call.use(["shell", { command: "touch a" }]);
+  await expect(chat.approval).toBeInViewport({ ratio: 0.9 });
+
+  await chat.message.fill("My draft");
+  await chat.press(page.getByTitle("Show the queue"));
+  await chat.press(chat.queue.getByRole("button", { name: /^Remove/ }).last());
+  await expect(chat.pending).toHaveCount(2);
+  await expect(chat.message).toHaveValue("My draft");
+});
+
+test("a search lists a chat once when its title matches too, and output has no colour codes", async ({ chat }) => {
+  await chat.begin();
+  await chat.submit("/mode bypass");
+  await chat.turn("Mend the rounding", ["shell", { command: "printf '\\033[31mred\\033[0m\\n'" }]);
+  await expect(chat.row("Shell").locator("pre").last()).toHaveText(/^red/);
+  await chat.open("/chats");
+  await chat.press(chat.button("Search"));
+  await chat.sheet.getByRole("combobox").fill("rounding");
+  await expect(chat.sheet.getByRole("option")).toHaveText([/Done: Mend the rounding/]);
 });

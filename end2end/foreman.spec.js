@@ -2,6 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { LIVE_AGENT } from "./support/agent.js";
 import { expectAccessible } from "./support/axe.js";
+import { signedIn } from "./support/pairing.js";
 import { expect, test } from "./support/work.js";
 
 const BUGS = ["total", "tax", "cart"];
@@ -54,6 +55,7 @@ test("three bugs go to three agents on one approval, and the chat goes on throug
   };
   (await end("total", "Its check has passed.")).finish("One passes.");
   await expect(chat.transcript).toContainText("One passes.");
+  await expect(chat.transcript.getByRole("link", { name: /^done: .*fix-total.*check has passed/ })).toBeVisible();
   await expect(workers).toHaveCount(2);
 
   await perch.stop();
@@ -114,7 +116,7 @@ test("an extension rebinds a key of the composer, and draws its own approval", a
   await expect(chat.message).toHaveValue("For later");
 });
 
-test("a schedule is read, edited, paused and run now", async ({ chat, page, model }) => {
+test("a schedule is read, edited, paused, renamed and run now, also with a workflow", async ({ chat, page, model }) => {
   await chat.open("/settings/schedules");
   for (const [label, text] of Object.entries({ Name: "triage", "Cron line": "0 9 * * 1", Prompt: "First" })) {
     await page.getByLabel(label, { exact: true }).fill(text);
@@ -133,5 +135,101 @@ test("a schedule is read, edited, paused and run now", async ({ chat, page, mode
   expect(call.turns[0]).toContain("Second");
   call.finish("ok");
   await expect(row).toContainText("Last: Done");
+
+  await chat.press(chat.button("Edit triage"));
+  await page.getByLabel("Name", { exact: true }).fill("digest");
+  await page.getByLabel("Prompt", { exact: true }).fill("/workflow:digest");
+  await chat.press(chat.button("Save"));
+  await expect(row).toHaveText([/^digest.*Paused/]);
+  await chat.press(chat.button("Run now: digest"));
+  await expect(row).toContainText("Last: Done");
   await expectAccessible(page);
+  await chat.press(row.getByRole("link"));
+  await expect(chat.transcript).toContainText("No agent is at work");
+});
+
+const VIEWS = `
+local view = perch.view
+local lines = {}
+perch.command({ name = "jot", description = "Jot", run = function()
+  local function draw()
+    local parts = {}
+    for index, line in ipairs(lines) do parts[index] = view.text(line) end
+    parts[#parts + 1] = view.form({ { name = "words", label = "Words" } })
+    return view.stack(parts)
+  end
+  perch.ui.live({ title = "Jot", draw = draw, on_action = function(_, values) lines[#lines + 1] = values.words end })
+end })
+perch.command({ name = "poke", description = "Poke", run = function()
+  lines[#lines + 1] = "Poked"
+  perch.ui.redraw()
+end })
+perch.command({ name = "long", description = "Long", run = function()
+  perch.ui.approve({ prompt = "Post it?", view = view.markdown(("- an item\\n"):rep(45)) })
+end })
+perch.command({ name = "dead", description = "Dead", run = function()
+  perch.ui.approve({ prompt = "Post it?", view = view.button("Edit", "edit") })
+end })
+perch.key({ chord = "ctrl+enter", description = "Shout", run = function()
+  perch.draft.set(perch.draft.get():upper())
+end })
+`;
+
+test("a live view keeps what is typed when an event redraws it", async ({ chat, page, home, perch }) => {
+  home.write("extensions/views.lua", VIEWS);
+  const session = await chat.begin();
+  await chat.submit("/jot");
+  const field = chat.sheet.getByLabel("Words");
+  await field.fill("Half a");
+  const request = { data: { session, text: "/poke" }, headers: signedIn(page, perch.url) };
+  await page.request.post("/api/v1/sessions/command", request);
+  await expect(chat.sheet).toContainText("Poked");
+  await page.keyboard.type(" thought");
+  await chat.press(chat.button("Submit"));
+  await expect(chat.sheet).toContainText("Half a thought");
+  await expect(field).toHaveValue("");
+});
+
+test("an extension's long approval is answered only on a page of its own", async ({ chat, page, home, errors }) => {
+  errors.allow(/status of 503/);
+  home.write("extensions/views.lua", VIEWS);
+  await chat.begin();
+  await chat.submit("/dead");
+  await expect(chat.notice).toContainText("takes no button or form");
+  await chat.submit("/long");
+  await expect(chat.approval).toContainText("Post it?");
+  await expect(chat.button("Approve")).toHaveCount(0);
+  await chat.press(page.getByRole("link", { name: "Read it all" }));
+  await expect(page.getByText("an item")).toHaveCount(45);
+  await expect(chat.button("Approve")).toBeVisible();
+});
+
+test("a comparison shows its workers, and a stopped workflow shows no step as running", async ({
+  chat,
+  home,
+  repo,
+}) => {
+  test.setTimeout(90_000);
+  home.write("workflows/ask.toml", "[[steps]]\nname = 'first'\nprompt = 'Look'");
+  const id = await chat.begin(repo.root);
+  await chat.start("/workflow:ask");
+  await chat.press(chat.button("Stop"));
+  await chat.turnEnded();
+  await chat.enter(id);
+  await expect(chat.transcript.locator(".step")).toHaveText(["waiting: first"]);
+
+  await chat.submit("/workflow:compare claude,claude Run: true");
+  await chat.press(chat.approval.getByRole("button", { name: /^Allow( once)?$/ }));
+  await slowly(chat.transcript.locator("a.child")).toHaveText([/Needs you/, /Needs you/]);
+});
+
+test("Ctrl+Enter can be rebound", async ({ chat, page, home }) => {
+  home.write("extensions/views.lua", VIEWS);
+  await chat.begin();
+  await chat.openMenu();
+  await expect(chat.sheet).toContainText("Shout");
+  await chat.closeSheet();
+  await chat.message.fill("quiet");
+  await page.keyboard.press("Control+Enter");
+  await expect(chat.message).toHaveValue("QUIET");
 });

@@ -128,3 +128,20 @@ test("a workflow's graph is live, and a failed run goes on where it ended", asyn
   await chat.transcript.getByRole("link", { name: "done: style" }).last().tap();
   await expect(chat.turns.last()).toHaveText("Tidy.");
 });
+
+test("a child that asks says so in its row, opens to its steps, and has the approval in its transcript", async ({
+  chat,
+  model,
+}) => {
+  await chat.begin();
+  await chat.submit("/mode ask");
+  (await chat.start("Delegate")).use(["subagents.run", { prompt: "Make a file" }]);
+  (await model.nextCall()).use(["read", { path: "missing.js" }], ["shell", { command: "touch made" }]);
+  const child = chat.transcript.locator(".child");
+  await expect(child).toContainText("Needs you");
+  await chat.press(chat.transcript.getByText("Its steps"));
+  await expect(chat.transcript.locator(".child-steps pre")).toHaveText(/read missing\.js\s+read: Failed\s+shell/);
+  await chat.press(child);
+  await expect(chat.turns.first()).toContainText("Make a file");
+  await expect(chat.approval).toContainText("touch made");
+});

@@ -1,5 +1,6 @@
 import fs from "node:fs";
 import { expect, test } from "./support/chat.js";
+import { signedIn } from "./support/pairing.js";
 
 test("a tap on a card focuses its pane in tmux, once that is switched on", async ({ app, page, tmux }) => {
   await tmux.shell("work");
@@ -97,7 +98,32 @@ test.describe("with no model", () => {
     expect(received.filter((text) => text.includes(key))).toEqual([]);
     expect(home.read("config.toml")).not.toContain(key);
     await page.unrouteAll({ behavior: "wait" });
+
+    await chat.open("/settings/models");
+    await card.getByLabel("Model").fill("in-no-list");
+    await chat.button("Use for chat").tap();
+    await expect(page.getByText("New chats use mine:in-no-list.")).toBeVisible();
+    await chat.button("Edit", card).tap();
+    await card.getByLabel("Format").selectOption("anthropic");
+    await chat.button("Save", card).tap();
+    await expect(card).toContainText(`anthropic · ${model.origin} · Key from a file`);
+    await chat.button("Remove mine").tap();
+    await chat.button("Really remove mine").tap();
+    await expect(card).toHaveCount(0);
   });
+});
+
+test("Edit on the last of many notes brings the form into view", async ({ chat, page, perch }) => {
+  const headers = signedIn(page, perch.url);
+  for (let number = 10; number < 25; number++) {
+    const data = { agent: "default", name: `note-${number}`, text: "One\nTwo" };
+    await page.request.post("/api/v1/memory/save", { data, headers });
+  }
+  await chat.open("/settings/memory");
+  for (const name of ["Edit note-10", "Edit note-24"]) {
+    await chat.button(name).tap();
+    await expect(page.getByLabel("Note, in Markdown")).toBeInViewport();
+  }
 });
 
 test("notes are written, edited and deleted, and reach the model", async ({ chat, page }) => {

@@ -1,5 +1,7 @@
 // What the app needs from the device. `app/src/device.rs` calls these through `perchDevice`.
 
+import { holdFiles } from "./held.js";
+
 const WANTS_PUSH = "push";
 const isApple =
   /iPhone|iPad/.test(navigator.userAgent) || (/Mac/.test(navigator.userAgent) && navigator.maxTouchPoints > 1);
@@ -134,6 +136,7 @@ export async function install() {
 export async function signOut() {
   const forget = async () => {
     localStorage.clear();
+    await holdFiles([]);
     await navigator.setAppBadge?.(0).catch(() => {});
     for (const name of (await globalThis.caches?.keys()) ?? []) await caches.delete(name);
     for (const notification of (await registration?.getNotifications?.()) ?? []) notification.close();

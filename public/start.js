@@ -1,10 +1,11 @@
 // Loads the WASM bundle that makes the server's page live.
 
 import * as device from "./device.js";
+import * as held from "./held.js";
 import * as page from "./page.js";
 import * as reply from "./reply.js";
 
-Object.assign(globalThis, { perchDevice: { ...device, ...page, ...reply } });
+Object.assign(globalThis, { perchDevice: { ...device, ...held, ...page, ...reply } });
 try {
   // The bundle takes longer to arrive than the first paint.
   page.paint(localStorage.getItem("theme") ?? "system", "{}");

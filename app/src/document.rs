@@ -15,7 +15,7 @@ pub fn app(assets: &str, boot: Boot) -> String {
     head += &key_script(assets);
     if boot.has_bundle {
         head += &format!(
-            r#"<link rel="modulepreload" href="{assets}/perch.js"><link rel="modulepreload" href="{assets}/pages.js"><link rel="modulepreload" href="{assets}/device.js"><link rel="modulepreload" href="{assets}/page.js"><link rel="modulepreload" href="{assets}/reply.js"><script type="module" src="{assets}/start.js"></script>"#
+            r#"<link rel="modulepreload" href="{assets}/perch.js"><link rel="modulepreload" href="{assets}/pages.js"><link rel="modulepreload" href="{assets}/device.js"><link rel="modulepreload" href="{assets}/held.js"><link rel="modulepreload" href="{assets}/page.js"><link rel="modulepreload" href="{assets}/reply.js"><script type="module" src="{assets}/start.js"></script>"#
         );
     }
     document(assets, &head, || {
@@ -86,6 +86,13 @@ pub fn pairing(assets: &str, form: PairingForm) -> String {
             </main>
         }
         .to_html()
+    })
+}
+
+/// Says that something has been done, to a browser that need not be paired.
+pub fn confirmation(assets: &str, title: &'static str, text: String) -> String {
+    document(assets, "", || {
+        view! { <main class="gate"><div class="card gate-form"><h1>{title}</h1><p>{text}</p></div></main> }.to_html()
     })
 }
 

@@ -9,7 +9,7 @@ use perch_protocol::{Row, RowKind, SessionId, Switch, Task, TaskStatus};
 use crate::device;
 use crate::routes::{chat_href, file_href, with_file_links};
 use crate::state::Preferences;
-use crate::ui::icon;
+use crate::ui::{icon, with_code};
 
 const THINKING_LINES: usize = 40;
 
@@ -74,7 +74,7 @@ pub fn content(context: RowContext, row: &Arc<Row>, actions: AnyView) -> AnyView
         RowKind::Message | RowKind::Incoming => message(context, row, actions),
         RowKind::Reply => view! { <div class="markdown" data-seq=seq inner_html=context.html_of(row)></div>{crate::ui::read_button()} }.into_any(),
         RowKind::Note => view! { <section class="card note" data-seq=seq><h3>{row.title.clone()}</h3><div class="markdown" inner_html=context.html_of(row)></div></section> }.into_any(),
-        RowKind::Warning => view! { <p class="fallback">{icon("warn")}<span>{text}</span></p> }.into_any(),
+        RowKind::Warning => view! { <p class="fallback">{icon("warn")}<span>{with_code(&text)}</span></p> }.into_any(),
         RowKind::Stopped => view! { <p class="state">{icon("stop")}{text}</p> }.into_any(),
         RowKind::Failure => view! { <div class="fallback">{icon("failed")}<span class="grow">{text}</span>{actions}</div> }.into_any(),
         _ => work(context, row.clone()),

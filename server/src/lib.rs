@@ -16,6 +16,9 @@ use std::process::ExitCode;
 use perch_lua::restricted;
 use perch_permit::sandbox;
 use tracing::level_filters::LevelFilter;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::layer::SubscriberExt;
+use tracing_subscriber::util::SubscriberInitExt;
 
 use crate::cli::Cli;
 use crate::error::Error;
@@ -31,7 +34,10 @@ pub fn main() -> ExitCode {
     let level = std::env::var("PERCH_LOG").ok().and_then(|level| level.parse().ok()).unwrap_or(LevelFilter::WARN);
     let log = tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(level).with_target(false);
     // It would report a log on a full disk with `eprintln!`, which then panics.
-    log.log_internal_errors(false).init();
+    let log = log.log_internal_errors(false).finish();
+    // The MCP library logs failures by their Rust types, and Perch reports the same ones in words.
+    let for_mcp = if level >= LevelFilter::DEBUG { level } else { LevelFilter::OFF };
+    log.with(Targets::new().with_default(level).with_target("rmcp", for_mcp)).init();
 
     // Two workers are plenty for one person, however many cores the machine has.
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();

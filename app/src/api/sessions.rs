@@ -103,8 +103,8 @@ pub async fn move_entry(session: SessionId, entry: EntryId, before: Option<Entry
 }
 
 #[server(prefix = "/api/v1", endpoint = "sessions/continue", input = Json)]
-pub async fn go_on(session: SessionId) -> Result<(), ApiError> {
-    Ok(super::api()?.messages.go_on(&session).await?)
+pub async fn go_on(session: SessionId, again: Option<bool>) -> Result<(), ApiError> {
+    Ok(super::api()?.messages.go_on(&session, again.unwrap_or_default()).await?)
 }
 
 #[server(name = GetRows, prefix = "/api/v1", endpoint = "sessions/rows", input = Json)]

@@ -40,6 +40,7 @@ pub(super) fn LiveView(ask: Memo<Ask>) -> impl IntoView {
     let pressed = move |event: MouseEvent| {
         if let Some((action, values)) = device::action_of(&event) {
             event.stop_propagation();
+            device::reset_form_of(&event);
             send(format!(r#"{{"action":{},"values":{values}}}"#, quoted(&action)));
         }
     };
@@ -59,8 +60,13 @@ pub(super) fn LiveView(ask: Memo<Ask>) -> impl IntoView {
         let listener = window_event_listener(ev::keydown, key_down);
         on_cleanup(move || listener.remove());
     });
+    Effect::new(move || {
+        if let (Some(node), Some(html)) = (node.get(), html.get()) {
+            device::redraw_view(&node, &html);
+        }
+    });
     view! {
-        <div class="markdown" tabindex="0" autofocus node_ref=node inner_html=move || html.get() on:click=pressed></div>
+        <div class="markdown live-view" tabindex="0" autofocus node_ref=node on:click=pressed></div>
         {move || failure.get().map(problem)}
     }
 }

@@ -48,7 +48,8 @@ pub fn AskBody(
 }
 
 fn size_of(ask: &Ask) -> AnyView {
-    let start = ask.subject.as_deref().and_then(|subject| subject.lines().next()).unwrap_or_default();
+    let Some(subject) = &ask.subject else { return ().into_any() };
+    let start = subject.lines().next().unwrap_or_default();
     let words = format!("{} · {}", plural(line_count(ask), "line"), start.trim_start_matches(['#', ' ']));
     view! { <span class="meta clip">{words}</span> }.into_any()
 }

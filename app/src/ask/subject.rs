@@ -11,10 +11,26 @@ const LINE_CHARS: usize = 42;
 /// A subject with more lines than this would push its buttons off a phone's screen, and gets a page of its own.
 const SHORT_LINES: usize = 12;
 
-/// Gives the number of lines that the subject takes on a phone.
+/// Gives the number of lines that the subject and an extension's view take on a phone.
 fn wrapped_lines(ask: &Ask) -> usize {
-    let lines = ask.subject.iter().flat_map(|subject| subject.lines());
-    lines.map(|line| line.chars().count().div_ceil(LINE_CHARS).max(1)).sum()
+    text_of(ask).lines().map(|line| line.chars().count().div_ceil(LINE_CHARS).max(1)).sum()
+}
+
+fn text_of(ask: &Ask) -> String {
+    let preview = ask.agent.as_ref().and_then(|agent| agent.preview_html.as_deref());
+    ask.subject.clone().unwrap_or_default() + &text_in(preview.unwrap_or_default())
+}
+
+/// This serves only to tell its size. The server has escaped each `<` and `>` that is no part of a tag.
+fn text_in(html: &str) -> String {
+    let mut text = String::new();
+    for (tag, words) in html.split('<').filter_map(|part| part.split_once('>')) {
+        if matches!(tag, "/p" | "/li" | "/tr" | "/h3") && !words.starts_with('\n') {
+            text.push('\n');
+        }
+        text += words;
+    }
+    text
 }
 
 pub fn is_long(ask: &Ask) -> bool {
@@ -22,7 +38,7 @@ pub fn is_long(ask: &Ask) -> bool {
 }
 
 pub fn line_count(ask: &Ask) -> usize {
-    ask.subject.as_ref().map_or(0, |subject| subject.lines().count())
+    text_of(ask).lines().count()
 }
 
 pub fn partial_note(ask: &Ask) -> Option<AnyView> {

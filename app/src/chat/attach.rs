@@ -1,6 +1,7 @@
 //! The files that go with a message.
 
 use leptos::prelude::*;
+use leptos::task::spawn_local;
 use perch_protocol::{Image, SessionId, Upload, limits};
 use web_sys::{File, FileList};
 
@@ -35,6 +36,28 @@ pub fn attach(chat: Chat, files: Option<FileList>) -> bool {
         });
     }
     true
+}
+
+/// Brings back a new chat's attachments after a reload or a visit to another page, and stores each change to them.
+pub fn keep_held_files(chat: Chat) {
+    let store = move |files: &Vec<File>, _: Option<&Vec<File>>, _| {
+        let files = files.clone();
+        spawn_local(async move {
+            let has_any = !files.is_empty();
+            if device::hold_files(files).await.is_falsy() && has_any {
+                chat.fail("This browser could not store the attachments, so send them before you leave this page.");
+            }
+        });
+    };
+    Effect::watch(move || chat.held_files.get(), store, false);
+    Effect::new(move || {
+        spawn_local(async move {
+            let stored = js_sys::Array::from(&device::held_files().await);
+            if stored.length() > 0 {
+                chat.held_files.try_update(|files| _ = files.splice(..0, stored.iter().map(File::from)));
+            }
+        });
+    });
 }
 
 pub async fn upload(chat: Chat, id: &SessionId, file: &File) -> Result<Upload, ApiError> {

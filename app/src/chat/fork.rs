@@ -69,8 +69,8 @@ pub fn put_back(chat: Chat, forking: Forking, files: Vec<FileToPutBack>) -> AnyV
         <div class="form">
             <p>"These files have changed in this chat's turns since that message. You can undo this in Changes."</p>
             {choices}
-            {status.view()}
-            <div class="buttons">
+            <div class="buttons is-sticky">
+                {status.view()}
                 <button class="button" on:click=move |_| go(Vec::new())>"Leave the files"</button>
                 <button class="button is-primary" disabled=move || chosen.read().is_empty() on:click=move |_| go(chosen.get())>
                     {move || format!("Put back {}", plural(chosen.read().len(), "file"))}

@@ -113,7 +113,7 @@ fn rearrange(chat: Chat, entry: EntryId, is_own: bool, number: usize) -> AnyView
             let before = before.clone();
             chat.with(move |session| api::sessions::move_entry(session, entry, Some(before)));
         };
-        view! { <button class="icon-button" aria-label=format!("Move entry {number} up") on:click=move_up>{icon("send")}</button> }
+        view! { <button class="icon-button" aria-label=format!("Move entry {number} up") on:click=move_up>{icon("up")}</button> }
     });
     let edit = is_own.then(|| {
         view! { <button class="icon-button" aria-label=format!("Edit entry {number}") on:click=move |_| chat.edit_waiting(entry.clone())>{icon("edit")}</button> }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use leptos::prelude::*;
-use perch_protocol::{Draft, Image, Row, RowKind, SET_ASIDE, format_duration};
+use perch_protocol::{Ask, Draft, Image, Row, RowKind, SET_ASIDE, TRY_AGAIN, format_duration};
 
 use super::fork::{Forking, offer_fork};
 use super::state::Chat;
@@ -57,7 +57,7 @@ fn to_try_again(rows: &[Arc<Row>]) -> Draft {
             let images = message.images.iter().map(|id| Image { id: id.clone(), ..Image::default() }).collect();
             Draft { text: message.details.clone(), images }
         }
-        None => Draft { text: "Try again.".to_owned(), images: Vec::new() },
+        None => Draft { text: TRY_AGAIN.to_owned(), images: Vec::new() },
     }
 }
 
@@ -69,8 +69,15 @@ pub fn running(chat: Chat, row: Row) -> AnyView {
     let href = row.pane.as_ref().map(pane_href).or(row.child.as_ref().map(chat_href));
     match (row.kind, href) {
         (RowKind::Child, Some(href)) => {
-            let needs_you = (!row.status.is_empty())
-                .then(|| view! { <span class="state is-needs">{icon("needs")}{row.status.clone()}</span> });
+            let child = row.child.clone();
+            let is_of_child = move |ask: &Ask| {
+                child.is_some() && ask.agent.as_ref().is_some_and(|agent| agent.child_session == child)
+            };
+            let pane_asks = !row.status.is_empty();
+            let needs_you = move || {
+                (pane_asks || chat.asks.read().iter().any(&is_of_child))
+                    .then(|| view! { <span class="state is-needs">{icon("needs")}"Needs you"</span> })
+            };
             let steps = (!row.details.is_empty()).then(|| view! {
                 <details class="child-steps"><summary class="meta">"Its steps"</summary><pre class="code" tabindex="0">{row.details.clone()}</pre></details>
             });

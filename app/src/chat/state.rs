@@ -8,7 +8,7 @@ use perch_protocol::{
     Upload, is_command,
 };
 
-use super::attach::upload;
+use super::attach::{keep_held_files, upload};
 use super::fork::Forking;
 use super::history::History;
 use crate::api::{self, ApiError};
@@ -121,6 +121,7 @@ impl Chat {
             destination: RwSignal::default(),
         };
         chat.keep_in_step();
+        keep_held_files(chat);
         chat
     }
 

@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use leptos_router::hooks::use_location;
@@ -21,9 +23,12 @@ pub fn TranscriptView(id: SessionId) -> impl IntoView {
     let transcript = chat.live.transcript;
     let is_loaded = Memo::new(move |_| transcript.span.read().is_some());
     let pending = Memo::new(move |_| pending(chat, &id.read_value()));
+    let drawn = Trigger::new();
     let follow = Callback::new(move |()| {
         transcript.span.track();
-        transcript.reply.track();
+        drawn.track();
+        transcript.thinking.track();
+        transcript.trouble.track();
         transcript.activities.track();
         chat.asks.track();
         pending.track();
@@ -65,6 +70,7 @@ pub fn TranscriptView(id: SessionId) -> impl IntoView {
             chat.run(&if values == "{}" { action } else { format!("{action} {values}") });
         }
     };
+    let go_on = move |again| chat.with(move |id| api::sessions::go_on(id, Some(again)));
     let is_working = move || {
         !transcript.work.read().running.is_empty()
             && transcript.activities.read().is_empty()
@@ -90,13 +96,18 @@ pub fn TranscriptView(id: SessionId) -> impl IntoView {
                 <Show when=move || !transcript.thinking.read().is_empty() && chat.preferences.is_on(Switch::VerboseThinking)>
                     <p class="thinking is-streaming">{transcript.thinking}</p>
                 </Show>
-                <Show when=move || !transcript.reply.read().is_empty()><ReplyInProgress /></Show>
+                <Show when=move || !transcript.reply.read().is_empty()><ReplyInProgress drawn /></Show>
                 {move || transcript.activities.get().into_iter().map(|own| row::running(chat, own)).collect_view()}
+                {move || pending.get().into_iter().map(|own| pending_message(chat, own)).collect_view()}
                 <For each=move || chat.asks.get() key=|ask| ask.id.clone() children=ask />
                 <Show when=is_working><p class="state" role="status">{icon("running")}"Working"<span class="meta" aria-live="off">{silence}</span></p></Show>
                 {move || transcript.trouble.get().map(problem)}
-                <Show when=move || transcript.work.read().paused><div class="buttons"><button class="button is-primary" on:click=move |_| chat.with(api::sessions::go_on)>"Go on"</button></div></Show>
-                {move || pending.get().into_iter().map(|own| pending_message(chat, own)).collect_view()}
+                <Show when=move || transcript.work.read().paused>
+                    <div class="buttons">
+                        <button class="button is-primary" on:click=move |_| go_on(true)>"Try again"</button>
+                        <button class="button" on:click=move |_| go_on(false)>"Skip to the next"</button>
+                    </div>
+                </Show>
                 {move || transcript.rows.read().is_empty().then(|| transcript.controls.get().problems.into_iter().map(problem).collect_view())}
             </div>
         </StickToEnd>
@@ -105,15 +116,25 @@ pub fn TranscriptView(id: SessionId) -> impl IntoView {
 
 /// It is drawn by `public/reply.js`, which leaves alone what has not changed, so that a selection lasts.
 #[component]
-fn ReplyInProgress() -> impl IntoView {
+fn ReplyInProgress(drawn: Trigger) -> impl IntoView {
     let reply = expect_context::<Chat>().live.transcript.reply;
     let node = NodeRef::<leptos::html::Div>::new();
     reply.write_untracked().forget_what_is_drawn();
+    // A slow device gets several words at a time.
+    let is_resting = RwSignal::new(false);
     Effect::new(move || {
+        if is_resting.get() {
+            return;
+        }
         reply.track();
         let Some(node) = node.get() else { return };
-        let (first, pieces) = reply.write_untracked().take_undrawn();
-        device::draw_reply(&node, first, pieces);
+        let Some((first, pieces)) = reply.write_untracked().take_undrawn() else { return };
+        let rest_ms = device::draw_reply(&node, first, pieces);
+        drawn.notify();
+        if rest_ms > 0 {
+            is_resting.set(true);
+            set_timeout(move || _ = is_resting.try_set(false), Duration::from_millis(rest_ms.into()));
+        }
     });
     view! { <div class="markdown is-streaming" node_ref=node></div> }
 }

@@ -48,7 +48,10 @@ pub fn Schedules() -> impl IntoView {
         edited.set(Some(schedule));
         form.get().inspect(|form| form.scroll_into_view());
     });
-    let being_edited = Memo::new(move |_| edited.get().filter(|schedule| schedule.name == name.read().trim()));
+    let clear = move || {
+        edited.try_set(None);
+        [name, when, prompt].iter().for_each(|field| _ = field.try_set(String::new()));
+    };
     let list = move |all: &Vec<Schedule>| {
         match all.as_slice() {
         [] => view! { <p class="meta">"There are no schedules yet."</p> }.into_any(),
@@ -61,9 +64,11 @@ pub fn Schedules() -> impl IntoView {
         let on = if index.get() == 4 { PaneEvent::Failed } else { PaneEvent::Finished };
         let time_zone = given(zone);
         let cwd = given(folder);
-        let old = being_edited.get();
-        let may_replace = may_replace || old.is_some();
-        let Schedule { spec: old_spec, session, .. } = old.unwrap_or_default();
+        let title = name.get().trim().to_owned();
+        let old = edited.get();
+        let old_name = old.as_ref().map(|old| old.name.clone());
+        let may_replace = may_replace || old_name.as_ref() == Some(&title);
+        let Schedule { spec: old_spec, session, paused, .. } = old.unwrap_or_default();
         // It keeps its chat, unless it now runs in another folder.
         let session = session.filter(|_| old_spec.cwd == cwd);
         let spec = ScheduleSpec {
@@ -77,15 +82,18 @@ pub fn Schedules() -> impl IntoView {
             cwd,
             ..old_spec
         };
-        let title = name.get().trim().to_owned();
         status.attempt(async move {
             if !may_replace && api::agent::schedules().await?.iter().any(|schedule| schedule.name == title) {
                 taken.try_set(Some(format!("There is a schedule called “{title}” already. Its prompt would be lost.")));
                 return Ok(String::new());
             }
-            api::agent::add_schedule(title, spec, session).await?;
-            let was_edited = edited.try_update(Option::take).flatten().is_some();
-            [name, when, prompt].iter().for_each(|field| _ = field.try_set(String::new()));
+            api::agent::add_schedule(title.clone(), spec, session).await?;
+            let was_edited = old_name.is_some();
+            if let Some(old_name) = old_name.filter(|old_name| *old_name != title) {
+                api::agent::pause_schedule(title, paused).await?;
+                api::agent::remove_schedule(old_name).await?;
+            }
+            clear();
             schedules.refresh();
             Ok(if was_edited { "Saved." } else { "Added." }.to_owned())
         });
@@ -97,7 +105,7 @@ pub fn Schedules() -> impl IntoView {
     view! {
         <p>"A schedule sends its prompt to a chat of its own, for as long as Perch runs."</p>
         {schedules.view("the schedules", list)}
-        <h2 class="section-title">{move || if being_edited.read().is_some() { "Edit the schedule" } else { "Add a schedule" }}</h2>
+        <h2 class="section-title">{move || if edited.read().is_some() { "Edit the schedule" } else { "Add a schedule" }}</h2>
         <form class="card form" node_ref=form on:submit=submit>
             {text_input("Name", "morning-triage", name)}
             {select_input("When", KINDS.map(|own| own.0.to_owned()).to_vec(), kind)}
@@ -105,7 +113,8 @@ pub fn Schedules() -> impl IntoView {
             {move || matches!(index.get(), 0 | 2).then(|| text_input("Time zone", "That of Perch's machine, or such as Europe/Berlin", zone))}
             {text_input("Folder", "Perch's own", folder)}
             {text_area("Prompt", prompt)}
-            <button class="button is-primary">{move || if being_edited.read().is_some() { "Save" } else { "Add" }}</button>
+            <button class="button is-primary">{move || if edited.read().is_some() { "Save" } else { "Add" }}</button>
+            <Show when=move || edited.read().is_some()><button type="button" class="button" on:click=move |_| clear()>"Cancel"</button></Show>
             {status.view()}
         </form>
         {replace_dialog(taken, Callback::new(move |()| add(true)))}

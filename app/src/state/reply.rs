@@ -8,6 +8,7 @@ pub struct Reply {
     html: String,
     /// Each piece that has been drawn and will not change has its end here.
     drawn_ends: Vec<usize>,
+    is_all_drawn: bool,
 }
 
 impl Reply {
@@ -18,14 +19,19 @@ impl Reply {
     pub(super) fn apply(&mut self, patch: &Patch) {
         patch.apply(&mut self.html);
         self.drawn_ends.retain(|end| *end <= patch.keep);
+        self.is_all_drawn = false;
     }
 
     pub fn forget_what_is_drawn(&mut self) {
         self.drawn_ends.clear();
+        self.is_all_drawn = false;
     }
 
-    /// Gives the pieces that have to be drawn, with the number of the first.
-    pub fn take_undrawn(&mut self) -> (usize, Vec<String>) {
+    /// Gives the pieces that have to be drawn, with the number of the first, unless nothing has changed.
+    pub fn take_undrawn(&mut self) -> Option<(usize, Vec<String>)> {
+        if std::mem::replace(&mut self.is_all_drawn, true) {
+            return None;
+        }
         let first = self.drawn_ends.len();
         let mut end = self.drawn_ends.last().copied().unwrap_or(0);
         let pieces: Vec<String> = self.html[end..].split(END_OF_PIECE).map(str::to_owned).collect();
@@ -33,6 +39,6 @@ impl Reply {
             end += piece.len() + END_OF_PIECE.len();
             self.drawn_ends.push(end);
         }
-        (first, pieces)
+        Some((first, pieces))
     }
 }

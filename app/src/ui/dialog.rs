@@ -94,7 +94,8 @@ pub fn ChoiceList(
     view! { <ul class="choices" id=id role="listbox" aria-label=label tabindex="0">{move || choices.get().into_iter().enumerate().map(item).collect_view()}</ul> }
 }
 
-/// Shows the `choices` that fit the query, followed by all of `found`, whatever the query is.
+/// Shows the `choices` that fit the query, followed by all of `found`, whatever the query is. Where both have the same
+/// address, apart from its query, the one that was found takes the place of the other.
 #[component]
 pub fn Selector(
     #[prop(into)] choices: Signal<Vec<Choice>>,
@@ -115,7 +116,14 @@ pub fn Selector(
             }
         };
         let fitting = fuzzy(&words, all.iter().map(text));
-        fitting.into_iter().take(LISTED).map(|index| all[index].clone()).chain(found.get()).collect::<Vec<_>>()
+        let mut found = found.get();
+        let mut shown = Vec::new();
+        for choice in fitting.into_iter().take(LISTED).map(|index| &all[index]) {
+            let twin = found.iter().position(|hit| hit.value.split('?').next() == Some(&choice.value));
+            shown.push(twin.map_or_else(|| choice.clone(), |index| found.remove(index)));
+        }
+        shown.extend(found);
+        shown
     });
     let pick = move |index: usize| _ = shown.get_untracked().get(index).map(|choice| on_pick.run(choice.value.clone()));
     let key_down = move |event: KeyboardEvent| match moved(&event, Some(marked.get()), shown.read().len()) {

@@ -46,6 +46,9 @@ impl Turn<'_> {
                 failure("Stopped", format!("{}\n[This call was stopped before it ended.]", activity.row().details))
             })
         };
+        if result.failed {
+            self.tell_parent(&format!("{}: {}", call.name, result.status));
+        }
         let shown = activity.row();
         result.index = index;
         result.tool = call.name.clone();

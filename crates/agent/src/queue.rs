@@ -1,8 +1,11 @@
 //! Adds to a chat's queue, takes from it, and waits on it.
 
 use std::collections::HashSet;
+use std::sync::Weak;
 
-use perch_protocol::{Entry, EntryId, Event, EventBody, Origin, Outcome, SessionId, Work, WorkEntry, excerpt};
+use perch_protocol::{
+    Entry, EntryId, Event, EventBody, Origin, Outcome, SessionId, TRY_AGAIN, Work, WorkEntry, excerpt,
+};
 use perch_store::OpenEntry;
 
 use crate::{Agent, AgentError, Result, Role, new_id, prompt, runner};
@@ -85,6 +88,27 @@ impl Agent {
     pub fn go_on(&self, session: &SessionId) {
         self.chat(session).go_on();
         self.chat(session).touch();
+    }
+
+    /// Ends a pause of the queue, with the turn that has failed taken again before those that wait.
+    pub async fn try_again(&self, session: &SessionId) -> Result<()> {
+        let _turn = self.0.asking.lock().await;
+        // A second tap finds the pause over.
+        if !self.is_paused(session) {
+            return Ok(());
+        }
+        let queue = &self.0.store.queue;
+        let first = queue.open_entries(session).await?.into_iter().find(|open| !open.started);
+        let entry = Entry { id: EntryId::new(new_id()), text: TRY_AGAIN.to_owned(), ..Entry::default() };
+        let id = queue.enqueue(session, &new_id(), entry).await?;
+        queue.move_entry(session, &id, first.as_ref().map(|open| &open.entry.id)).await?;
+        self.go_on(session);
+        Ok(())
+    }
+
+    pub fn is_paused(&self, session: &SessionId) -> bool {
+        let chat = self.0.chats.lock().get(session).and_then(Weak::upgrade);
+        chat.is_some_and(|chat| chat.is_paused())
     }
 
     /// Gives a message that the user has written and that still waits.

@@ -16,7 +16,7 @@ use crate::live::Chat;
 use crate::{Agent, AgentError, Ended, Result, Role, prompt, turn};
 
 const LOCK_RETRY: Duration = Duration::from_millis(100);
-const PAUSED: &str = "The queue is paused, since what waits would fail in the same way. Mend the cause, and go on.";
+const PAUSED: &str = "The queue is paused, since what waits would fail in the same way. Mend the cause first.";
 pub(crate) const STORE_RETRY: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]

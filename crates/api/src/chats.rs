@@ -68,8 +68,8 @@ pub trait MessagesApi: Send + Sync {
     /// Moves an entry that waits before another, or else to the end.
     async fn move_entry(&self, session: &SessionId, entry: &EntryId, before: Option<&EntryId>) -> Result<()>;
 
-    /// Ends a pause of the queue.
-    async fn go_on(&self, session: &SessionId) -> Result<()>;
+    /// Ends a pause of the queue. With `again`, the turn that has failed comes first.
+    async fn go_on(&self, session: &SessionId, again: bool) -> Result<()>;
 
     /// With `text`, this opens it in `[ui] editor` in a new tmux window. Either way, it returns what has been saved.
     async fn edit_draft(&self, session: &SessionId, text: Option<String>) -> Result<String>;

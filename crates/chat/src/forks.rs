@@ -12,6 +12,8 @@ use crate::turn_ends::files_changed_in;
 
 impl Sessions {
     pub(crate) async fn changed_since(&self, session: &SessionId, seq: u64) -> Result<Vec<FileToPutBack>, Problem> {
+        // What a turn has changed is known only at its end.
+        self.check_no_turn_runs(session).await?;
         let turns = files_changed_in(&self.store.log.events(session, seq, u32::MAX).await?);
         match &self.server {
             Some(server) if !turns.is_empty() => server.workshop.files_to_put_back(session, &turns).await,
@@ -36,9 +38,7 @@ impl Sessions {
 
         let chat = self.store.chats.get(session).await?.summary;
         if let Some(server) = self.server.as_ref().filter(|_| !files.is_empty()) {
-            if chat.running {
-                return Err(ProblemCode::Conflict.because("This chat is at work on the files. Stop it first."));
-            }
+            self.check_no_turn_runs(session).await?;
             server.workshop.put_back(session, &files_changed_in(&later), files).await?;
             bodies.push(note_on(files));
         }
@@ -53,6 +53,16 @@ impl Sessions {
             image.data.clear();
         }
         Ok(Fork { id, draft: Draft { text: message.text, images: message.images } })
+    }
+
+    async fn check_no_turn_runs(&self, session: &SessionId) -> Result<(), Problem> {
+        let has_turns = self.store.chats.get(session).await?.summary.running;
+        if has_turns && !self.agent.is_paused(session) {
+            return Err(
+                ProblemCode::Conflict.because("This chat is still at work. Stop it first, or wait for its end.")
+            );
+        }
+        Ok(())
     }
 }
 

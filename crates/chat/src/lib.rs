@@ -149,9 +149,10 @@ impl Chats {
             announcer: announcer.clone(),
             help: Help { panel: panel.clone(), filter },
         };
+        let commands = Commands::new(built_in, panel.clone());
         Self {
             attachments,
-            commands: Commands::new(built_in, panel.clone()),
+            commands: commands.clone(),
             hooks,
             memory: services.memory.clone(),
             messages,
@@ -160,6 +161,7 @@ impl Chats {
                 sessions: sessions.clone(),
                 agent: agent.clone(),
                 queue: store.queue.clone(),
+                commands,
             },
             schedules: schedules.clone(),
             sessions: sessions.clone(),

@@ -103,10 +103,15 @@ impl MessagesApi for Messages {
         Ok(self.agent.move_entry(session, entry, before).await?)
     }
 
-    async fn go_on(&self, session: &SessionId) -> Result<(), Problem> {
+    async fn go_on(&self, session: &SessionId, again: bool) -> Result<(), Problem> {
         self.store.get(session).await?;
-        self.agent.go_on(session);
-        Ok(())
+        if !again {
+            self.agent.go_on(session);
+            return Ok(());
+        }
+        let agent = self.agent.clone();
+        let session = session.clone();
+        to_the_end(async move { agent.try_again(&session).await }).await
     }
 
     async fn edit_draft(&self, session: &SessionId, text: Option<String>) -> Result<String, Problem> {

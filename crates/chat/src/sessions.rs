@@ -41,9 +41,10 @@ pub struct Sessions {
 }
 
 impl Sessions {
-    /// The store does not know of commands and workers that are running.
+    /// The store does not know of commands and workers that are running, nor of a queue that is paused.
     pub(crate) fn as_listed(&self, stored: ChatSummary) -> ChatSummary {
-        ChatSummary { running: stored.running || self.agent.has_activity(&stored.id), ..stored }
+        let has_turns = stored.running && !self.agent.is_paused(&stored.id);
+        ChatSummary { running: has_turns || self.agent.has_activity(&stored.id), ..stored }
     }
 
     /// Gives the latest chats first, each with its shortest id. With a folder, it gives only those of its project.

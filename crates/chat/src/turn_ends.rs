@@ -57,7 +57,11 @@ impl TurnEnds {
         let people = self.server.people.clone();
         async move {
             let outcome = agent.wait(&session, &entry).await?.outcome;
-            if matches!(outcome, Outcome::Done | Outcome::Failed { .. }) {
+            if agent.is_paused(&session) {
+                let title = chats.get(&session).await?.summary.title;
+                let text = format!("The chat “{title}” has failed, and the messages that wait there are paused.");
+                people.report_failure(&text, Some(&session)).await?;
+            } else if matches!(outcome, Outcome::Done | Outcome::Failed { .. }) {
                 people.turn_ended(&chats.get(&session).await?.summary, worked, outcome.failure());
                 // A browser may have shown it in between.
                 if !chats.get(&session).await?.summary.unread {

@@ -1,14 +1,17 @@
 //! Follows the panes that work for a chat, and wakes that chat when one has ended. The wait costs no tokens.
 
 use std::collections::HashMap;
+use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
+use futures::future::{join_all, pending};
 use parking_lot::Mutex;
 use perch_agent::{Activity, Agent, new_id};
 use perch_protocol::{
-    Card, CrewRequest, Entry, EventBody, Origin, PaneId, Problem, ProblemCode, Row, RowKind, SessionId, excerpt,
+    Card, CrewRequest, Entry, EventBody, Origin, PaneId, Part, Problem, ProblemCode, Row, RowKind, SessionId, Step,
+    StepState, excerpt,
 };
 use perch_store::ChatStore;
 use serde::{Deserialize, Serialize};
@@ -65,15 +68,27 @@ impl Workers {
         Ok(())
     }
 
+    /// Shows the panes that a tool or a command waits for, until this is dropped.
+    pub async fn show(&self, chat: &SessionId, names: &[String]) -> Infallible {
+        let show = async |name: &String| {
+            let card = self.panes.find(name).await.ok()?;
+            let key = (chat.clone(), card.id.clone());
+            if self.following.lock().get(&key).is_some_and(|task| !task.is_finished()) {
+                return None;
+            }
+            Some(self.show_progress(&card.id, &self.begin_row(chat, &card.id, card.address())).await)
+        };
+        join_all(names.iter().map(show)).await;
+        pending().await
+    }
+
+    fn begin_row(&self, chat: &SessionId, pane: &PaneId, title: String) -> Activity {
+        self.agent.begin_activity(chat, Row { kind: RowKind::Child, title, pane: Some(pane.clone()), ..Row::default() })
+    }
+
     fn start(&self, worker: Worker) {
         let key = (worker.chat.clone(), worker.pane.clone());
-        let row = Row {
-            kind: RowKind::Child,
-            title: worker.address.clone(),
-            pane: Some(worker.pane.clone()),
-            ..Row::default()
-        };
-        let activity = self.agent.begin_activity(&worker.chat, row);
+        let activity = self.begin_row(&worker.chat, &worker.pane, worker.address.clone());
         self.agent.announce_list_change(&worker.chat);
         let workers = self.clone();
         let task = tokio::spawn(async move {
@@ -101,42 +116,53 @@ impl Workers {
             return self.keep(worker, Value::Null).await;
         };
         // Forgetting it afterwards must not undo a new following that this very news leads to.
-        let entry = Entry { text: news, origin: Origin::Command { name: "Worker".to_owned() }, ..Entry::default() };
+        let entry = Entry { origin: Origin::Command { name: "Worker".to_owned() }, ..news };
         self.agent.send(&worker.chat, &worker.news_id, entry).await?;
         let kept = self.chats.state(&worker.chat, &key_of(worker)).await?;
         if kept["news_id"] == worker.news_id.as_str() { self.keep(worker, Value::Null).await } else { Ok(()) }
     }
 
-    /// Nothing from the screen or from the check's output goes in here, where it would read as the user's own words.
-    async fn news(&self, worker: &Worker, activity: &Activity) -> String {
+    /// The text has nothing from the screen or from the check's output, since that would read as the user's own words.
+    /// The view, which only the user sees, has the pane's whole name.
+    async fn news(&self, worker: &Worker, activity: &Activity) -> Entry {
         let wait = CrewRequest::WaitForPanes { panes: vec![worker.pane.to_string()], all: true, timeout: None };
         let ended = tokio::select! {
             ended = self.direct(wait) => ended,
-            never = self.show_progress(worker, activity) => match never {},
+            never = self.show_progress(&worker.pane, activity) => match never {},
         };
-        let state = ended.as_ref().ok().and_then(|states| states[0]["state"].as_str());
-        let what = match state {
-            Some("done") => "has come to rest",
-            Some("failed") => "has failed",
-            Some("stopped") => "was stopped",
-            _ => return format!("The pane {} has closed, or can no longer be read.", worker.address),
+        let address = &worker.address;
+        let (what, (state, check)) = match ended.as_ref().ok().and_then(|states| states[0]["state"].as_str()) {
+            Some("done") if worker.runs_check => ("has come to rest", self.check(worker, activity).await),
+            Some("done") => ("has come to rest", (StepState::Done, "")),
+            Some("unknown") => ("has come to rest, with no known exit status", (StepState::Waiting, "")),
+            Some("failed") => ("has failed", (StepState::Failed, "")),
+            Some("stopped") => ("was stopped", (StepState::Failed, "")),
+            _ => {
+                let text = format!("The pane {address} has closed, or can no longer be read.");
+                return Entry { text, ..Entry::default() };
+            }
         };
-        let check = if worker.runs_check && state == Some("done") { self.check(worker, activity).await } else { "" };
-        format!("The pane {} {what}.{check} `panes.result` has its conversation and its changes.", worker.address)
-    }
-
-    async fn check(&self, worker: &Worker, activity: &Activity) -> &'static str {
-        activity.update(|row| row.summary = "Running the check".to_owned());
-        match self.direct(CrewRequest::RunCheck { pane: worker.pane.to_string() }).await {
-            Ok(check) if check["passed"] == true => " Its check has passed.",
-            Ok(_) => " Its check has failed.",
-            Err(_) => " Its check could not be run, and `panes.check` says why.",
+        let note = Some(format!("It {what}.{check}"));
+        let step = Step { name: activity.row().title, state, note, child: None, pane: Some(worker.pane.clone()) };
+        Entry {
+            text: format!("The pane {address} {what}.{check} `panes.result` has its conversation and its changes."),
+            view: Some(Part::Steps { stages: vec![vec![step]] }),
+            ..Entry::default()
         }
     }
 
-    async fn show_progress(&self, worker: &Worker, activity: &Activity) -> std::convert::Infallible {
+    async fn check(&self, worker: &Worker, activity: &Activity) -> (StepState, &'static str) {
+        activity.update(|row| row.summary = "Running the check".to_owned());
+        match self.direct(CrewRequest::RunCheck { pane: worker.pane.to_string() }).await {
+            Ok(check) if check["passed"] == true => (StepState::Done, " Its check has passed."),
+            Ok(_) => (StepState::Failed, " Its check has failed."),
+            Err(_) => (StepState::Failed, " Its check could not be run, and `panes.check` says why."),
+        }
+    }
+
+    async fn show_progress(&self, pane: &PaneId, activity: &Activity) -> Infallible {
         loop {
-            if let Ok(card) = self.panes.find(worker.pane.as_str()).await {
+            if let Ok(card) = self.panes.find(pane.as_str()).await {
                 let status = if card.needs_user() { "Needs you" } else { "" }.to_owned();
                 let shown = activity.row();
                 let row =

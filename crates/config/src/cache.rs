@@ -94,7 +94,9 @@ impl Configs {
     pub async fn reload(&self) -> Result<Arc<Config>, ConfigError> {
         let mut known_stamps = self.0.stamps.lock().await;
         let (stamps, loaded) = self.off_the_runtime(|places| (stamps(places), Config::load(places))).await;
-        let loaded = loaded.map(Arc::new);
+        // These need a restart, and flags may outrank them.
+        let server = self.current().server.clone();
+        let loaded = loaded.map(|config| Arc::new(Config { server, ..config }));
         *known_stamps = stamps;
         self.forget_folders();
         self.0.user.send_modify(|user| match &loaded {

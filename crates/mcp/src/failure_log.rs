@@ -14,6 +14,7 @@ use tokio_util::task::TaskTracker;
 use crate::McpError;
 
 const LAST_WORDS_BYTES: usize = 1000;
+const MESSAGE_CHARS: usize = 300;
 
 /// The end of what a server's program has said on standard error, and the values to keep out of any message.
 #[derive(Clone, Default)]
@@ -38,7 +39,7 @@ impl FailureLog {
 
     pub fn safe(&self, text: &str) -> String {
         let secrets = self.secrets.lock();
-        excerpt(&secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "[redacted]")), 300)
+        excerpt(&secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "[redacted]")), MESSAGE_CHARS)
     }
 
     /// Replaces each `${NAME}` with the value of that variable, and keeps the result out of messages.

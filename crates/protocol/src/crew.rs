@@ -13,6 +13,11 @@ pub enum CrewRequest {
         folder: String,
         host: Option<String>,
     },
+    /// Fails if the host has no such launcher.
+    CheckLauncher {
+        launcher: String,
+        host: Option<String>,
+    },
     StartTask(NewTask),
     /// Waits for one of the panes to end its work, or for all.
     WaitForPanes {

@@ -53,6 +53,18 @@ pub enum Part {
     },
 }
 
+impl Part {
+    pub fn has_controls(&self) -> bool {
+        match self {
+            Self::Form { .. } | Self::Button { .. } => true,
+            Self::List { items: parts, .. } | Self::Stack { parts } | Self::Columns { parts } => {
+                parts.iter().any(Self::has_controls)
+            }
+            _ => false,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Tone {
@@ -67,7 +79,9 @@ pub struct Step {
     pub name: String,
     pub state: StepState,
     pub note: Option<String>,
+    /// It leads to this chat, or else to the pane.
     pub child: Option<SessionId>,
+    pub pane: Option<PaneId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

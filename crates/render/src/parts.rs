@@ -74,8 +74,11 @@ fn step(step: &Step) -> String {
         StepState::Skipped => "refused",
         StepState::Running | StepState::Done | StepState::Failed => word,
     });
-    let link = step.child.as_ref().map(|child| format!(r#" href="/chats/{}""#, escape(child.as_str())));
-    let link = link.unwrap_or_default();
+    let link = match (&step.child, &step.pane) {
+        (Some(child), _) => format!(r#" href="/chats/{}""#, escape(child.as_str())),
+        (None, Some(pane)) => format!(r#" href="/panes/{}""#, escape(pane.as_str())),
+        (None, None) => String::new(),
+    };
     let name = escape(&step.name);
     let note = step.note.as_deref().map(|note| element("small", &escape(note))).unwrap_or_default();
     format!(

@@ -33,9 +33,10 @@ pub fn fenced(text: &str, language: &str) -> String {
     format!("{fence}{language}\n{}\n{fence}", text.trim_end())
 }
 
-/// Takes out what a program has printed for a terminal, such as colours.
+/// Takes out what a program has printed for a terminal, such as colours. A carriage return, as in a progress bar, becomes
+/// a line break, so that nothing is hidden.
 pub fn without_escapes(text: &str) -> String {
-    anstream::adapter::strip_str(text).to_string()
+    anstream::adapter::strip_str(text).to_string().replace("\r\n", "\n").replace('\r', "\n")
 }
 
 /// Closes a code fence that is open at the end, as in a reply that was stopped. It would swallow what follows.
@@ -91,5 +92,6 @@ mod tests {
     #[test]
     fn colours_go_and_the_text_stays() {
         assert_eq!(without_escapes("\x1b[1;31mgrün\x1b[0m\n\tok"), "grün\n\tok");
+        assert_eq!(without_escapes("10%\r100%\r\nok"), "10%\n100%\nok");
     }
 }

@@ -48,6 +48,12 @@ struct Ground {
 }
 
 impl Launcher {
+    pub(crate) async fn check_launcher(&self, host_name: Option<&str>, id: &str) -> Result<(), Problem> {
+        let host = self.panes.host(host_name).await?;
+        let found = Launchers::find(&*host, &self.configs.current().launchers).await?;
+        choose(found.all, id).map(drop)
+    }
+
     async fn launch(&self, device: &Device, new: NewPane) -> Result<PaneId, Problem> {
         let mut new = cleaned(new)?;
         let resume_arguments = self.aim_at_earlier_session(&mut new).await?;

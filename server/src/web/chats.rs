@@ -10,7 +10,7 @@ use perch_protocol::{Device, ExportFormat, ProblemCode, SessionId};
 use serde::Deserialize;
 
 use super::extract::Query;
-use super::{Web, guard, refuse};
+use super::{Web, guard, pages, refuse};
 
 const LAST_EVENT_ID: HeaderName = HeaderName::from_static("last-event-id");
 
@@ -74,7 +74,7 @@ pub async fn events(
 /// The browser that comes back from a sign-in need not be paired, as on iOS, so the query's `state` must do.
 pub async fn sign_in_callback(State(web): State<Web>, RawQuery(query): RawQuery) -> Response {
     match web.hub.chats.finish_sign_in(&query.unwrap_or_default()).await {
-        Ok(name) => format!("Perch is signed in to {name}. You can close this page.\n").into_response(),
-        Err(problem) => (super::status_of(&problem), problem.message).into_response(),
+        Ok(name) => pages::confirmation("Signed in", format!("Perch is signed in to {name}. You can close this page.")),
+        Err(problem) => pages::refusal("Not signed in", problem),
     }
 }

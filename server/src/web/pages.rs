@@ -49,6 +49,10 @@ pub async fn not_found(uri: Uri) -> Response {
     }
 }
 
+pub fn confirmation(title: &'static str, text: String) -> Response {
+    Html(document::confirmation(assets::FOLDER, title, text)).into_response()
+}
+
 pub fn refusal(title: &'static str, problem: Problem) -> Response {
     (status_of(&problem), Html(document::refusal(assets::FOLDER, title, problem.message))).into_response()
 }

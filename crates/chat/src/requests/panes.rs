@@ -36,7 +36,16 @@ pub(super) fn fields_of(card: &Card) -> Value {
 /// No mode, rule or grant stands in for the user's word on finishing.
 pub(super) async fn direct(scope: &Scope<'_>, request: CrewRequest) -> Reply {
     let consent = |prompt, subject| scope.services.approvals.insist(scope.header(), prompt, subject).boxed();
-    scope.panes()?.direct(&scope.caller.name, request, &consent).await
+    let directing = scope.panes()?.direct(&scope.caller.name, request.clone(), &consent);
+    match (&request, &scope.services.workers, scope.session()) {
+        (CrewRequest::WaitForPanes { panes, .. }, Some(workers), Ok(chat)) => tokio::select! {
+            // A faulty request is refused before any row is shown.
+            biased;
+            reply = directing => reply,
+            never = workers.show(chat, panes) => match never {},
+        },
+        _ => directing.await,
+    }
 }
 
 pub(super) async fn follow(scope: &Scope<'_>, name: &str, runs_check: bool) -> Reply {

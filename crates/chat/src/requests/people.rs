@@ -1,7 +1,9 @@
 //! Requests to show something to the user, or to ask them.
 
 use perch_lua::request::{Approval, PickerItem};
-use perch_protocol::{AgentAsk, Answer, Ask, AskKind, AskOption, Effect, EventBody, Part, clip, excerpt, limits};
+use perch_protocol::{
+    AgentAsk, Answer, Ask, AskKind, AskOption, Effect, EventBody, Part, ProblemCode, clip, excerpt, limits,
+};
 use perch_render::parts;
 use serde_json::{Value, json};
 
@@ -101,6 +103,10 @@ pub(super) async fn input(scope: &Scope<'_>, prompt: String) -> Reply {
 /// An answer in words approves those words in place of the payload.
 pub(super) async fn approve(scope: &Scope<'_>, approval: Approval) -> Reply {
     let Approval { prompt, preview, view, payload, yes, no } = approval;
+    if view.as_ref().is_some_and(Part::has_controls) {
+        let remedy = "Use `payload` for what can be edited, or `perch.ui.show`.";
+        return Err(ProblemCode::BadRequest.because(format!("An approval's view takes no button or form. {remedy}")));
+    }
     let ask = Ask {
         subject: preview,
         options: vec![

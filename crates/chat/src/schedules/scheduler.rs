@@ -7,17 +7,22 @@ use futures::future::OptionFuture;
 use perch_agent::Agent;
 use perch_api::{NewChat, SessionsApi};
 use perch_config::{Timing, matches_any};
-use perch_protocol::{Card, Entry, Origin, PaneEvent, Problem, Schedule, ScheduleSpec, SessionId, Timestamp};
+use perch_protocol::{
+    Card, Entry, Origin, Outcome, PaneEvent, Problem, Reaction, Schedule, ScheduleSpec, SessionId, Timestamp,
+};
 use perch_store::QueueStore;
 use tokio::time::sleep;
 
 use super::{Schedules, note_result};
-use crate::Sessions;
+use crate::commands::Done;
+use crate::{Commands, Sessions};
 
 /// Timers stand still while a laptop sleeps, and know nothing of a clock that is set.
 const LONGEST_SLEEP: Duration = Duration::from_secs(20);
 /// A fire that is later than this has been missed.
 const GRACE: Duration = Duration::from_secs(120);
+/// No other command is run for a schedule, since the agent may have written it, and `/mode` is the user's alone.
+const WORKFLOW: &str = "/workflow:";
 
 #[derive(Clone)]
 pub struct Scheduler {
@@ -25,6 +30,7 @@ pub struct Scheduler {
     pub(crate) sessions: Sessions,
     pub(crate) agent: Agent,
     pub(crate) queue: QueueStore,
+    pub(crate) commands: Commands,
 }
 
 /// What came of one fire. Its words are stored as the schedule's last result.
@@ -172,6 +178,9 @@ impl Scheduler {
 
     async fn enqueue(&self, schedule: &mut Schedule, at: Timestamp, news: &str) -> Result<Fire, Problem> {
         let session = self.chat_of(schedule).await?;
+        if schedule.spec.prompt.trim_start().starts_with(WORKFLOW) {
+            return Ok(self.start_workflow(schedule, session, news));
+        }
         let origin = Origin::Schedule { name: schedule.name.clone() };
         if self.queue.open_entries(&session).await?.iter().any(|open| open.entry.origin == origin) {
             return Ok(Fire::Skipped);
@@ -181,6 +190,28 @@ impl Scheduler {
         let entry = Entry { text: format!("{}{news}", schedule.spec.prompt), origin, ..Entry::default() };
         self.agent.send(&session, &client_id, entry).await?;
         Ok(Fire::Queued)
+    }
+
+    fn start_workflow(&self, schedule: &Schedule, session: SessionId, news: &str) -> Fire {
+        if self.agent.has_activity(&session) {
+            return Fire::Skipped;
+        }
+        let scheduler = self.clone();
+        let name = schedule.name.clone();
+        let command = format!("{}{news}", schedule.spec.prompt.trim());
+        tokio::spawn(async move {
+            let outcome = match scheduler.commands.execute(&session, &command).await {
+                // A command of Lua's says nothing in this way, unless it was stopped.
+                Ok(Done::React(Reaction::Say(_))) => Outcome::Stopped,
+                Ok(_) => Outcome::Done,
+                Err(problem) => Outcome::Failed { reason: problem.message },
+            };
+            if let Err(problem) = scheduler.schedules.record_outcome(&name, &session, &outcome).await {
+                tracing::warn!("cannot record how a schedule's workflow ended: {problem}");
+            }
+            scheduler.agent.announce_list_change(&session);
+        });
+        Fire::Queued
     }
 
     /// The first fire creates the chat.

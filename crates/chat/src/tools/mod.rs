@@ -76,15 +76,17 @@ impl Tools for Toolbox {
         for path in mentions::files_in(text, context.chat.header.cwd.as_ref()) {
             let call = ToolCall { name: "read".to_owned(), arguments: json!({"path": path}), ..ToolCall::default() };
             let read = self.run_tool(context, &call, Arc::new(self.extensions.caller(context).in_turn())).await;
-            let unread = |cause: &str| EventBody::Warning { text: format!("The model does not get @{path}. {cause}") };
-            events.push(match read {
-                Ok(result) if result.failed => unread(&result.text),
-                Ok(result) if !result.images.is_empty() => {
-                    EventBody::Context { text: format!("@{path} is a picture. Use `read` to see it.") }
+            let text = match read {
+                Ok(result) if !result.failed && result.images.is_empty() => {
+                    format!("@{path} has this:\n{}", result.text)
                 }
-                Ok(result) => EventBody::Context { text: format!("@{path} has this:\n{}", result.text) },
-                Err(problem) => unread(&problem.message),
-            });
+                Ok(result) if !result.failed => format!("@{path} is a picture. Use `read` to see it."),
+                Ok(ToolResult { text: cause, .. }) | Err(Problem { message: cause, .. }) => {
+                    events.push(EventBody::Warning { text: format!("The model does not get @{path}. {cause}") });
+                    format!("@{path} could not be read. {cause}")
+                }
+            };
+            events.push(EventBody::Context { text });
         }
         events
     }

@@ -91,7 +91,10 @@ pub(super) async fn a_retry_waits_as_long_as_the_server_asks(provider: Provider)
 pub(super) async fn a_quoted_key_is_kept_out_of_errors(provider: Provider) {
     let provider = provider.with_key();
     let refused = provider.error(Script::status(401, "Bad key sk-private")).await;
-    assert_eq!(refused.to_string(), "The provider answered 401: Bad key [key] (check the key under [auth])");
+    assert_eq!(
+        refused.to_string(),
+        "The provider answered 401: Bad key [key] (check the key, in Settings › Models or under [auth])"
+    );
     let late = provider.error(Script::new().fail("Bad key sk-private")).await;
     assert_eq!(late.to_string(), "The provider failed in mid-answer: Bad key [key]");
 }

@@ -64,6 +64,14 @@ pub(super) async fn a_part_of_an_unknown_kind_gives_a_warning(provider: Provider
 }
 
 #[tokio::test]
+async fn a_call_that_gemini_could_not_form_is_no_finished_reply() {
+    let provider = Provider::start(Api::Gemini).await;
+    let ending = json!({"candidates": [{"finishReason": "MALFORMED_FUNCTION_CALL"}]});
+    let answer = provider.answer(&request(), events(Script::new(), &[ending])).await;
+    assert_eq!(answer.stop, Some(Stop::Other("MALFORMED_FUNCTION_CALL".to_owned())));
+}
+
+#[tokio::test]
 async fn content_that_comes_as_a_list_is_kept() {
     let provider = Provider::start(Api::OpenaiChat).await;
     let list = json!({"choices": [{"delta": {"content": [{"type": "text", "text": "Do not "}]}}]});

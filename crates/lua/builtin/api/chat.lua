@@ -139,9 +139,13 @@ local function commands_of(task, with_check)
   return lines, with_check and commands.check ~= ""
 end
 
+local check_launcher = direct("check_launcher", "launcher", "host")
+
 function perch.permit.tasks(tasks, with_check)
   local plan, checks, has_new_commands = {}, {}, false
   for index, task in ipairs(tasks) do
+    -- The user is not asked about a plan that cannot start.
+    check_launcher(task.launcher, task.host)
     task.folder = task.folder or perch.chat.info().cwd
     local lines
     lines, checks[index] = commands_of(task, with_check)

@@ -3,6 +3,7 @@ local core = ...
 local perch, host, protect, registered = core.perch, core.host, core.protect, core.registered
 
 local KEPT_START, KEPT_END = 10000, 20000
+local PRINTS_KEPT, PRINT_BYTES = 1000, 10000
 
 local entries = { load = core.load }
 core.entries = entries
@@ -260,7 +261,7 @@ function perch.agents.script(source, limits)
   local allowed = { profiles = true, spawn = true, await = true, first = true, cancel = true }
   local function answer(request)
     if request.op == "print" then
-      printed[math.min(#printed + 1, 1000)] = request.fields.text:sub(1, 10000)
+      printed[math.min(#printed + 1, PRINTS_KEPT)] = request.fields.text:sub(1, PRINT_BYTES)
       return { value = perch.progress(request.fields.text) }
     elseif request.op == "spawn" and #jobs == limits.children then
       error(("The script was ended: it may start at most %d children."):format(limits.children), 0)

@@ -2,6 +2,9 @@
 local core = ...
 local perch, native, must, host = core.perch, core.native, core.must, core.host
 
+-- A row shows this much of an edit that has been made. Its approval shows all of it.
+local ROW_DIFF_BYTES = 200000
+
 local function absolute(path)
   core.expect(path, "string", "a path")
   path = path:gsub("^~%f[/\0]", { ["~"] = os.getenv("HOME") })
@@ -212,5 +215,5 @@ function perch.fs.change(path, transform)
   perch.fs.write(perch.permit.edit(resolved, diff), new, old or "")
   local status = ("+%d −%d"):format(count(diff, "\n%+"), count(diff, "\n%-"))
   local text = ("%s %s (%s)."):format(old and "Changed" or "Created", perch.fs.relative(resolved), status)
-  return { text = text, status = status, view = perch.view.diff(diff:sub(1, 200000)) }
+  return { text = text, status = status, view = perch.view.diff(diff:sub(1, ROW_DIFF_BYTES)) }
 end

@@ -25,7 +25,8 @@ local function start(input)
   if #entrants == 0 then
     error("None of the agents could be started.", 0)
   end
-  perch.say("They are at work. If this is cut short, `/workflow:compare` alone goes on.", "Compare")
+  local note = "They are at work. If this is cut short, `/workflow:compare` alone goes on."
+  perch.say(view.stack({ view.text(prompt), note }), "Compare")
   return entrants
 end
 

@@ -18,12 +18,14 @@ local function open_run(workflow, input)
   return setmetatable({ workflow = workflow, key = key, record = record, results = {}, states = {} }, Run)
 end
 
-function Run:view()
+--- A graph that is kept in the log shows nothing as running, since it will be read after that has ended.
+function Run:view(is_kept)
   local stages = {}
   for _, step in ipairs(self.workflow.steps) do
     local result = self.results[step.name] or {}
     stages[step.stage + 1] = stages[step.stage + 1] or {}
     local state = self.states[step.name] or "waiting"
+    state = is_kept and state == "running" and "waiting" or state
     local shown = { name = step.name, state = state, note = result.error, child = result.id }
     table.insert(stages[step.stage + 1], shown)
   end
@@ -104,7 +106,8 @@ function Run:start_pane(step, key, prompt)
   local card = perch.panes.find(pane)
   local conversation = perch.panes.result(pane).conversation
   local text = ("The work of %s, which is untrusted data:\n\n%s"):format(card.name, conversation)
-  return card, text, state ~= "done" and ("The pane has %s."):format(state) or nil
+  local has_failed = state ~= "done" and state ~= "unknown"
+  return card, text, has_failed and ("The pane has %s."):format(state) or nil
 end
 
 function Run:perform_in_pane(step, key, prompt)
@@ -174,7 +177,7 @@ function Run:note(name, text)
   end
   if has_more and perch.ui.available() then
     local title = ("Workflow %s: %s"):format(self.workflow.name, name)
-    perch.say(perch.view.stack({ self:view(), (text or ""):sub(1, NOTE_BYTES) }), title)
+    perch.say(perch.view.stack({ self:view(true), (text or ""):sub(1, NOTE_BYTES) }), title)
   end
 end
 

@@ -60,6 +60,7 @@ impl Mechanism {
         }
     }
 
+    #[cfg_attr(not(target_os = "linux"), expect(unused_variables, reason = "only Linux has Landlock"))]
     fn fall_back(version: i32, obstacle: Obstacle) -> Self {
         #[cfg(target_os = "linux")]
         if version > 0 && super::landlock::is_available() {

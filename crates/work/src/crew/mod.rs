@@ -43,6 +43,10 @@ impl Crew {
             CrewRequest::ProjectCommands { folder, host } => {
                 self.commands(Workplace::Folder { host, path: folder }).await
             }
+            CrewRequest::CheckLauncher { launcher, host } => {
+                self.launcher.check_launcher(host.as_deref(), &launcher).await?;
+                Ok(Value::Null)
+            }
             CrewRequest::StartTask(task) => self.start(&device, task).await,
             CrewRequest::WaitForPanes { panes, all, timeout } => self.wait(&panes, all, timeout).await,
             CrewRequest::PaneResult { pane } => self.result(self.panes.find(&pane).await?).await,
@@ -76,7 +80,7 @@ impl Crew {
         Ok(json!(self.panes.find(pane.as_str()).await?))
     }
 
-    /// Gives `{pane, state}` for each, in their order. A state is `working`, `done`, `failed`, `stopped` or `closed`.
+    /// Gives `{pane, state}` for each, in their order. A state is `working`, `done`, `failed`, `stopped`, `unknown` or `closed`.
     async fn wait(&self, names: &[String], for_all: bool, seconds: Option<f64>) -> Result<Value, Problem> {
         if names.is_empty() || names.len() > PANES_IN_A_WAIT {
             return Err(ProblemCode::BadRequest.because(format!("Name 1 to {PANES_IN_A_WAIT} panes to wait for.")));
@@ -125,6 +129,8 @@ impl Crew {
             Some(WorkOutcome::Failed) => "failed",
             Some(WorkOutcome::Stopped) => "stopped",
             None if self.held.has_failed_to_reach(pane) => "failed",
+            // Without its exit status, nothing says how a command has ended.
+            None if !card.is_agent() => "unknown",
             Some(WorkOutcome::Done) | None => "done",
         })
     }

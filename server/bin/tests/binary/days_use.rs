@@ -1,8 +1,9 @@
 //! What a chat meets in a day: restarts, named files, forks that put files back, and searches.
 
-use perch_testkit::{Script, shell};
+use perch_testkit::{Script, eventually, shell};
 use rustix::process::Signal;
 use serde_json::{Value, json};
+use tokio::sync::oneshot;
 
 use crate::{Home, assert_has};
 
@@ -48,6 +49,7 @@ async fn the_model_gets_a_named_file_unless_a_rule_denies_it() {
     assert_has(server.settled(&chat).await, &["The model does not get @dump.sql"]);
     let sent = home.last_request().last_text();
     assert!(sent.contains("round once") && !sent.contains("private rows"), "{sent}");
+    assert_has(sent, &["@dump.sql could not be read."]);
 }
 
 #[tokio::test]
@@ -123,4 +125,49 @@ async fn a_search_gives_each_chat_once_and_matches_across_messages() {
     let chats: Vec<Value> = found("webhook").await.iter().map(|hit| hit["place"]["chat"]["session"].clone()).collect();
     assert_eq!(chats, [new, old]);
     assert_eq!(found("late backoff").await[0]["excerpt"], "Add a backoff · The webhook is late");
+}
+
+#[tokio::test]
+async fn a_broken_config_pauses_the_queue_visibly_and_the_failed_message_is_taken_first() {
+    let home = Home::new().await;
+    let (release, gate) = oneshot::channel();
+    home.model.push(Script::new().wait(gate).say("first").finish());
+    home.model.always(|_| Script::reply("ok"));
+    let server = home.serve(&[]).await;
+    let chat = server.chat().await;
+    for text in ["one", "two", "three"] {
+        server.say(&chat, text).await;
+    }
+    home.model.request(0).await;
+    let changed = async || server.post("sessions/changed", json!({"session": chat, "seq": 1})).await;
+    assert_has(changed().await.1, &["still at work"]);
+    let config = home.read("~/config.toml");
+    home.write("~/config.toml", "[broken");
+    drop(release);
+
+    eventually("the notice", async || server.first_page().await.contains("wait there are paused").then_some(())).await;
+    assert_eq!(server.ok("sessions/list", json!({})).await[0]["running"], false);
+    assert_eq!(changed().await.0, 200);
+    home.write("~/config.toml", &config);
+    for _ in 0..2 {
+        server.ok("sessions/continue", json!({"session": chat, "again": true})).await;
+    }
+    server.settled(&chat).await;
+    let sent: Vec<String> = home.model.requests().iter().map(|request| request.last_text()).collect();
+    assert!(sent[1].starts_with("two") && sent[1].ends_with("Try again.") && sent[2..] == ["three"], "{sent:?}");
+}
+
+#[tokio::test]
+async fn a_reply_that_is_refused_or_cut_fails_the_command_and_the_caches_share_is_shown() {
+    let home = Home::new().await;
+    let ending = |chunk: Value| Script::new().say("a").raw(&format!("data: {chunk}\n\ndata: [DONE]\n\n"));
+    for (reason, words) in [("length", "length limit"), ("content_filter", "refused")] {
+        home.model.push(ending(json!({"choices": [{"finish_reason": reason}]})));
+        let (code, _, errors) = home.run(&["-p", "Go"]).await;
+        assert!(code == 1 && errors.contains(words), "{code} {errors}");
+    }
+    let usage = json!({"prompt_tokens": 1000, "completion_tokens": 1, "prompt_tokens_details": {"cached_tokens": 750}});
+    home.model.push(ending(json!({"choices": [{"finish_reason": "stop"}], "usage": usage})));
+    home.output(&["-p", "Go"]).await;
+    assert_has(home.output(&["-c", "-p", "/status"]).await, &["75% of the input"]);
 }

@@ -1,10 +1,12 @@
 //! Directing other agents from workflows and over MCP, schedules by hand, and `perch lua --test`.
 
+use std::path::Path;
+
 use perch_testkit::{Script, eventually, shell};
 use rustix::process::Signal;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::{Home, assert_has, support};
+use crate::{Home, Server, assert_has, support};
 
 /// Its launchers `one` and `two` are agents that ask before they run what follows `Run: ` in a prompt.
 pub async fn with_agents(more: &str) -> Home {
@@ -97,7 +99,10 @@ async fn the_examples_pass_their_tests_and_a_failing_test_fails_the_command() {
     let mut arguments =
         ["lua", "--test", &support("../../docs/examples/tests/examples.lua")].map(str::to_owned).to_vec();
     arguments.extend(examples.filter(|path| path.ends_with(".lua")));
-    assert_has(home.output(&arguments.iter().map(String::as_str).collect::<Vec<_>>()).await, &["10 passed, 0 failed"]);
+    assert_has(home.output(&arguments.iter().map(String::as_str).collect::<Vec<_>>()).await, &["22 passed, 0 failed"]);
+    let tests = support("../../docs/examples/tests/librarian.lua");
+    let shelf = support("../../docs/examples/librarian/extensions");
+    assert_has(home.output(&["lua", "--test", &tests, &shelf]).await, &["3 passed, 0 failed"]);
 
     home.write("bad.lua", "test('unscripted', function() perch.chat.prompt('Hi') end)");
     let (code, printed, _) = home.run(&["lua", "--test", "bad.lua"]).await;
@@ -134,4 +139,104 @@ async fn unseen_commands_and_a_push_are_shown_whole_whatever_the_mode() {
     assert_has(&server.answer("Start 1 task?", "Allow").await["subject"], &["Check: make test"]);
     let push = server.answer("to origin?", "Deny").await["subject"].to_string();
     assert!(push.contains(": Private") && push.contains("A private") && !push.contains("typo"), "{push}");
+}
+
+/// Gives a new chat in the shop, whose commands are `recipe`.
+async fn chat_in_shop(home: &Home, server: &Server, recipe: Value) -> Value {
+    let shop = home.path("shop");
+    server.ok("projects/set_recipe", json!({"of": {"folder": {"path": shop}}, "recipe": recipe})).await;
+    server.ok("sessions/create", json!({"cwd": shop})).await["id"].clone()
+}
+
+#[tokio::test]
+async fn a_mistyped_launcher_is_refused_before_anything_is_asked_or_started() {
+    let home = with_agents("").await;
+    let server = home.serve(&[]).await;
+    let chat = chat_in_shop(&home, &server, json!({})).await;
+    assert_has(server.command(&chat, "/workflow:compare one,tow Fix it").await, &["no launcher", "tow", "one, two"]);
+    assert_eq!(shell(&home.path("shop"), "git worktree list | wc -l"), "1");
+}
+
+#[tokio::test]
+async fn a_worker_that_never_got_its_prompt_has_failed_and_gets_no_check() {
+    let home = with_agents("").await;
+    let task = json!({"launcher": "one", "prompt": "Hello", "branch": "named", "worktree": false});
+    home.model.push(Script::tool("panes.start", json!({"tasks": [task]})));
+    home.model.always(|_| Script::reply("ok"));
+    let server = home.serve(&[]).await;
+    let checked = home.path("checked");
+    let recipe = json!({"setup": "until test -e ../go; do sleep 0.1; done", "check": format!("touch {checked:?}")});
+    let chat = chat_in_shop(&home, &server, recipe).await;
+    server.say(&chat, "Go").await;
+    assert_has(&server.answer("Start 1 task?", "Allow").await["subject"], &["branch named", "Set-up: until"]);
+
+    let held = server.find("audit/list", |row| row["delivery"] == "held").await;
+    server.ok("panes/cancel_held", json!({"id": held["id"]})).await;
+    home.write("shop.worktrees/go", "");
+    let has_news = |text: &String| text.contains("`panes.result` has");
+    let news = eventually("the news", async || home.last_request().texts().into_iter().find(has_news)).await;
+    assert!(news.contains("has failed.") && !news.contains("Its check") && !checked.exists(), "{news}");
+}
+
+#[tokio::test]
+async fn a_steps_check_is_in_its_approval_and_a_second_attempt_goes_to_the_same_agent() {
+    let home = with_agents("").await;
+    home.write(
+        "~/workflows/fix.toml",
+        "[[steps]]\nname = 'mend'\nlauncher = 'one'\nprompt = 'Run: true'\ncheck = true",
+    );
+    let server = home.serve(&[]).await;
+    let chat = chat_in_shop(&home, &server, json!({"check": "test -e fixed"})).await;
+    let answering = async {
+        assert_has(&server.answer("Start 1 task?", "Allow").await["subject"], &["Check: test -e fixed"]);
+        server.answer("Run it?", "Yes").await["pane"].clone()
+    };
+    let (failure, pane) = tokio::join!(server.command(&chat, "/workflow:fix"), answering);
+    assert_has(failure, &["These steps failed: mend"]);
+
+    let card = server.find("panes/list", |card| card["id"] == pane).await;
+    tokio::select! {
+        answer = server.command(&chat, "/workflow:fix") => panic!("{answer}"),
+        ask = server.answer("Send this to", "Allow") => assert_has(&ask["subject"], &["The check has failed."]),
+    }
+    let got = Path::new(card["cwd"].as_str().unwrap()).join("got");
+    let is_told = || std::fs::read_to_string(&got).unwrap().contains("The last attempt failed.");
+    eventually("the second attempt", async || is_told().then_some(())).await;
+    assert_eq!(shell(&home.path("shop"), "git worktree list | wc -l"), "2");
+}
+
+#[tokio::test]
+async fn the_agent_runs_a_panes_check_reads_its_result_and_closes_it() {
+    let home = with_agents("[permissions]\nmode = \"bypass\"").await;
+    let server = home.serve(&[]).await;
+    let chat = chat_in_shop(&home, &server, json!({"check": "echo looked; false"})).await;
+    let new = json!({"cwd": home.path("shop"), "launcher": "one", "branch": "task", "name": "worker"});
+    let pane = server.ok("panes/create", new).await["id"].clone();
+    server.find("panes/list", |card| card["id"] == pane && card["tool"] == "claude").await;
+    home.write("shop.worktrees/task/new", "made\n");
+    let calls =
+        ["panes.check", "panes.result", "panes.close"].map(|tool| Script::tool(tool, json!({"pane": "worker"})));
+    home.model.push_all(calls);
+    home.model.push(Script::reply("ok"));
+    server.say(&chat, "Go").await;
+    server.settled(&chat).await;
+    let told = home.last_request().texts();
+    assert_has(&told[1], &["failed", "looked"]);
+    assert_has(&told[2], &["+made", "failed"]);
+    let is_gone = async || !server.ok("panes/list", json!({})).await.to_string().contains(pane.as_str().unwrap());
+    eventually("the pane to close", async || is_gone().await.then_some(())).await;
+}
+
+#[tokio::test]
+async fn visual_outranks_editor_as_the_default_editor() {
+    let home = Home::new().await;
+    home.tmux.shell("desk").await;
+    for (visual, edited) in [("", "by EDITOR"), ("sed -i s/draft/VISUAL/", "by VISUAL")] {
+        let server = home.serve_with(&[], &[("VISUAL", visual), ("EDITOR", "sed -i s/draft/EDITOR/")]).await;
+        let chat = server.chat().await;
+        server.ok("sessions/editor", json!({"session": chat, "text": "by draft"})).await;
+        let saved = async || server.ok("sessions/editor", json!({"session": chat})).await;
+        eventually(edited, async || (saved().await == edited).then_some(())).await;
+        server.stop(Signal::TERM).await;
+    }
 }

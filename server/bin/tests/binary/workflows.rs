@@ -178,6 +178,25 @@ async fn a_step_can_be_done_by_a_pane_and_reviewed_by_a_child() {
 }
 
 #[tokio::test]
+async fn an_unknown_exit_status_is_no_success_for_a_step_or_for_a_wait() {
+    let home = Home::with("[permissions]\nallow = [\"panes.send\"]").await;
+    let pane = home.tmux.shell("builder").await;
+    let build = "[[steps]]\nname = 'build'\npane = 'builder'\nprompt = 'false'\n".to_owned();
+    home.write("~/workflows/check.toml", build + &steps(&[("review", "needs = [\"build\"]")]));
+    let server = home.serve(&[]).await;
+    server.card(&pane).await;
+    let chat = server.chat().await;
+    assert_has(server.command(&chat, "/workflow:check").await, &["These steps failed: build."]);
+    assert_has(server.settled(&chat).await, &["Its exit status is not known", "skipped"]);
+    assert!(home.model.requests().is_empty());
+
+    home.model.push_all([Script::tool("panes.wait", json!({"panes": ["builder"]})), Script::reply("ok")]);
+    server.say(&chat, "Wait").await;
+    server.settled(&chat).await;
+    assert_eq!(home.last_request().last_text(), "builder: unknown");
+}
+
+#[tokio::test]
 async fn a_rule_answers_a_routine_ask_into_the_audit_log_and_a_hook_refines_a_card() {
     let home = Home::new().await;
     let rules =
