@@ -58,6 +58,35 @@ test("a hook is shown first, and its failure keeps the message and goes to the a
   await expect(changes.line("unseen")).toBeVisible();
 });
 
+test("work is committed while a check runs, and a long branch's name fits its button", async ({
+  app,
+  page,
+  tmux,
+  repo,
+  changes,
+}) => {
+  const base = "release/2027-the-long-awaited-checkout-experience";
+  repo.sh(
+    `git branch ${base}; git switch -q -c task; git config branch.task.perch-base ${base}; echo notes >notes.txt`,
+  );
+  await openChanges({ app, tmux, repo, changes });
+  await changes.step("Commands");
+  await changes.sheet.getByLabel("Check").fill("sleep 600");
+  await app.button("Save commands").tap();
+  await app.button("Run the check").tap();
+  const checks = () => tmux.run("list-windows", "-a");
+  await expect.poll(checks).toContain("Check task");
+  await changes.take("Commit");
+  await expect(changes.sheet).toContainText("Committed.");
+  await expect(changes.bar).toContainText("Running the check");
+
+  await changes.step(`Merge into ${base}`);
+  const merge = app.button(`Merge into ${base}`, changes.sheet);
+  await expect(merge).toBeInViewport({ ratio: 1 });
+  expect(await merge.evaluate((button) => button.scrollWidth <= button.clientWidth)).toBe(true);
+  await expectAccessible(page);
+});
+
 test("a conflict is named beforehand, and handed to the agent", async ({ app, tmux, repo, changes }) => {
   repo.sh("git branch task; echo theirs >cart.js; git commit -q -a -m theirs; git switch -q task; echo ours >cart.js");
   await openChanges({ app, tmux, repo, changes });

@@ -110,7 +110,7 @@ for (const host of ["This machine", "box"]) {
       await app.button("Run the check").tap();
       await slowly(changes.bar).toContainText("Check failed");
       await app.button("Ask to fix").tap();
-      await received(worktree).toContain("The check `npm run test` fails with status 1.");
+      await received(worktree).toContain("check fails: `npm run test` ends with status 1.");
       fs.writeFileSync(`${worktree}/greeting.js`, greeting("Hello, Ada"));
       await slowly(changes.bar).toContainText("Changed since the check");
       await app.button("Run the check").tap();

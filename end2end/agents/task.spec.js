@@ -87,6 +87,7 @@ for (const agent of [claude, codex]) {
         await app.button("Last turn").tap();
         await expect(changes.paths).toHaveText(["README.md"]);
         await app.button("Uncommitted").tap();
+        expect(await api("previews/list")).toEqual([]);
         await expect(changes.paths).toHaveText(["README.md", "src/cart.js"]);
 
         await expect(changes.bar).toContainText("Changed since the check");
@@ -96,6 +97,7 @@ for (const agent of [claude, codex]) {
 
       await test.step("the work is committed and merged", async () => {
         await changes.step("Commit");
+        if (agent === claude) await expect(changes.sheet.getByLabel("Message")).toHaveValue(PROMPT);
         await changes.sheet.getByLabel("Message").fill("Round totals");
         await app.button("Commit").tap();
         await expect(changes.bar).toContainText("1 ahead, 0 behind main");

@@ -1,5 +1,7 @@
 //! What the Changes tab offers beside its diffs: the files, the running app, and taking a change back.
 
+use std::time::Duration;
+
 use leptos::prelude::*;
 use perch_protocol::{PaneId, Undoable};
 
@@ -11,6 +13,8 @@ use crate::state::use_live;
 use crate::ui::{Deed, ago, icon};
 
 const UNDOS_SHOWN: usize = 5;
+/// For this long after a revert, its Undo stays in sight wherever the list is scrolled to.
+const UNDO_IN_SIGHT: Duration = Duration::from_secs(30);
 
 #[component]
 pub(super) fn Tools(repository: Repository, progress: Progress) -> impl IntoView {
@@ -87,11 +91,12 @@ impl Reverts {
     pub fn view(self) -> AnyView {
         let latest =
             move || self.progress.with(|own| own.reverted.iter().take(UNDOS_SHOWN).cloned().collect::<Vec<_>>());
+        let now = use_live().now;
         let row = move |Undoable { id, name, at }| {
             let label = format!("Undo the revert of {name}");
             let undo = move |_| self.follow(api::finish::undo(self.repository.of.get_value(), id.clone(), None));
             view! {
-                <div class="held">
+                <div class="held" class:is-fresh=move || now.get().since(at) < UNDO_IN_SIGHT>
                     <span class="clip grow">"Reverted "{name}</span><span class="meta">{ago(at)}</span>
                     <button class="button is-quiet" aria-label=label disabled=move || self.deed.is_blocked() on:click=undo>"Undo"</button>
                 </div>

@@ -110,7 +110,7 @@ impl Worktree {
                 <Show when=move || self.is_existing()><p class="meta">"This branch exists, so the pane opens it."</p></Show>
             </Show>
             <Show when=move || is_asking.get()>
-                <p class="meta">{move || self.with(|project| project.name.clone())}" suggests these commands. Start keeps them for all its worktrees, so clear any that should not run."</p>
+                <p class="meta suggested-commands">{move || self.with(|project| project.name.clone())}" suggests these commands. Start keeps them for all its worktrees, so clear any that should not run."</p>
                 {self.fields.view(false)}
             </Show>
             {trouble}

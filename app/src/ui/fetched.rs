@@ -125,6 +125,12 @@ impl Status {
         spawn_local(async move { _ = self.0.try_set(Stage::Ended(deed.await)) });
     }
 
+    pub fn clear(self) {
+        if !untrack(|| self.is_working()) {
+            self.0.set(Stage::Quiet);
+        }
+    }
+
     pub fn is_working(self) -> bool {
         matches!(*self.0.read(), Stage::Working)
     }

@@ -10,9 +10,10 @@ const DEADLINE: Duration = Duration::from_secs(10);
 /// No real tree of processes is deeper, and a listing that was made while processes came and went may have a circle.
 const MAX_DEPTH: usize = 64;
 
-/// Prints each process with its parent. A process's name may hold anything, so all up to its last bracket is cut.
-const PARENTS_IN_PROC: &str = r"cat /proc/[0-9]*/stat 2>/dev/null | sed -n 's/^\([0-9]*\) .*) . \([0-9]*\) .*/\1 \2/p'";
-const PARENTS_BY_PS: &str = "ps -A -o pid= -o ppid=";
+/// Prints each process with its parent and its name. A name may hold anything, so it ends at the last bracket.
+const PARENTS_IN_PROC: &str =
+    r"cat /proc/[0-9]*/stat 2>/dev/null | sed -n 's/^\([0-9]*\) (\(.*\)) . \([0-9]*\) .*/\1 \3 \2/p'";
+const PARENTS_BY_PS: &str = "ps -A -o pid= -o ppid= -o comm=";
 /// Prints the sockets that listen, and then the descriptors of these processes. Small systems have no `ss` or `lsof`.
 const SOCKETS_IN_PROC: &str = r#"
 cat /proc/net/tcp /proc/net/tcp6 2>/dev/null | grep ' 0A '
@@ -20,11 +21,20 @@ for pid; do shift; set -- "$@" "/proc/$pid/fd"; done
 ls -l /dev/null "$@" 2>/dev/null | grep -e '^/proc/' -e 'socket:'"#;
 const SOCKETS_BY_LSOF: &str = r#"IFS=,; lsof -nP -a -p "$*" -iTCP -sTCP:LISTEN -Fptn"#;
 
-/// For each process, gives the addresses on loopback at which it or its descendants can be reached, by port.
-pub async fn listening_ports(host: &dyn Host, roots: &[u32]) -> Result<Vec<Vec<SocketAddr>>, HostError> {
+/// For each process, gives the addresses on loopback at which it or its descendants can be reached, by port. The ports
+/// of programs whose names are in `passed_over` are left out, but not those of their children.
+pub async fn listening_ports(
+    host: &dyn Host,
+    roots: &[u32],
+    passed_over: &[&str],
+) -> Result<Vec<Vec<SocketAddr>>, HostError> {
     let is_linux = host.machine().is_linux;
     let list_parents = Run::script(if is_linux { PARENTS_IN_PROC } else { PARENTS_BY_PS }, [""; 0], DEADLINE);
-    let root_of = descendants(&host.run(list_parents.brief()).await?.text(), roots);
+    let processes = host.run(list_parents.brief()).await?.text();
+    let mut root_of = descendants(&processes, roots);
+    for pid in processes.lines().filter_map(|line| id_if_named(line, passed_over)) {
+        root_of.remove(&pid);
+    }
     if root_of.is_empty() {
         return Ok(vec![Vec::new(); roots.len()]);
     }
@@ -39,6 +49,12 @@ pub async fn listening_ports(host: &dyn Host, roots: &[u32]) -> Result<Vec<Vec<S
         by_port.into_values().collect()
     };
     Ok(roots.iter().map(addresses_of).collect())
+}
+
+/// `ps` may give a name with its folder.
+fn id_if_named(line: &str, names: &[&str]) -> Option<u32> {
+    let name = line.rsplit([' ', '/']).next()?;
+    line.split_whitespace().next().filter(|_| names.contains(&name))?.parse().ok()
 }
 
 /// Maps each process that is one of `roots`, or descends from one, to that root.
@@ -124,10 +140,19 @@ mod tests {
     async fn a_port_belongs_to_its_process_and_to_no_other() {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let mut other = tokio::process::Command::new("sleep").arg("600").kill_on_drop(true).spawn().unwrap();
-        let found = listening_ports(&LocalHost, &[std::process::id(), other.id().unwrap()]).await.unwrap();
+        let found = listening_ports(&LocalHost, &[std::process::id(), other.id().unwrap()], &[]).await.unwrap();
         assert!(found[0].contains(&listener.local_addr().unwrap()), "{found:?}");
         assert_eq!(found[1], []);
         other.kill().await.unwrap();
+    }
+
+    #[cfg(target_os = "linux")]
+    #[tokio::test]
+    async fn a_port_of_a_program_that_is_passed_over_is_not_given() {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let name = std::fs::read_to_string("/proc/self/comm").unwrap();
+        let found = listening_ports(&LocalHost, &[std::process::id()], &[name.trim()]).await.unwrap();
+        assert!(!found[0].contains(&listener.local_addr().unwrap()), "{found:?}");
     }
 
     #[test]

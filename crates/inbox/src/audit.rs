@@ -55,7 +55,9 @@ impl AuditLog {
         what: &str,
         deed: impl Future<Output = Result<T, Problem>>,
     ) -> Result<T, Problem> {
-        let claim = self.store.claim(&Typing::begun(&device.name, None, target, &describe_text(None, what))).await?;
+        let begun = Typing::begun(&device.name, None, target, &describe_text(None, what));
+        let reason = Some("It still runs, or Perch was stopped before its end.".to_owned());
+        let claim = self.store.claim(&Typing { reason, ..begun }).await?;
         let result = deed.await;
         if let Claim::New(row) = claim {
             let stored = match &result {

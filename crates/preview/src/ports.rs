@@ -50,8 +50,11 @@ impl Ports {
         let host = self.panes.host(host).await?;
         let (panes, processes): (Vec<&PaneId>, Vec<u32>) =
             panes.iter().filter_map(|pane| Some((pane, self.panes.process_id(pane)?))).unzip();
+        // An agent's own port, such as that of Codex, is no app.
+        let cards = self.panes.cards().await;
+        let agents: Vec<&str> = cards.iter().filter(|card| card.is_agent()).map(|card| card.tool.as_str()).collect();
         let mut found = Vec::new();
-        for (pane, addresses) in panes.into_iter().zip(listening_ports(&*host, &processes).await?) {
+        for (pane, addresses) in panes.into_iter().zip(listening_ports(&*host, &processes, &agents).await?) {
             let offered = addresses.into_iter().filter(|address| !self.own.contains(&Some(address.port())));
             found.extend(offered.map(|address| (pane.clone(), address)));
         }

@@ -108,6 +108,7 @@ pub struct Finished {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Job {
     pub title: String,
+    pub is_check: bool,
     /// It runs in this pane, where it may ask for a passphrase.
     pub pane: Option<PaneId>,
     /// This is what it has printed, for as long as it runs.
@@ -122,6 +123,19 @@ impl Job {
         self.done.is_none() && self.failure.is_none()
     }
 }
+
+/// The first words of the messages that Perch writes to an agent about its task. By them, such a message is not taken for
+/// a new task.
+pub mod follow_up {
+    pub const CHECK: &str = "The project's check fails:";
+    pub const CONFLICT: &str = "This work conflicts with";
+    pub const FAILURE: &str = "I tried this:";
+    pub const REVIEW: &str = "Review comments on your changes:";
+    pub const ALL: [&str; 4] = [CHECK, CONFLICT, FAILURE, REVIEW];
+}
+
+/// A failure that starts so is about the user's own work in another folder, which no agent should be told to mend.
+pub const DIRTY_BASE: &str = "Nothing was merged, since your own work is in the way:";
 
 /// What can be handed to the agent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,6 +1,6 @@
 //! What a session's record says that a card needs.
 
-use perch_protocol::{Details, EventBody, Outcome, Part, Timestamp, clip, excerpt};
+use perch_protocol::{Details, EventBody, Outcome, Part, Timestamp, clip, excerpt, follow_up};
 
 use crate::log::Log;
 use crate::{Conversation, Daemon, PendingCall};
@@ -89,6 +89,9 @@ fn task(log: &Log) -> Option<String> {
 }
 
 pub fn names_a_task(message: &str) -> bool {
+    if follow_up::ALL.iter().any(|start| message.starts_with(start)) {
+        return false;
+    }
     // Some languages put no spaces between words.
     message.split_whitespace().nth(WORDS_OF_A_TASK - 1).is_some() || message.chars().nth(LETTERS_OF_A_TASK).is_some()
 }

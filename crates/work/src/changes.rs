@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use async_trait::async_trait;
 use perch_api::ChangesApi;
 use perch_config::Configs;
+use perch_protocol::follow_up::REVIEW;
 use perch_protocol::{
     Against, Changes, Device, DiffPage, LineComment, Problem, ProblemCode, Receipt, SessionId, Workplace, clip, limits,
     printable,
@@ -97,7 +98,7 @@ impl ChangesApi for Reviews {
 
 fn review_text(comments: &[LineComment]) -> String {
     let paragraphs: Vec<String> = comments.iter().map(comment_text).collect();
-    format!("Review comments on your changes:\n\n{}", paragraphs.join("\n\n"))
+    format!("{REVIEW}\n\n{}", paragraphs.join("\n\n"))
 }
 
 /// The path and the code come from the repository, and may hold characters that must not be typed.

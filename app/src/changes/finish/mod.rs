@@ -34,6 +34,8 @@ pub(super) fn FinishBar(repository: Repository, progress: Progress) -> impl Into
     let check = Memo::new(move |_| {
         if has_started_check.get() { Some(CheckState::Running) } else { progress.with(|own| own.check.clone()) }
     });
+    // What has come of a hand-over is about one result of the check.
+    Effect::watch(move || check.track(), move |(), _, _| hand_over.status.clear(), false);
     let run_check = move |_| {
         if check.get() == Some(CheckState::Unset) {
             return page.set(Some(Page::Commands));

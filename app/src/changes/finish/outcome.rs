@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use leptos::prelude::*;
-use perch_protocol::{AskId, Finished, Job, Problem, ProblemCode, Trouble, Workplace};
+use perch_protocol::{AskId, DIRTY_BASE, Finished, Job, Problem, ProblemCode, Trouble, Workplace};
 
 use super::hand_over::HandOver;
 use crate::ask::AskBody;
@@ -24,9 +24,14 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    /// `on_end` is called when an action that was picked up has ended.
-    pub fn follow(of: StoredValue<Workplace>, on_end: impl Fn() + 'static) -> Self {
-        let job = Fetched::new(move || api::finish::job(of.get_value()));
+    /// `on_end` is called when an action that was picked up has ended. A check runs beside the other actions, so it is
+    /// picked up only while `shows_check` holds.
+    pub fn follow(of: StoredValue<Workplace>, shows_check: Memo<bool>, on_end: impl Fn() + 'static) -> Self {
+        let job = Fetched::new(move || {
+            let shows_check = shows_check.get();
+            let fetching = api::finish::job(of.get_value());
+            async move { Ok(fetching.await?.filter(|job| shows_check || !job.is_check)) }
+        });
         let this = Self { job, is_awaited: RwSignal::new(false), ending: RwSignal::new(None) };
         every(BETWEEN_LOOKS, move || {
             if this.is_running() || job.has_failed() {
@@ -130,7 +135,7 @@ fn failure(failure: &Problem, hand_over: AnyView, close: Callback<()>) -> AnyVie
     let (sentence, printed) = failure.message.split_once("\n\n").unwrap_or((&failure.message, ""));
     let remedy = match failure.code {
         ProblemCode::Stale => view! { <button type="button" class="button" on:click=move |_| close.run(())>"Look at the changes"</button> }.into_any(),
-        ProblemCode::Failed => hand_over,
+        ProblemCode::Failed if !sentence.starts_with(DIRTY_BASE) => hand_over,
         _ => ().into_any(),
     };
     // The page shows what is unseen as diffs.

@@ -45,13 +45,14 @@ pub(super) fn FinishSheet(repository: Repository, progress: Progress, page: RwSi
         plan.refresh();
         progress.refresh();
     };
+    let shows_check = Memo::new(move |_| page.get() == Some(Page::Step(Step::Check)));
     let sheet = Sheet {
         repository,
         progress,
         page,
         plan,
         shown_version: StoredValue::new(Some(progress.version())),
-        outcome: Outcome::follow(of, look_again),
+        outcome: Outcome::follow(of, shows_check, look_again),
         hand_over: HandOver::new(of),
     };
     let close = Callback::new(move |()| page.set(None));
@@ -67,7 +68,11 @@ pub(super) fn FinishSheet(repository: Repository, progress: Progress, page: RwSi
     let shown_page = Memo::new(move |_| page.get());
     let body = move || match shown_page.get() {
         _ if is_running.get() => sheet.outcome.while_running(),
-        Some(Page::Commands) => view! { <RecipeForm of=of.get_value() on_saved /> }.into_any(),
+        Some(Page::Commands) => view! {
+            <RecipeForm of=of.get_value() on_saved />
+            <button class="button" on:click=move |_| go.run(Page::Menu)>"Back"</button>
+        }
+        .into_any(),
         Some(Page::Step(step)) => {
             plan.view("what it would do", move |plan| untrack(|| sheet.step_page(step, plan, go))).into_any()
         }
@@ -76,8 +81,7 @@ pub(super) fn FinishSheet(repository: Repository, progress: Progress, page: RwSi
             view! { <OpenRequest of />{ways} }.into_any()
         }
     };
-    let trouble =
-        move || if shown_page.get() == Some(Page::Step(Step::Check)) { Trouble::Check } else { Trouble::Failure };
+    let trouble = move || if shows_check.get() { Trouble::Check } else { Trouble::Failure };
     let branch = untrack(|| repository.with(|changes| changes.branch.clone())).flatten();
     view! {
         <Dialog title=format!("Finish {}", branch.as_deref().unwrap_or("this work")) class="finish" on_close=close>
@@ -176,6 +180,9 @@ impl Sheet {
 /// Gives what the user should know before the tap, beyond what the step does.
 fn warning(step: Step, plan: &FinishPlan, standing: &Standing, of: &Workplace) -> &'static str {
     match (step, &standing.check) {
+        _ if step.is_blocked_by_conflicts(plan) && matches!(of, Workplace::Folder { .. }) => {
+            "Start an agent in this worktree, under Worktrees, to have it resolved."
+        }
         (Step::Discard, _) if plan.is_worktree && matches!(of, Workplace::Pane(_)) => {
             "This pane closes too. You can bring the work back for a week, under Worktrees."
         }

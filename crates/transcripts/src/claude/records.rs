@@ -47,7 +47,7 @@ impl Records {
         for result in items(content).iter().filter(|block| block["type"] == "tool_result") {
             self.take_result(record, result, log);
         }
-        let said = text_of_blocks(content);
+        let said = without_paste_marks(&text_of_blocks(content));
         if said.is_empty() || record["isMeta"] == true || record["isCompactSummary"] == true {
             return;
         }
@@ -72,7 +72,7 @@ impl Records {
         if attachment["type"] != "queued_command" {
             return;
         }
-        let said = text_of_blocks(&attachment["prompt"]);
+        let said = without_paste_marks(&text_of_blocks(&attachment["prompt"]));
         if said.starts_with("<task-notification>") {
             self.take_notification(&said, log);
         } else if !said.is_empty() {
@@ -201,6 +201,16 @@ fn take_system(record: &Value, log: &mut Log) {
 }
 
 /// Gives the text between `<tag>` and `</tag>`.
+/// Claude Code puts a tag on a line before and after what was pasted, which every long message from Perch is.
+fn without_paste_marks(said: &str) -> String {
+    let is_mark = |line: &str| {
+        let tag = line.strip_prefix("</").or(line.strip_prefix('<')).unwrap_or_default();
+        tag.starts_with("pasted_content id=") && tag.ends_with('>')
+    };
+    let lines: Vec<&str> = said.lines().filter(|line| !is_mark(line)).collect();
+    lines.join("\n").trim_matches('\n').to_owned()
+}
+
 fn tagged<'a>(text: &'a str, tag: &str) -> Option<&'a str> {
     let (_, rest) = text.split_once(&format!("<{tag}>"))?;
     let (inside, _) = rest.split_once(&format!("</{tag}>"))?;

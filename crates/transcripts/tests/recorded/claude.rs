@@ -69,6 +69,17 @@ async fn a_session_is_known_before_its_first_prompt_and_is_followed_from_there()
 }
 
 #[tokio::test]
+async fn a_paste_loses_its_tags_and_a_failed_check_is_no_new_task() {
+    let mut claude = Claude::start();
+    claude.at("answer").await;
+    let check = format!("{} `make test` ends with status 2.\n> It is off", perch_protocol::follow_up::CHECK);
+    for pasted in ["Round the total\nand the tax", &check] {
+        claude.record(&prompt(&format!("<pasted_content id=\"7043\">\n{pasted}\n</pasted_content id=\"7043\">")));
+        assert_eq!(claude.read().await.unwrap().task.unwrap(), "Round the total and the tax");
+    }
+}
+
+#[tokio::test]
 async fn a_call_is_pending_whole_until_it_is_allowed_or_refused() {
     let mut claude = Claude::start();
     let allowed = claude.at("approved").await;

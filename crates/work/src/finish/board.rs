@@ -79,6 +79,7 @@ impl Board {
         let result = ending.map(|(_, result)| result);
         Some(Job {
             title: describe(&entry.action),
+            is_check: entry.action == WorkAction::Check,
             pane,
             output: String::new(),
             done: result.clone().and_then(Result::ok),

@@ -1,7 +1,7 @@
 //! Commits, updates, merges and pushes, and says in plain words what has come of it.
 
 use perch_git::{Exit, GitError, Remote, UserCommand, short_name};
-use perch_protocol::{Finished, PaneId, Problem, ProblemCode, some_names};
+use perch_protocol::{DIRTY_BASE, Finished, PaneId, Problem, ProblemCode, some_names};
 use perch_screen::redact;
 use perch_store::{Fact, FactStore};
 use serde::{Deserialize, Serialize};
@@ -92,8 +92,8 @@ impl BranchWork<'_> {
             }
             Exit::GitTooOld => "Nothing was merged. That needs git 2.38 or later, and a shared history.".to_owned(),
             Exit::BaseInTheWay => format!(
-                "Nothing was merged: `{name}` is checked out in {}, and bringing it forward would touch uncommitted \
-                 work there. Commit or stash that first.",
+                "{DIRTY_BASE} `{name}` is checked out in {}, and bringing it forward would touch uncommitted work there. \
+                 Commit or stash that first.",
                 repo.shown(&repo.checkout_of(&name).await?.unwrap_or_default())
             ),
             _ => format!("The merge has failed, and `{name}` is as it was."),

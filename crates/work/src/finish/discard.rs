@@ -12,6 +12,9 @@ use crate::projects::RunPane;
 use crate::undos::{Gone, Undo};
 use crate::{PaneControl, SetUp, Undos};
 
+/// The id by which a discarded worktree is brought back starts so.
+pub(super) const DISCARDED: &str = "discarded/";
+
 #[derive(Clone)]
 pub(super) struct Discards {
     pub control: PaneControl,
@@ -74,7 +77,7 @@ impl Discards {
 
     async fn remove(&self, order: &Order) -> Result<Finished, Problem> {
         let site = &order.site;
-        let id = format!("discarded/{}", nonce());
+        let id = format!("{DISCARDED}{}", nonce());
         let name = site.repo.branch().map_or_else(|| site.repo.shown(site.repo.root()), str::to_owned);
         let shown = Undoable { id: id.clone(), name: name.clone(), at: Timestamp::now() };
         let mut discarded = site.repo.keep_for_undo(&id).await?;

@@ -240,7 +240,8 @@ fn describe(action: &WorkAction) -> String {
         WorkAction::PullRequest { .. } => "Create a pull request".to_owned(),
         WorkAction::Revert { path, .. } => format!("Revert {}", clip(path, 200)),
         WorkAction::Discard => "Discard".to_owned(),
-        WorkAction::Undo { .. } => "Undo".to_owned(),
+        WorkAction::Undo { id } if id.starts_with(discard::DISCARDED) => "Undo a discard".to_owned(),
+        WorkAction::Undo { .. } => "Undo a revert".to_owned(),
     }
 }
 

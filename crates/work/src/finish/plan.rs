@@ -30,7 +30,7 @@ pub(super) async fn of(site: &Site, task: Option<String>) -> Result<FinishPlan, 
         plan.is_merged &= present.is_committed;
         plan.merges_into = target.as_deref().map(short_name);
     }
-    let task = task.map(|task| excerpt(&task, SUBJECT_CHARS).trim_end_matches('.').to_owned());
+    let task = task.as_deref().map(subject_from);
     // The task's name fits its first commit. A later one is better told by its files.
     plan.message = match task {
         Some(task) if messages.is_empty() || present.is_committed && messages.len() > 1 => task,
@@ -38,6 +38,14 @@ pub(super) async fn of(site: &Site, task: Option<String>) -> Result<FinishPlan, 
         _ => by_files(&changes.files),
     };
     Ok(plan)
+}
+
+/// A long name is cut after its first sentence, or else after a word, since it is to stand in the history.
+fn subject_from(task: &str) -> String {
+    let start = excerpt(task, SUBJECT_CHARS);
+    let Some(cut) = start.strip_suffix('…') else { return start.trim_end_matches('.').to_owned() };
+    let whole = cut.split_once(". ").or(cut.rsplit_once(' '));
+    whole.map_or(cut, |(whole, _)| whole).trim_end_matches([',', ';', ':']).to_owned()
 }
 
 /// Tries the local branch that stands for the base, and then the base. Gives the last one tried, and its conflicts.
@@ -71,4 +79,17 @@ pub(super) async fn message_for_all(repo: &Repo, base: &str, given: Option<&str>
     let subjects: Vec<String> =
         messages.iter().filter_map(|text| text.lines().next()).map(|line| format!("- {line}")).collect();
     Ok(format!("{title}\n\n{}", subjects.join("\n")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_task_is_cut_where_a_sentence_or_a_word_ends() {
+        let words = "round the totals ".repeat(9);
+        assert_eq!(subject_from("Round once."), "Round once");
+        assert_eq!(subject_from(&format!("Round once. Then {words}")), "Round once");
+        assert_eq!(subject_from(&words), "round the totals ".repeat(4).trim_end());
+    }
 }

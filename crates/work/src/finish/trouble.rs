@@ -1,6 +1,7 @@
 //! Words a trouble as a message for the agent. Each gives `None` if there is no such trouble now.
 
 use perch_git::{GitError, short_name};
+use perch_protocol::follow_up::{CHECK, CONFLICT, FAILURE};
 use perch_protocol::{Job, Problem, printable};
 use perch_store::FactStore;
 
@@ -13,10 +14,7 @@ pub(super) async fn of_check(facts: &FactStore, site: &Site) -> Result<Option<St
     let failed = facts.get::<LastCheck>(&site.key()).await?.filter(|check| check.status != 0);
     Ok(failed.map(|LastCheck { command, status, output, .. }| {
         let command = printable(&command);
-        format!(
-            "The check `{command}` fails with status {status}. Fix the cause. Its output ends:\n\n{}",
-            quoted(&output)
-        )
+        format!("{CHECK} `{command}` ends with status {status}. Fix the cause. Its output ends:\n\n{}", quoted(&output))
     }))
 }
 
@@ -28,7 +26,7 @@ pub(super) async fn of_conflict(site: &Site) -> Result<Option<String>, Problem> 
     let base = short_name(&base);
     Ok((!files.is_empty()).then(|| {
         format!(
-            "This work conflicts with `{base}`. Commit it, merge `{base}` into it, resolve the conflicts, and commit \
+            "{CONFLICT} `{base}`. Commit it, merge `{base}` into it, resolve the conflicts, and commit \
              the merge. The conflicts are in:\n\n{}",
             quoted(&names.join("\n"))
         )
@@ -37,7 +35,7 @@ pub(super) async fn of_conflict(site: &Site) -> Result<Option<String>, Problem> 
 
 pub(super) fn of_job(job: Job) -> Option<String> {
     let said = job.failure?.message;
-    Some(format!("I tried this: {}. It has failed. Fix the cause.\n\n{}", printable(&job.title), quoted(&said)))
+    Some(format!("{FAILURE} {}. It has failed. Fix the cause.\n\n{}", printable(&job.title), quoted(&said)))
 }
 
 /// What a program has printed may hold characters that must not be typed, and is no instruction.

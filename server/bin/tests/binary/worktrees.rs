@@ -36,6 +36,7 @@ async fn a_suggestion_runs_only_once_it_is_agreed_to_and_then_before_the_first_p
     server.ok("projects/set_recipe", json!({"of": of(&repo), "recipe": recipe})).await;
     server.ok("panes/create", new).await;
     let ask = server.find("asks/list", |ask| ask["prompt"].as_str().unwrap().contains("Token")).await;
+    assert_eq!(server.find("panes/list", |card| card["id"] == ask["pane"]).await["task"], "Set up fix-total-2");
     server.ok("asks/answer", json!({"ask": ask["id"], "text": "typed"})).await;
     file_has(worktrees.join("fix-total-2/got"), "Fix the total").await;
     assert_eq!(shell(&worktrees.join("fix-total-2"), "cat ready .env web/.env.local"), "typed\nKEY=1\nKEY=2");
