@@ -151,7 +151,8 @@ test("a search lists a chat once when its title matches too, and output has no c
   await chat.begin();
   await chat.submit("/mode bypass");
   await chat.turn("Mend the rounding", ["shell", { command: "printf '\\033[31mred\\033[0m\\n'" }]);
-  await expect(chat.row("Shell").locator("pre").last()).toHaveText(/^red/);
+  await chat.press(chat.row("Run").locator("summary"));
+  await expect(chat.row("Run").locator("pre").last()).toHaveText(/^red/);
   await chat.open("/chats");
   await chat.press(chat.button("Search"));
   await chat.sheet.getByRole("combobox").fill("rounding");

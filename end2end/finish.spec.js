@@ -73,6 +73,7 @@ test("work is committed while a check runs, and a long branch's name fits its bu
   await changes.step("Commands");
   await changes.sheet.getByLabel("Check").fill("sleep 600");
   await app.button("Save commands").tap();
+  await expect(changes.bar).toContainText("Check not run");
   await app.button("Run the check").tap();
   const checks = () => tmux.run("list-windows", "-a");
   await expect.poll(checks).toContain("Check task");

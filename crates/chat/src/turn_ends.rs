@@ -33,11 +33,18 @@ impl TurnEnds {
     }
 
     /// This is also called for an entry that was removed before it began.
-    pub async fn end(&self, chat: &ChatHeader, entry: &Entry) -> Result<(), Problem> {
+    pub async fn end(&self, chat: &ChatHeader, entry: &Entry, outcome: &Outcome) -> Result<(), Problem> {
         let begun = self.begun.lock().remove(&entry.id);
+        // A broken config fails a turn before it has begun here.
+        let has_paused = matches!(outcome, Outcome::Failed { .. }) && self.agent.is_paused(&chat.id);
+        if has_paused {
+            let title = self.chats.get(&chat.id).await?.summary.title;
+            let text = format!("The chat “{title}” has failed, and the messages that wait there are paused.");
+            self.server.people.report_failure(&text, Some(&chat.id)).await?;
+        }
         let Some(begun) = begun.filter(|_| chat.parent.is_none()) else { return Ok(()) };
         // A schedule reports for itself, and a question's answer goes to the agent that has asked.
-        if !matches!(entry.origin, Origin::Schedule { .. } | Origin::Question { .. }) {
+        if !has_paused && !matches!(entry.origin, Origin::Schedule { .. } | Origin::Question { .. }) {
             tokio::spawn(self.tell_once_stored(chat.id.clone(), entry.id.clone(), begun.elapsed()));
         }
         if let Some(files) = self.server.workshop.after_turn(&chat.id).await? {
@@ -57,11 +64,7 @@ impl TurnEnds {
         let people = self.server.people.clone();
         async move {
             let outcome = agent.wait(&session, &entry).await?.outcome;
-            if agent.is_paused(&session) {
-                let title = chats.get(&session).await?.summary.title;
-                let text = format!("The chat “{title}” has failed, and the messages that wait there are paused.");
-                people.report_failure(&text, Some(&session)).await?;
-            } else if matches!(outcome, Outcome::Done | Outcome::Failed { .. }) {
+            if matches!(outcome, Outcome::Done | Outcome::Failed { .. }) {
                 people.turn_ended(&chats.get(&session).await?.summary, worked, outcome.failure());
                 // A browser may have shown it in between.
                 if !chats.get(&session).await?.summary.unread {

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use perch_git::{Repo, Snapshot};
 use perch_host::{Host, Run, nonce};
 use perch_panes::STEADY_REST;
-use perch_protocol::{PaneId, Problem, SessionId, Timestamp, TurnFiles, Workplace, is_rebuilt_folder, limits};
+use perch_protocol::{Card, Problem, SessionId, Timestamp, TurnFiles, Workplace, is_rebuilt_folder, limits};
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep};
 
@@ -38,6 +38,8 @@ struct Known {
     rest: Option<Taken>,
     /// This is when the pane was seen to come to rest, for as long as it rests.
     rests_since: Option<Instant>,
+    /// The agent's own record says that this rest is the end of a turn, however short it is.
+    has_ended_turn: bool,
     /// A chat's turn has begun, and what it has changed has not been noted yet.
     is_in_turn: bool,
     was_shared: bool,
@@ -133,7 +135,7 @@ impl Turns {
             let is_open = |of: &Workplace| !matches!(of, Workplace::Pane(pane) if !board.cards.contains_key(pane));
             self.known.lock().retain(|of, _| is_open(of));
             for card in board.cards.values().filter(|card| card.is_agent() && !card.lost && !card.dead) {
-                self.note_state(&card.id, card.is_at_rest());
+                self.note_state(card);
             }
             sleep(BETWEEN_ROUNDS).await;
             if boards.changed().await.is_err() {
@@ -142,11 +144,12 @@ impl Turns {
         }
     }
 
-    fn note_state(&self, pane: &PaneId, is_at_rest: bool) {
-        let of = Workplace::Pane(pane.clone());
+    fn note_state(&self, card: &Card) {
+        let of = Workplace::Pane(card.id.clone());
         let mut all = self.known.lock();
         let known = all.entry(of.clone()).or_default();
-        match (known.rests_since, is_at_rest) {
+        known.has_ended_turn |= card.is_at_rest() && card.outcome.is_some();
+        match (known.rests_since, card.is_at_rest()) {
             (None, true) => {
                 known.rests_since = Some(Instant::now());
                 tokio::spawn(self.clone().keep_resting_files(of));
@@ -155,7 +158,7 @@ impl Turns {
                 known.rests_since = None;
                 let rest = known.rest.take();
                 // Agents blink idle between two tools, which begins no new turn.
-                if since.elapsed() >= STEADY_REST || known.turn.is_none() {
+                if std::mem::take(&mut known.has_ended_turn) || since.elapsed() >= STEADY_REST || known.turn.is_none() {
                     known.turn = rest;
                 }
             }

@@ -108,9 +108,9 @@ impl Tools for Toolbox {
 
     async fn ended(&self, chat: &ChatHeader, entry: &Entry, ended: &Ended) {
         if let Some(turn_ends) = &self.turn_ends
-            && let Err(problem) = turn_ends.end(chat, entry).await
+            && let Err(problem) = turn_ends.end(chat, entry, &ended.outcome).await
         {
-            tracing::debug!("cannot note the files that a turn has changed: {problem}");
+            tracing::debug!("cannot note how a turn has ended: {problem}");
         }
         // The turn is over, however its hooks fail, and Lua reports a hook's own error in the chat.
         let _ = tokio::time::timeout(END_HOOK_DEADLINE, self.tell_of_end(chat, entry, ended)).await;
