@@ -57,7 +57,7 @@ endif
 test-agents: setup-tests build
 	PERCH_BIN="$(TARGET)/debug/perch" scripts/test-agents.sh $(ARGS)
 
-# The tests of faults and the fuzzers, at length: about 70 minutes.
+# The tests of faults and the fuzzers, at length: about 80 minutes.
 soak: setup-tests fuzz
 	$(ENV) PERCH_SOAK=1 cargo test --workspace --locked -- --nocapture faults:: fuzzed
 

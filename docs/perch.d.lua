@@ -176,6 +176,7 @@ function perch.ui.confirm(prompt, preview) end
 ---@return string?
 function perch.ui.input(prompt) end
 
+---It raises an error if `view` has a button or a form.
 ---@param request { prompt: string, preview: string?, view: perch.View?, payload: string?, yes: string?, no: string? }
 ---@return boolean approved
 ---@return string? payload As the user has edited it.

@@ -82,6 +82,7 @@ test("work is committed while a check runs, and a long branch's name fits its bu
   await expect(changes.bar).toContainText("Running the check");
 
   await changes.step(`Merge into ${base}`);
+  await expect(changes.sheet).toContainText("The check is still running.");
   const merge = app.button(`Merge into ${base}`, changes.sheet);
   await expect(merge).toBeInViewport({ ratio: 1 });
   expect(await merge.evaluate((button) => button.scrollWidth <= button.clientWidth)).toBe(true);

@@ -8,10 +8,13 @@ seconds=${1:-180}
 tools=${PERCH_TOOLS:-$PWD/.tools}
 # The harness is written here and not kept in the repository, where `cargo install --git` would find its binaries.
 harness=${CARGO_TARGET_DIR:-$PWD/target}/fuzz
-# Each entry is a crate, and what its fuzzer starts from.
+# Each entry is a crate, and a folder with samples for its fuzzer to start from, if it has any.
 readonly TARGETS=(
   config:crates/config/data/agents
+  git:
+  host:
   llm:crates/llm/samples
+  permit:
   render:docs
   screen:crates/panes/screens
   transcripts:crates/transcripts/tests/recorded
@@ -35,6 +38,7 @@ write_harness() {
 write_corpus() {
   local corpus=$harness/corpus/$1
   mkdir -p "$corpus"
+  [[ -n $2 ]] || return 0
   find "$2" -type f \( -name '*.md' -o -name '*.json*' \) | while read -r file; do
     case $file in
       *.json) node -p 'JSON.parse(fs.readFileSync(0)).screen ?? ""' <"$file" >"$corpus/${file//\//-}" ;;
@@ -50,7 +54,7 @@ write_harness
 for target in "${TARGETS[@]}"; do
   crate=${target%%:*}
   write_corpus "$crate" "${target#*:}"
-  # Sanitizers need a nightly compiler, and these crates have no unsafe code for them to check.
+  # Sanitizers need a nightly compiler, and these parsers have no unsafe code for them to check.
   cargo fuzz run --fuzz-dir "$harness" --target-dir "$harness/target" --sanitizer none --codegen-units 16 "$crate" -- \
     -max_total_time="$seconds" -max_len=20000 -timeout=10 -verbosity=0 -print_final_stats=1
 done

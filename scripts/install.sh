@@ -3,7 +3,7 @@
 #
 #   install.sh [SOURCE]
 #
-# SOURCE is the address or the folder of a release's archives, or else a binary. PREFIX/bin is where it goes, by default
+# SOURCE is the address or the folder of a release's archives, one of those archives, or a binary. PREFIX/bin is where it goes, by default
 # ~/.local/bin.
 set -eu
 
@@ -59,6 +59,7 @@ say_what_is_next() {
     *:"$folder":*) command=perch ;;
     *) command=$folder/perch && echo "$folder is not on your PATH." ;;
   esac
+  case $command in *' '*) command="'$command'" ;; esac
   if [ "$is_upgrade" ]; then
     echo "A Perch that is running stays as it is until it restarts. To restart the service, run: $command service install"
   else
@@ -69,8 +70,13 @@ say_what_is_next() {
 # All is done in a function, so that a download of this script that breaks off runs nothing.
 main() {
   source=${1:-$RELEASE}
-  [ -n "$source" ] || fail "name the address or the folder of a release, as in: install.sh dist"
+  case $source in
+    '' | -*) fail "name the address or the folder of a release, as in: install.sh dist" ;;
+    *.tar.gz) source=$(dirname "$source") ;;
+  esac
   folder=${PREFIX:-$HOME/.local}/bin
+  # Some shells pass `PREFIX=~/opt` on as it is written.
+  case $folder in \~/*) folder=$HOME/${folder#??} ;; esac
   next=$folder/.perch.$$
   is_upgrade=
   [ ! -e "$folder/perch" ] || is_upgrade=yes

@@ -25,8 +25,8 @@ pub async fn plan(of: Workplace) -> Result<FinishPlan, ApiError> {
 }
 
 #[server(name = GetJob, prefix = "/api/v1", endpoint = "changes/job", input = Json)]
-pub async fn job(of: Workplace) -> Result<Option<Job>, ApiError> {
-    Ok(super::api()?.finish.job(&of).await?)
+pub async fn job(of: Workplace, check: Option<bool>) -> Result<Option<Job>, ApiError> {
+    Ok(super::api()?.finish.job(&of, check.unwrap_or_default()).await?)
 }
 
 #[server(prefix = "/api/v1", endpoint = "changes/pull_request_status", input = Json)]

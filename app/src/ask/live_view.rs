@@ -8,6 +8,7 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 use perch_protocol::Ask;
 
+use crate::state::use_live;
 use crate::ui::{chord, problem};
 use crate::{api, device};
 
@@ -16,6 +17,7 @@ const LEFT_ALONE: [&str; 6] = ["Tab", "Escape", "Shift", "Control", "Alt", "Meta
 
 #[component]
 pub(super) fn LiveView(ask: Memo<Ask>) -> impl IntoView {
+    let live = use_live();
     let node = NodeRef::<Div>::new();
     let html = Memo::new(move |_| ask.read().agent.as_ref().and_then(|about| about.html.clone()));
     let failure = RwSignal::new(None);
@@ -40,7 +42,10 @@ pub(super) fn LiveView(ask: Memo<Ask>) -> impl IntoView {
     let pressed = move |event: MouseEvent| {
         if let Some((action, values)) = device::action_of(&event) {
             event.stop_propagation();
-            device::reset_form_of(&event);
+            // What cannot be sent stays in its field.
+            if !untrack(|| live.is_offline()) {
+                device::reset_form_of(&event);
+            }
             send(format!(r#"{{"action":{},"values":{values}}}"#, quoted(&action)));
         }
     };

@@ -30,7 +30,8 @@ pub trait FinishApi: Send + Sync {
     /// Returns when the action has ended. The same action again, while it runs, only waits for that.
     async fn act(&self, device: &Device, of: Workplace, action: WorkAction, seen: Seen) -> Result<Finished>;
 
-    async fn job(&self, of: &Workplace) -> Result<Option<Job>>;
+    /// A check runs beside the other actions, so `check` says which is meant.
+    async fn job(&self, of: &Workplace, check: bool) -> Result<Option<Job>>;
 
     /// Tells the agent of a trouble, as a message. One that is busy gets it when it is at rest.
     async fn hand_over(&self, device: &Device, of: &Workplace, trouble: Trouble, client_id: String) -> Result<Receipt>;

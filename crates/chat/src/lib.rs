@@ -162,6 +162,7 @@ impl Chats {
                 agent: agent.clone(),
                 queue: store.queue.clone(),
                 commands,
+                in_workflow: Arc::default(),
             },
             schedules: schedules.clone(),
             sessions: sessions.clone(),

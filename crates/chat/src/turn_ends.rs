@@ -5,7 +5,9 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use perch_agent::Agent;
-use perch_protocol::{ChatHeader, Entry, EntryId, Event, EventBody, Origin, Outcome, Problem, SessionId, TurnFiles};
+use perch_protocol::{
+    ChatHeader, Entry, EntryId, Event, EventBody, Origin, Outcome, Problem, SessionId, TurnFiles, excerpt,
+};
 use perch_store::ChatStore;
 use serde_json::json;
 
@@ -13,6 +15,8 @@ use crate::Server;
 
 /// This is the key, in a chat's state, of the files that its last turn has changed. The log has the earlier ones.
 const FILES: &str = "turn:files";
+/// A notice quotes this much of a message.
+const NAMED_CHARS: usize = 80;
 
 pub(crate) struct TurnEnds {
     server: Server,
@@ -39,7 +43,10 @@ impl TurnEnds {
         let has_paused = matches!(outcome, Outcome::Failed { .. }) && self.agent.is_paused(&chat.id);
         if has_paused {
             let title = self.chats.get(&chat.id).await?.summary.title;
-            let text = format!("The chat “{title}” has failed, and the messages that wait there are paused.");
+            let text = format!(
+                "The chat “{title}” failed at “{}”, which paused its queue.",
+                excerpt(&entry.text, NAMED_CHARS)
+            );
             self.server.people.report_failure(&text, Some(&chat.id)).await?;
         }
         let Some(begun) = begun.filter(|_| chat.parent.is_none()) else { return Ok(()) };

@@ -159,7 +159,7 @@ fn spellings(name: &str) -> [String; 2] {
 }
 
 /// `--raw` gives a record for each file, and then `--numstat` does. A rename has two paths in both.
-fn parse(listing: &str) -> Vec<ChangedFile> {
+pub(crate) fn parse(listing: &str) -> Vec<ChangedFile> {
     let mut fields = listing.split_terminator('\0').peekable();
     let mut files: Vec<ChangedFile> = Vec::new();
     while let Some(record) = fields.next_if(|field| field.starts_with(':')) {

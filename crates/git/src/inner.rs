@@ -1,9 +1,13 @@
 //! The repositories inside a worktree, whose files are no part of its tree.
 
-use crate::{GitError, Repo, Result};
+use crate::{Repo, Result};
 
-/// This is the mode by which git's index marks a submodule.
-const SUBMODULE_MODE: &str = "160000 ";
+/// Prints the submodules, which the index marks by their mode. It then prints the repositories that are neither tracked
+/// nor ignored, which git lists as folders, where it lists any other folder by its files.
+const INNER_FOLDERS: &str = r#"
+git ls-files -z --stage >"$scratch/tracked" && git ls-files -z --others --exclude-standard >"$scratch/others" || exit
+tr '\0' '\n' <"$scratch/tracked" | sed -n '/^160000 /p' | cut -f2-
+tr '\0' '\n' <"$scratch/others" | sed -n 's|/$||p'"#;
 
 impl Repo {
     /// Gives a text that changes with the files of every submodule and nested repository that git does not ignore, at
@@ -12,35 +16,22 @@ impl Repo {
         let mut version = String::new();
         let mut outers = vec![self.clone()];
         while let Some(outer) = outers.pop() {
-            for inner in outer.inner_repositories().await? {
-                let tree = inner.present().await?.tree;
-                version += &format!("{tree} {}\n", inner.root);
-                outers.push(inner);
+            for path in outer.script(INNER_FOLDERS, &[], Vec::new()).await?.lines() {
+                let folder = format!("{}/{path}", outer.root);
+                if let Some((inner, tree)) = self.open_with_tree(&folder).await {
+                    version += &format!("{tree} {folder}\n");
+                    outers.push(inner);
+                }
             }
         }
         Ok(version)
     }
 
-    async fn inner_repositories(&self) -> Result<Vec<Repo>> {
-        let (staged, untracked) = futures::try_join!(
-            self.git(["ls-files", "-z", "--stage"]),
-            self.git(["ls-files", "-z", "--others", "--exclude-standard"]),
-        )?;
-        let submodules = staged.split('\0').filter(|entry| entry.starts_with(SUBMODULE_MODE));
-        let submodules = submodules.filter_map(|entry| Some(entry.split_once('\t')?.1));
-        // Git lists an untracked folder by its files, unless it is a repository.
-        let nested = untracked.split('\0').filter_map(|path| path.strip_suffix('/'));
-
-        let mut repositories = Vec::new();
-        for path in submodules.chain(nested) {
-            let folder = format!("{}/{path}", self.root);
-            match Repo::find(self.host.clone(), &folder).await {
-                Ok(inner) if inner.root == folder => repositories.push(inner),
-                // The submodule is not checked out.
-                Ok(_) | Err(GitError::NoFolder(_) | GitError::NoRepository(_)) => {}
-                Err(error) => return Err(error),
-            }
-        }
-        Ok(repositories)
+    /// Gives `None` for a submodule that is not checked out, and for a repository that git cannot read, such as another
+    /// user's.
+    async fn open_with_tree(&self, folder: &str) -> Option<(Repo, String)> {
+        let inner = Repo::find(self.host.clone(), folder).await.ok().filter(|inner| inner.root == folder)?;
+        let tree = inner.present().await.ok()?.tree;
+        Some((inner, tree))
     }
 }

@@ -9,6 +9,8 @@ mod commands;
 mod copy;
 mod disarm;
 mod filters;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod history;
 mod hooks;
 mod inner;

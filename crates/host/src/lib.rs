@@ -1,5 +1,7 @@
 //! A machine that tmux and git run on: this one, or another through OpenSSH.
 
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod group;
 mod local;
 mod ports;

@@ -2,7 +2,7 @@
 
 use crate::ProcessFacts;
 
-const MAX_PROCESSES: usize = 24;
+pub(crate) const MAX_PROCESSES: usize = 24;
 
 struct Process {
     pid: u32,

@@ -11,7 +11,7 @@ use std::io;
 use std::path::PathBuf;
 
 pub use change::Change;
-pub use guide::{Dialogue, Guide, keys_in_variables};
+pub use guide::{Dialogue, Guide, check_address_is_free, keys_in_variables};
 pub use machine::Machine;
 pub use service::{LINGERING, SERVICE_VARIABLE, Service, State};
 

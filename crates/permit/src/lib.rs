@@ -3,6 +3,8 @@
 mod address;
 mod command;
 mod exact;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod git_config;
 mod hidden;
 mod paths;

@@ -108,7 +108,6 @@ pub struct Finished {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Job {
     pub title: String,
-    pub is_check: bool,
     /// It runs in this pane, where it may ask for a passphrase.
     pub pane: Option<PaneId>,
     /// This is what it has printed, for as long as it runs.

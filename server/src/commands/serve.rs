@@ -61,10 +61,7 @@ pub async fn run(places: Places, args: ServeArgs, page: Option<String>) -> Resul
     let mut terminations = signal(SignalKind::terminate())?;
 
     if !web::has_bundle() {
-        terminal::warn(
-            "This binary lacks the browser bundle, so pages will not update. Build it with `make run`, \
-             or run `rustup target add wasm32-unknown-unknown` and build again.",
-        );
+        terminal::warn(web::NO_BUNDLE);
     }
     // A full disk may hold the log, or take no invitation, and neither must keep Perch from serving.
     if let Err(error) = greet(&hub, &local_url, &base_url).await {

@@ -8,7 +8,7 @@ use rustix::termios::{LocalModes, OptionalActions, SpecialCodeIndex, tcgetattr, 
 
 use crate::error::Error;
 use crate::instance::Instance;
-use crate::terminal;
+use crate::{terminal, web};
 
 const LONGEST_ANSWER: u64 = 32 << 10;
 const CTRL_C: u8 = 3;
@@ -16,6 +16,9 @@ const CTRL_C: u8 = 3;
 pub async fn run(places: &Places) -> Result<(), Error> {
     // A broken config is reported before anything is changed.
     Config::load(places)?;
+    if !web::has_bundle() {
+        terminal::warn(web::NO_BUNDLE);
+    }
     let machine = Machine::from_env()?;
     let serving_at = Instance::base_url(places);
     let failures = Guide::new(places, &machine, &mut Terminal).lead(serving_at.as_deref()).await?;
@@ -25,7 +28,11 @@ pub async fn run(places: &Places) -> Result<(), Error> {
     if service.state().await.is_ok_and(|state| state == State::Running) {
         super::service::until_serving(places, &service).await?;
     }
+    let public_url = Config::load(places)?.server.public_url.map(|url| url.to_string());
     match Instance::base_url(places) {
+        Some(url) if public_url.is_some_and(|public_url| public_url != url) => {
+            terminal::println("Perch does not use its address yet. Restart it, and then run `perch pair`.")?;
+        }
         Some(url) => {
             if !url.starts_with("https:") {
                 terminal::println("Without a tunnel, this link works only in a browser on this machine.")?;

@@ -15,6 +15,9 @@ pub const FOLDER: &str = concat!("/assets/", env!("PERCH_BUILD"));
 pub const AT_ROOT: [&str; 5] =
     ["/manifest.webmanifest", "/badge.png", "/icon-192.png", "/icon-512.png", "/icon-maskable.png"];
 
+pub const NO_BUNDLE: &str = "This binary lacks the browser bundle, so pages will not update. Build it with `make run`, or \
+    run `rustup target add wasm32-unknown-unknown` and build again.";
+
 struct Asset {
     name: &'static str,
     plain: &'static [u8],

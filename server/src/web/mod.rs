@@ -26,7 +26,7 @@ use perch_config::ServerSettings;
 use perch_hub::Hub;
 use perch_protocol::{Problem, ProblemCode, limits};
 
-pub use self::assets::has_bundle;
+pub use self::assets::{NO_BUNDLE, has_bundle};
 use self::origins::Origins;
 
 #[derive(Clone)]

@@ -27,11 +27,7 @@ impl Outcome {
     /// `on_end` is called when an action that was picked up has ended. A check runs beside the other actions, so it is
     /// picked up only while `shows_check` holds.
     pub fn follow(of: StoredValue<Workplace>, shows_check: Memo<bool>, on_end: impl Fn() + 'static) -> Self {
-        let job = Fetched::new(move || {
-            let shows_check = shows_check.get();
-            let fetching = api::finish::job(of.get_value());
-            async move { Ok(fetching.await?.filter(|job| shows_check || !job.is_check)) }
-        });
+        let job = Fetched::new(move || api::finish::job(of.get_value(), Some(shows_check.get())));
         let this = Self { job, is_awaited: RwSignal::new(false), ending: RwSignal::new(None) };
         every(BETWEEN_LOOKS, move || {
             if this.is_running() || job.has_failed() {

@@ -189,6 +189,7 @@ fn warning(step: Step, plan: &FinishPlan, standing: &Standing, of: &Workplace) -
         (Step::Discard, _) if plan.is_worktree => "You can bring the work back for a week, under Worktrees.",
         (Step::Discard, _) => "You can undo this for a week.",
         (Step::Merge | Step::PullRequest, CheckState::Failed { .. }) => "The check has failed on these files.",
+        (Step::Merge | Step::PullRequest, CheckState::Running) => "The check is still running.",
         (Step::Merge | Step::PullRequest, CheckState::NotRun | CheckState::Outdated) => {
             "The check has not run on these files."
         }

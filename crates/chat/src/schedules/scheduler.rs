@@ -1,9 +1,12 @@
 //! Fires schedules, at their times and when panes finish. A fire is an entry in a chat's queue.
 
+use std::collections::HashSet;
 use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::OptionFuture;
+use parking_lot::Mutex;
 use perch_agent::Agent;
 use perch_api::{NewChat, SessionsApi};
 use perch_config::{Timing, matches_any};
@@ -21,8 +24,9 @@ use crate::{Commands, Sessions};
 const LONGEST_SLEEP: Duration = Duration::from_secs(20);
 /// A fire that is later than this has been missed.
 const GRACE: Duration = Duration::from_secs(120);
-/// No other command is run for a schedule, since the agent may have written it, and `/mode` is the user's alone.
+/// No other command is run for a schedule. The agent's tool refuses a prompt that starts so.
 const WORKFLOW: &str = "/workflow:";
+const FRESH: &str = "--fresh";
 
 #[derive(Clone)]
 pub struct Scheduler {
@@ -31,6 +35,8 @@ pub struct Scheduler {
     pub(crate) agent: Agent,
     pub(crate) queue: QueueStore,
     pub(crate) commands: Commands,
+    /// These are the names of the schedules whose workflows are running.
+    pub(crate) in_workflow: Arc<Mutex<HashSet<String>>>,
 }
 
 /// What came of one fire. Its words are stored as the schedule's last result.
@@ -178,7 +184,7 @@ impl Scheduler {
 
     async fn enqueue(&self, schedule: &mut Schedule, at: Timestamp, news: &str) -> Result<Fire, Problem> {
         let session = self.chat_of(schedule).await?;
-        if schedule.spec.prompt.trim_start().starts_with(WORKFLOW) {
+        if schedule.spec.prompt.starts_with(WORKFLOW) {
             return Ok(self.start_workflow(schedule, session, news));
         }
         let origin = Origin::Schedule { name: schedule.name.clone() };
@@ -193,12 +199,15 @@ impl Scheduler {
     }
 
     fn start_workflow(&self, schedule: &Schedule, session: SessionId, news: &str) -> Fire {
-        if self.agent.has_activity(&session) {
+        if !self.in_workflow.lock().insert(schedule.name.clone()) {
             return Fire::Skipped;
         }
         let scheduler = self.clone();
         let name = schedule.name.clone();
-        let command = format!("{}{news}", schedule.spec.prompt.trim());
+        // A fire must not pass on the results of an earlier one that has failed half way.
+        let prompt = &schedule.spec.prompt;
+        let (workflow, input) = prompt.split_once(char::is_whitespace).unwrap_or((prompt, ""));
+        let command = format!("{workflow} {FRESH} {}{news}", input.trim().trim_start_matches(FRESH));
         tokio::spawn(async move {
             let outcome = match scheduler.commands.execute(&session, &command).await {
                 // A command of Lua's says nothing in this way, unless it was stopped.
@@ -206,6 +215,7 @@ impl Scheduler {
                 Ok(_) => Outcome::Done,
                 Err(problem) => Outcome::Failed { reason: problem.message },
             };
+            scheduler.in_workflow.lock().remove(&name);
             if let Err(problem) = scheduler.schedules.record_outcome(&name, &session, &outcome).await {
                 tracing::warn!("cannot record how a schedule's workflow ended: {problem}");
             }

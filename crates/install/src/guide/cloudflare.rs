@@ -9,8 +9,11 @@ use crate::machine::{find_program, query};
 use crate::{Change, Result, Service};
 
 const PROGRAM: &str = "cloudflared";
-const OWN_CONFIG: &str =
-    "# Perch names this file, so that the rules of your other tunnels do not apply to its own.\nno-autoupdate: true\n";
+
+fn own_config(host_name: &str) -> String {
+    let reason = "so that the rules of your other tunnels do not apply";
+    format!("# Perch names this file for {host_name}, {reason}.\nno-autoupdate: true\n")
+}
 
 impl Guide<'_> {
     /// Returns whether Perch has its address now.
@@ -18,12 +21,8 @@ impl Guide<'_> {
         self.say("A Cloudflare tunnel puts Perch on the internet, behind its own sign-in.")?;
         self.say("Cloudflare ends TLS, so it can see your screens and your sign-in.")?;
         let Some(name) = self.ask_for_host_name()? else { return Ok(false) };
-        let tunnel = Tunnel {
-            name: format!("perch-{}", name.replace('.', "-")),
-            config: self.places.config.join("cloudflared.yml"),
-            credentials: self.machine.home.join(".cloudflared"),
-        };
-        let service = Service::tunnel(self.machine, tunnel.command(&["run", "--url", origin, &tunnel.name]));
+        let tunnel = self.tunnel_for(&name);
+        let service = Service::tunnel(self.machine, tunnel.run_command(origin));
         // Without a manager to run the tunnel, nothing should be made at Cloudflare.
         service.state().await?;
 
@@ -31,7 +30,7 @@ impl Guide<'_> {
         if !is_signed_in && !self.offer("First, sign in there.", vec![Change::run(&[PROGRAM, "tunnel", "login"])])? {
             return Ok(false);
         }
-        let mut changes = vec![Change::Write { path: tunnel.config.clone(), text: OWN_CONFIG.to_owned() }];
+        let mut changes = vec![Change::Write { path: tunnel.config.clone(), text: own_config(&name) }];
         if !tunnel.exists().await? {
             changes.push(Change::Run(tunnel.command(&["create", &tunnel.name])));
         }
@@ -39,6 +38,25 @@ impl Guide<'_> {
         changes.extend(service.changes_to_install());
         changes.push(self.setting("server.public_url", format!("https://{name}")));
         self.offer("A second service keeps the tunnel running.", changes)
+    }
+
+    /// Offers the service of a tunnel that an earlier run has made, if that is gone or leads elsewhere.
+    pub(super) fn mend_cloudflare(&mut self, host_name: &str, origin: &str) -> Result<()> {
+        let tunnel = self.tunnel_for(host_name);
+        let service = Service::tunnel(self.machine, tunnel.run_command(origin));
+        let is_for_this_name = std::fs::read_to_string(&tunnel.config).is_ok_and(|text| text == own_config(host_name));
+        if is_for_this_name && !service.is_up_to_date() {
+            self.offer("The Cloudflare tunnel needs its service again.", service.changes_to_install())?;
+        }
+        Ok(())
+    }
+
+    fn tunnel_for(&self, host_name: &str) -> Tunnel {
+        Tunnel {
+            name: format!("perch-{}", host_name.replace('.', "-")),
+            config: self.places.config.join("cloudflared.yml"),
+            credentials: self.machine.home.join(".cloudflared"),
+        }
     }
 
     fn ask_for_host_name(&mut self) -> Result<Option<String>> {
@@ -69,6 +87,10 @@ impl Tunnel {
         let program = find_program(PROGRAM).unwrap_or_else(|| PROGRAM.into());
         let [program, config] = [&program, &self.config].map(|path| path.display().to_string());
         [&[&program, "tunnel", "--config", &config], words].concat().into_iter().map(str::to_owned).collect()
+    }
+
+    fn run_command(&self, origin: &str) -> Vec<String> {
+        self.command(&["run", "--url", origin, &self.name])
     }
 
     /// One that was made on another machine cannot be run here.

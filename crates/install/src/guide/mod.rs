@@ -7,8 +7,9 @@ mod shell;
 mod tailscale;
 
 use std::io;
+use std::net::TcpListener;
 
-use perch_config::{Config, Places};
+use perch_config::{Config, Places, ServerSettings};
 
 pub use self::model::keys_in_variables;
 use crate::machine::find_program;
@@ -44,7 +45,7 @@ impl<'a> Guide<'a> {
         self.step("Sandbox", Self::sandbox).await?;
         self.step("Shell integration", Self::shell).await?;
         self.step("Model", Self::model).await?;
-        self.step("Tunnel", Self::tunnel).await?;
+        self.step("Tunnel", async |guide| guide.tunnel(serving_at).await).await?;
         self.step("Service", async |guide| guide.service(serving_at).await).await?;
         Ok(self.failures)
     }
@@ -59,14 +60,24 @@ impl<'a> Guide<'a> {
         Ok(())
     }
 
-    async fn tunnel(&mut self) -> Result<()> {
+    async fn tunnel(&mut self, serving_at: Option<&str>) -> Result<()> {
         let server = Config::load(self.places)?.server;
-        if let Some(url) = &server.public_url {
-            return self.say(&format!("Perch's address is {url}. `perch doctor` tries it."));
+        // A tunnel to a port that another program holds would show that program.
+        if serving_at.is_none() {
+            check_address_is_free(&server)?;
         }
         let origin = format!("http://{}", server.listen.replace("0.0.0.0", "127.0.0.1"));
         let has_tailscale = find_program("tailscale").is_some();
         let has_cloudflared = find_program("cloudflared").is_some();
+        if let Some(url) = &server.public_url {
+            if has_tailscale {
+                self.mend_tailscale(url.authority(), &origin).await?;
+            }
+            if has_cloudflared {
+                self.mend_cloudflare(url.authority(), &origin)?;
+            }
+            return self.say(&format!("Perch's address is {url}. `perch doctor` tries it."));
+        }
         if has_tailscale {
             match self.tailscale(&origin, &server).await {
                 Ok(true) => return Ok(()),
@@ -78,10 +89,11 @@ impl<'a> Guide<'a> {
         if has_cloudflared && self.cloudflare(&origin).await? {
             return Ok(());
         }
-        self.say(
-            "A phone needs an HTTPS address. With Tailscale or cloudflared installed, this step can make one. \
-             The manual's page on tunnels has other ways.",
-        )
+        self.say("A phone needs an HTTPS address. The manual's page on tunnels has the ways to one.")?;
+        if !has_tailscale && !has_cloudflared {
+            self.say("With Tailscale or cloudflared installed, this step can make one.")?;
+        }
+        Ok(())
     }
 
     async fn service(&mut self, serving_at: Option<&str>) -> Result<()> {
@@ -93,9 +105,13 @@ impl<'a> Guide<'a> {
         if state != State::Running && serving_at.is_some() {
             return self.say("Perch is serving, but not as a service. To make it one, stop it and run this again.");
         }
-        let public_url = Config::load(self.places)?.server.public_url.map(|url| url.to_string());
-        let has_its_address = public_url.is_none() || public_url.as_deref() == serving_at;
-        if state == State::Running && service.is_up_to_date() && has_its_address {
+        let server = Config::load(self.places)?.server;
+        if serving_at.is_none() {
+            check_address_is_free(&server)?;
+        }
+        let has_its_address = server.public_url.as_ref().is_none_or(|url| Some(&*url.to_string()) == serving_at);
+        let is_as_configured = has_its_address && is_taken(&server.listen);
+        if state == State::Running && service.is_up_to_date() && is_as_configured {
             self.say("It is running.")?;
         } else if !self.offer("A service keeps Perch running. Your panes outlive it.", service.changes_to_install())? {
             return Ok(());
@@ -143,4 +159,17 @@ impl<'a> Guide<'a> {
     fn setting(&self, key: &'static str, value: String) -> Change {
         Change::Configure { places: self.places.clone(), key, value }
     }
+}
+
+/// Call this only while Perch itself is not serving.
+pub fn check_address_is_free(server: &ServerSettings) -> Result<()> {
+    if !is_taken(&server.listen) {
+        return Ok(());
+    }
+    let remedy = "Stop that program, or set another address as `listen` under [server] in the config.";
+    Err(InstallError::Obstacle(format!("Another program listens on {}. {remedy}", server.listen)))
+}
+
+fn is_taken(address: &str) -> bool {
+    TcpListener::bind(address).is_err_and(|error| error.kind() == io::ErrorKind::AddrInUse)
 }

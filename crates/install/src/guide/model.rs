@@ -36,12 +36,18 @@ impl Guide<'_> {
         let names = USUAL_PROVIDERS.map(|[name, ..]| name).join(", ");
         let question = format!("Type one of {names}, or the address of a local server. Return passes over this:");
         while let Some(answer) = self.ask_for(&question)? {
+            if ["n", "no"].contains(&&*answer.to_lowercase()) {
+                break;
+            }
             if answer.contains("://") {
                 return self.add_own_server(answer).await;
             }
             if let Some(usual) = USUAL_PROVIDERS.into_iter().find(|[name, ..]| answer.eq_ignore_ascii_case(name)) {
                 return self.add_usual_provider(usual).await;
             }
+            self.say(
+                "That is none of those names. An address looks like http://127.0.0.1:11434/v1, which is Ollama's.",
+            )?;
         }
         self.say("You can add one later, in Settings › Models.")
     }
@@ -50,8 +56,11 @@ impl Guide<'_> {
         let Ok(model) = config.model(&format!("{provider}:any")) else { return Ok(()) };
         self.say(&format!("A service does not have your shell's ${name}."))?;
         let key = variable(name).unwrap_or_default();
-        self.offer_provider(NewProvider { name: provider, api: model.api, base_url: model.base_url.into(), key })
-            .await?;
+        let new = NewProvider { name: provider.clone(), api: model.api, base_url: model.base_url.into(), key };
+        if !self.offer_provider(new).await? {
+            return self
+                .say(&format!("Then {provider}'s models will work only where you start Perch from your shell."));
+        }
         // The default may have come with the variable, and must outlast it.
         let default = config.defaults.model.clone().filter(|_| self.has_no_default());
         default.map_or(Ok(()), |model| self.setting("defaults.model", model).make())
@@ -92,6 +101,7 @@ impl Guide<'_> {
                 chosen = named.clone();
                 break;
             }
+            self.say("That is none of them.")?;
         }
         self.choose(chosen).await
     }

@@ -1,20 +1,25 @@
 //! The programs that Perch needs from the system.
 
+use perch_panes::Version;
 use perch_permit::sandbox::{Mechanism, Obstacle};
 
 use super::Guide;
-use crate::machine::{find_program, user_id};
-use crate::{Change, Result};
+use crate::machine::{find_program, query, user_id};
+use crate::{Change, InstallError, Result};
 
 const INSTALLERS: [&[&str]; 4] =
     [&["apt-get", "install", "-y"], &["dnf", "install", "-y"], &["pacman", "-S", "--noconfirm"], &["brew", "install"]];
 
 impl Guide<'_> {
     pub(super) async fn tmux(&mut self) -> Result<()> {
-        match find_program("tmux") {
-            Some(path) => self.say(&format!("It is at {}.", path.display())),
-            None => self.offer_package("tmux", "Perch watches the panes of tmux, which is not installed."),
+        let Some(path) = find_program("tmux") else {
+            return self.offer_package("tmux", "Perch watches the panes of tmux, which is not installed.");
+        };
+        let version = Version::from_option_v(&query(&["tmux", "-V"]).await?.text());
+        if !version.is_supported() {
+            return Err(InstallError::Obstacle(format!("{version} is too old. Install 3.3 or later.")));
         }
+        self.say(&format!("It is at {}.", path.display()))
     }
 
     pub(super) async fn sandbox(&mut self) -> Result<()> {

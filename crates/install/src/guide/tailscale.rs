@@ -38,6 +38,23 @@ impl Guide<'_> {
             other => other,
         })
     }
+
+    /// Offers to lead Perch's address to `origin` again, if that address is Tailscale's and leads elsewhere or nowhere.
+    pub(super) async fn mend_tailscale(&mut self, authority: &str, origin: &str) -> Result<()> {
+        let (host, port) = authority.split_once(':').unwrap_or((authority, "443"));
+        let status = json_from(&["tailscale", "status", "--json"]).await;
+        if !status.and_then(|status| machine_name(&status)).is_ok_and(|name| name == host) {
+            return Ok(());
+        }
+        let served = json_from(&["tailscale", "serve", "status", "--json"]).await?;
+        let target = served["Web"][format!("{host}:{port}")]["Handlers"]["/"]["Proxy"].as_str().unwrap_or_default();
+        // The user may have written `localhost` for the same place.
+        if target.rsplit(':').next() == origin.rsplit(':').next() {
+            return Ok(());
+        }
+        let serve = Change::run(&["tailscale", "serve", "--bg", &format!("--https={port}"), origin]);
+        self.offer(&format!("Tailscale does not lead {authority} to Perch."), vec![serve]).map(drop)
+    }
 }
 
 async fn json_from(argv: &[&str]) -> Result<Value> {

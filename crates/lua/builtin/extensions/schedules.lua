@@ -16,6 +16,10 @@ function actions.add(call)
     when[#when + 1] = call[field] ~= nil and field .. " = " .. tostring(call[field]) or nil
   end
   spec.prompt = call.prompt or error("Give a `prompt`.", 0)
+  -- A workflow runs as the user's own command, past the limits on this agent's tools.
+  if spec.prompt:match("^%s*/workflow:") then
+    error("Only the user can schedule a workflow, in Settings › Schedules.", 0)
+  end
   local name = call.name or error("Give a `name`.", 0)
   local preview = table.concat(when, "\n") .. "\n\n" .. spec.prompt
   local question = "Add the schedule “%s”?"

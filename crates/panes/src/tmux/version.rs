@@ -5,6 +5,11 @@ use std::fmt;
 pub struct Version(pub(super) String);
 
 impl Version {
+    /// Reads what `tmux -V` has printed.
+    pub fn from_option_v(printed: &str) -> Self {
+        Self(printed.trim().trim_start_matches("tmux ").to_owned())
+    }
+
     pub fn is_supported(&self) -> bool {
         self.number().is_none_or(|number| number >= (3, 3))
     }

@@ -200,7 +200,6 @@ fn take_system(record: &Value, log: &mut Log) {
     }
 }
 
-/// Gives the text between `<tag>` and `</tag>`.
 /// Claude Code puts a tag on a line before and after what was pasted, which every long message from Perch is.
 fn without_paste_marks(said: &str) -> String {
     let is_mark = |line: &str| {
@@ -211,6 +210,7 @@ fn without_paste_marks(said: &str) -> String {
     lines.join("\n").trim_matches('\n').to_owned()
 }
 
+/// Gives the text between `<tag>` and `</tag>`.
 fn tagged<'a>(text: &'a str, tag: &str) -> Option<&'a str> {
     let (_, rest) = text.split_once(&format!("<{tag}>"))?;
     let (inside, _) = rest.split_once(&format!("</{tag}>"))?;

@@ -20,7 +20,7 @@ const ENDING_KEPT: Duration = Duration::from_secs(30 * 60);
 pub(super) struct Board(Arc<Mutex<HashMap<(FolderKey, Lane), Entry>>>);
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Lane {
+pub(super) enum Lane {
     Check,
     Other,
 }
@@ -69,17 +69,15 @@ impl Board {
         self.0.lock().get(&(site.key(), Lane::Check)).is_some_and(Entry::is_running)
     }
 
-    /// A check is given only while it runs, and nothing else does.
-    pub fn job_in(&self, site: &Site) -> Option<Job> {
+    /// A check is given only while it runs, since its result is kept elsewhere.
+    pub fn job_in(&self, site: &Site, lane: Lane) -> Option<Job> {
         let entries = self.0.lock();
-        let [other, check] = [Lane::Other, Lane::Check].map(|lane| entries.get(&(site.key(), lane)));
-        let running = [other, check].into_iter().flatten().find(|entry| entry.is_running());
-        let entry = running.or(other.filter(|entry| entry.has_just_ended()))?;
+        let is_news = |entry: &&Entry| entry.is_running() || lane == Lane::Other && entry.has_just_ended();
+        let entry = entries.get(&(site.key(), lane)).filter(is_news)?;
         let State { pane, ending } = entry.state.borrow().clone();
         let result = ending.map(|(_, result)| result);
         Some(Job {
             title: describe(&entry.action),
-            is_check: entry.action == WorkAction::Check,
             pane,
             output: String::new(),
             done: result.clone().and_then(Result::ok),

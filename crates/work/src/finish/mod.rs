@@ -21,7 +21,7 @@ use perch_protocol::{
 use perch_store::FactStore;
 use perch_tasks::to_the_end;
 
-use self::board::{Board, Slot};
+use self::board::{Board, Lane, Slot};
 use self::branch::BranchWork;
 pub(crate) use self::scripts::{Unseen, note_scripts_if_first};
 use crate::repositories::Site;
@@ -176,9 +176,10 @@ impl FinishApi for Finisher {
         to_the_end(self.clone().pass_the_gate(device.clone(), of, action, seen)).await
     }
 
-    async fn job(&self, of: &Workplace) -> Result<Option<Job>, Problem> {
+    async fn job(&self, of: &Workplace, check: bool) -> Result<Option<Job>, Problem> {
         let Some(site) = self.repositories.site_if_any(of).await? else { return Ok(None) };
-        let Some(mut job) = self.board.job_in(&site) else { return Ok(None) };
+        let lane = if check { Lane::Check } else { Lane::Other };
+        let Some(mut job) = self.board.job_in(&site, lane) else { return Ok(None) };
         if let Some(pane) = &job.pane {
             job.output = self.jobs.output_so_far(pane).await;
         }
@@ -196,7 +197,7 @@ impl FinishApi for Finisher {
         let text = match trouble {
             Trouble::Check => trouble::of_check(&self.facts, &site).await?,
             Trouble::Conflict => trouble::of_conflict(&site).await?,
-            Trouble::Failure => self.board.job_in(&site).and_then(trouble::of_job),
+            Trouble::Failure => self.board.job_in(&site, Lane::Other).and_then(trouble::of_job),
         };
         let text = text.ok_or_else(|| ProblemCode::Stale.because("That trouble is over, so nothing was sent."))?;
         self.messenger.send(device, of, text, client_id).await

@@ -145,7 +145,10 @@ async fn a_broken_config_pauses_the_queue_visibly_and_the_failed_message_is_take
     home.write("~/config.toml", "[broken");
     drop(release);
 
-    eventually("the notice", async || server.first_page().await.contains("wait there are paused").then_some(())).await;
+    eventually("the notice", async || {
+        server.first_page().await.contains("failed at “two”, which paused").then_some(())
+    })
+    .await;
     assert_eq!(server.ok("sessions/list", json!({})).await[0]["running"], false);
     assert_eq!(changed().await.0, 200);
     home.write("~/config.toml", &config);

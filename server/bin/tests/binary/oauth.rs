@@ -81,6 +81,7 @@ async fn a_sign_in_is_finished_by_its_state_alone_and_only_once() {
     assert_has(&log, &["Run `/signin tickets`", "It cannot be reached: Connection refused"]);
     assert!(!log.contains("rmcp::"), "{log}");
 
+    // The flag must still hold after the config has been read again.
     server.ok("settings/change", json!({"setting": {"focus_on_tap": true}})).await;
     let link = server.command(&chat, "/signin tickets").await.to_string();
     assert_has(&link, &["/authorize?", "perch.example%2Foauth%2Fcallback"]);

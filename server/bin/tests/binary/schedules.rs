@@ -67,3 +67,22 @@ async fn a_pane_that_fails_fires_its_trigger_and_the_agent_can_tell_the_user() {
     assert_has(home.stored(), &["The build broke"]);
     assert_eq!(server.find("sessions/list", |_| true).await["title"], "broke");
 }
+
+#[tokio::test]
+async fn only_the_user_schedules_a_workflow_and_each_fire_runs_all_of_it() {
+    let home = Home::with("retries = 0\n[permissions]\nmode = \"bypass\"").await;
+    let add = json!({"action": "add", "name": "sly", "every": "1h", "prompt": "/workflow:night"});
+    assert_has(home.tool("schedules", add).await, &["Only the user can schedule a workflow"]);
+
+    let steps =
+        "[[steps]]\nname = 'test'\nprompt = 'Test'\n[[steps]]\nname = 'tell'\nprompt = 'Tell'\nneeds = ['test']";
+    home.write("~/workflows/night.toml", steps);
+    let server = home.serve(&[]).await;
+    server.ok("schedules/add", json!({"name": "night", "spec": {"prompt": "/workflow:night", "every": "1h"}})).await;
+    for (last_step, result) in [(Script::status(404, "no"), "steps failed: tell"), (Script::reply("Told"), "Done")] {
+        home.model.push_all([Script::reply("Tested"), last_step]);
+        server.ok("schedules/run", json!({"name": "night"})).await;
+        server.find("schedules/list", |schedule| schedule["last"].to_string().contains(result)).await;
+    }
+    assert_eq!(home.model.requests().iter().filter(|request| request.last_text() == "Test").count(), 2);
+}

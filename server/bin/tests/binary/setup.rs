@@ -1,5 +1,6 @@
 //! `perch setup` and `perch service`, with stand-ins for the service manager and the tunnels.
 
+use std::net::{TcpListener, TcpStream};
 use std::process::Stdio;
 
 use perch_testkit::{Script, eventually, soon};
@@ -20,7 +21,7 @@ struct Newcomer {
 impl Newcomer {
     async fn new() -> Self {
         let home = Home::new().await;
-        let listen = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+        let listen = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
         let socket = home.tmux.socket();
         home.configure(&format!(
             "[server]\nlisten = \"{listen}\"\npreview_listen = \"127.0.0.1:0\"\ntmux_socket = {socket:?}\n"
@@ -30,8 +31,7 @@ impl Newcomer {
 
     fn command(&self, args: &[&str]) -> Command {
         let mut command = self.home.command(args);
-        let path = format!("{}/tests/stand-ins:{}", env!("CARGO_MANIFEST_DIR"), std::env::var("PATH").unwrap());
-        command.env("PATH", path).env("SHELL", "/bin/bash").env_remove("XDG_CONFIG_HOME");
+        command.env("PATH", path_with_stand_ins()).env("SHELL", "/bin/bash").env_remove("XDG_CONFIG_HOME");
         command
     }
 
@@ -57,6 +57,10 @@ impl Drop for Newcomer {
     fn drop(&mut self) {
         let _ = self.command(&["service", "uninstall"]).as_std_mut().output();
     }
+}
+
+fn path_with_stand_ins() -> String {
+    format!("{}/tests/stand-ins:{}", env!("CARGO_MANIFEST_DIR"), std::env::var("PATH").unwrap())
 }
 
 async fn answered(mut command: Command, answers: &str) -> (i32, String) {
@@ -94,6 +98,26 @@ async fn setup_leads_from_nothing_to_an_answered_approval_and_asks_nothing_the_s
     let again = user.output(&["setup"], "").await;
     assert!(!again.contains("[Y/n]") && again.contains("/pair?key="), "{again}");
     assert_eq!((home.read("~/perch.service.pid"), home.read("~/.bashrc")), before);
+
+    let moved = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
+    home.write("~/config.toml", home.read("~/config.toml").replace(&user.url["http://".len()..], &moved));
+    assert_has(user.output(&["setup"], "y\ny\n").await, &["Tailscale does not lead", "/pair?key="]);
+    assert!(home.read("~/served").contains(&moved) && TcpStream::connect(&moved).is_ok());
+}
+
+#[tokio::test]
+async fn setup_names_a_port_that_is_taken_and_an_old_tmux_and_takes_no_for_a_model() {
+    let user = Newcomer::new().await;
+    let _other = TcpListener::bind(&user.url["http://".len()..]).unwrap();
+    user.home.write("~/old/tmux", "#!/bin/sh\necho tmux 3.2a");
+    perch_testkit::shell(&user.home.path("~/old"), "chmod +x tmux");
+    let mut command = user.command(&["setup"]);
+    command.env("PATH", format!("{}:{}", user.home.path("~/old").display(), path_with_stand_ins()));
+    let (code, said) = answered(command, "n\nollama\nno\n").await;
+    assert_has(&said, &["tmux 3.2a is too old", "none of those names", "add one later", "Another program listens"]);
+    assert!(code == 1 && said.contains("failed: tmux, Tunnel, Service."), "{said}");
+    assert_has(user.run(&["service", "install"], "").await.1, &["`listen` under [server]"]);
+    assert!(!user.home.path(UNIT).exists() && !user.home.read("~/calls").contains("--bg"));
 }
 
 #[tokio::test]
@@ -127,6 +151,10 @@ async fn setup_stores_a_key_for_the_service_unseen_and_turns_to_cloudflare_when_
         "restart perch-tunnel",
     ];
     assert_has(home.read("~/calls"), &steps);
+
+    user.output(&["service", "uninstall"], "").await;
+    assert_has(user.output(&["setup"], "n\ny\nn\n").await, &["The Cloudflare tunnel needs its service again."]);
+    assert!(home.path("~/.config/systemd/user/perch-tunnel.service").exists());
 }
 
 #[tokio::test]
