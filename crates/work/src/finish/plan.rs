@@ -1,7 +1,7 @@
 //! Says beforehand what each way of finishing would do.
 
 use perch_git::{Repo, short_name};
-use perch_protocol::{Against, ChangedFile, FileStatus, FinishPlan, Problem, excerpt, some_names};
+use perch_protocol::{Against, ChangedFile, FileStatus, FinishPlan, Problem, excerpt, plural, some_names};
 
 use crate::repositories::Site;
 
@@ -66,7 +66,8 @@ fn by_files(files: &[ChangedFile]) -> String {
             _ => "Update",
         };
     let names: Vec<String> = files.iter().filter_map(|file| file.path.rsplit('/').next()).map(str::to_owned).collect();
-    excerpt(&format!("{verb} {}", some_names(&names)), SUBJECT_CHARS)
+    let by_names = format!("{verb} {}", some_names(&names));
+    if by_names.chars().count() <= SUBJECT_CHARS { by_names } else { format!("{verb} {}", plural(files.len(), "file")) }
 }
 
 /// Gives the message for all of a branch's work, as a squash or a pull request has it.
@@ -91,5 +92,12 @@ mod tests {
         assert_eq!(subject_from("Round once."), "Round once");
         assert_eq!(subject_from(&format!("Round once. Then {words}")), "Round once");
         assert_eq!(subject_from(&words), "round the totals ".repeat(4).trim_end());
+    }
+
+    #[test]
+    fn files_are_counted_where_their_names_would_not_fit() {
+        let file = ChangedFile { path: "src/cart.js".to_owned(), status: FileStatus::New, ..ChangedFile::default() };
+        assert_eq!(by_files(std::slice::from_ref(&file)), "Add cart.js");
+        assert_eq!(by_files(&vec![file; 30]), "Add 30 files");
     }
 }
