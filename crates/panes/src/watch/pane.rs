@@ -16,7 +16,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::checkouts::InFolder;
 use super::own_draft::OwnDraft;
 use super::recorder::{Recorder, Reports};
-use super::schedule::{Audience, Schedule};
+use super::schedule::{Pace, Schedule};
 use super::server::Shared;
 use super::{Action, Snapshot, answer, keys, mode, send, start};
 use crate::reader::{Call, ReadError};
@@ -134,7 +134,7 @@ impl Pane {
             let now = Timestamp::now();
             let to_instant = |at: Timestamp| instant + at.since(now);
             let changes_at = self.tracker.next_change(now).map(to_instant);
-            let look_at = self.schedule.due(self.audience()).into_iter().chain(changes_at).min();
+            let look_at = self.schedule.due(self.pace()).into_iter().chain(changes_at).min();
             let want = if call.is_none() { self.tracker.wants() } else { None };
             tokio::select! {
                 Some(request) = requests.recv() => {
@@ -216,8 +216,11 @@ impl Pane {
     }
 
     /// The handle keeps one receiver, from which each feed is cloned.
-    fn audience(&self) -> Audience {
-        if self.look.receiver_count() > 1 { Audience::Somebody } else { Audience::Nobody }
+    fn pace(&self) -> Pace {
+        if self.look.receiver_count() > 1 {
+            return Pace::EachFrame;
+        }
+        if self.tracker.shape().shows_work { Pace::EverySecondRound } else { Pace::EachRound }
     }
 
     /// Takes a look on the schedule, which shares its call to tmux with other panes' looks.

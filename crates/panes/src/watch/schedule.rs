@@ -17,10 +17,14 @@ const ROUND: Duration = Duration::from_secs(1);
 const AFTER_OUTPUT: &[Duration] = &[Duration::from_millis(200), Duration::from_millis(1000)];
 const AFTER_NUDGE: &[Duration] = &[Duration::from_millis(1000)];
 
+/// How often a pane is looked at while it prints steadily.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Audience {
-    Nobody,
-    Somebody,
+pub(super) enum Pace {
+    /// Somebody has it in view.
+    EachFrame,
+    EachRound,
+    /// Its screen says that it is at work, which needs no fresh look to hold.
+    EverySecondRound,
 }
 
 pub(super) struct Schedule {
@@ -87,22 +91,23 @@ impl Schedule {
         self.looked_at = now;
     }
 
-    pub fn due(&self, audience: Audience) -> Option<Instant> {
+    pub fn due(&self, pace: Pace) -> Option<Instant> {
         let looked = self.looked_at;
         let silence = self.rhythm.breaks_at();
         match self.reason {
             Some(Reason::Unseen | Reason::Nudge) => Some(looked),
             Some(Reason::News(at)) => Some((at + SETTLE).max(looked + BETWEEN_LOOKS)),
-            Some(Reason::Routine) if audience == Audience::Somebody => Some(looked + WHILE_WATCHED),
-            Some(Reason::Routine) => Some(self.next_round().min(silence.unwrap_or(looked + BETWEEN_LOOKS))),
+            Some(Reason::Routine) if pace == Pace::EachFrame => Some(looked + WHILE_WATCHED),
+            Some(Reason::Routine) => Some(self.next_round(pace).min(silence.unwrap_or(looked + BETWEEN_LOOKS))),
             // A pane that is only between two frames needs no follow-up.
             None => self.follow_ups.first().map(|pause| (looked + *pause).max(silence.unwrap_or(looked))),
         }
     }
 
-    fn next_round(&self) -> Instant {
-        let rounds_done = (self.looked_at - self.first_round).as_millis() / ROUND.as_millis();
-        self.first_round + ROUND * u32::try_from(rounds_done + 1).unwrap_or(u32::MAX)
+    fn next_round(&self, pace: Pace) -> Instant {
+        let round = if pace == Pace::EverySecondRound { 2 * ROUND } else { ROUND };
+        let rounds_done = (self.looked_at - self.first_round).as_millis() / round.as_millis();
+        self.first_round + round * u32::try_from(rounds_done + 1).unwrap_or(u32::MAX)
     }
 }
 
@@ -111,7 +116,7 @@ mod tests {
     use super::*;
 
     /// The milliseconds at which a pane is looked at, after its first look, if it prints at these.
-    fn looks(audience: Audience, outputs: impl IntoIterator<Item = u64>) -> Vec<u64> {
+    fn looks(pace: Pace, outputs: impl IntoIterator<Item = u64>) -> Vec<u64> {
         let outputs: Vec<u64> = outputs.into_iter().collect();
         let start = Instant::now();
         let mut schedule = Schedule::new(start);
@@ -121,7 +126,7 @@ mod tests {
             if outputs.contains(&ms) {
                 schedule.output(now);
             }
-            if schedule.due(audience).is_some_and(|due| due <= now) {
+            if schedule.due(pace).is_some_and(|due| due <= now) {
                 schedule.looked(now);
                 looks.push(ms);
             }
@@ -135,33 +140,36 @@ mod tests {
 
     #[test]
     fn output_after_a_pause_is_looked_at_at_once_and_then_looks_stop() {
-        assert_eq!(looks(Audience::Nobody, [5000]), [5015, 5215, 6215]);
+        assert_eq!(looks(Pace::EachRound, [5000]), [5015, 5215, 6215]);
     }
 
     #[test]
     fn a_spinner_is_looked_at_once_a_round_and_as_soon_as_it_misses_a_frame() {
         let spinner = (1010..=5510).step_by(100);
-        assert_eq!(from(2000, looks(Audience::Nobody, spinner)), [2000, 3000, 4000, 5000, 5630, 5830, 6830]);
+        assert_eq!(from(2000, looks(Pace::EachRound, spinner)), [2000, 3000, 4000, 5000, 5630, 5830, 6830]);
+    }
+
+    #[test]
+    fn one_that_says_that_it_works_is_looked_at_half_as_often_and_its_end_is_seen_as_soon() {
+        let spinner = (1010..=5510).step_by(100);
+        assert_eq!(from(2000, looks(Pace::EverySecondRound, spinner)), [2000, 4000, 5630, 5830, 6830]);
     }
 
     #[test]
     fn output_between_a_spinners_frames_is_looked_at_at_once() {
         let spinner = (1010..=7510).step_by(100).chain([5550]);
-        assert_eq!(from(5001, looks(Audience::Nobody, spinner))[0], 5565);
+        assert_eq!(from(5001, looks(Pace::EachRound, spinner))[0], 5565);
     }
 
     #[test]
     fn a_flood_and_a_slow_clock_are_steady_too() {
-        assert_eq!(from(2000, looks(Audience::Nobody, (1000..4500).step_by(10)))[..4], [2000, 3000, 4000, 4560]);
-        assert_eq!(
-            from(7000, looks(Audience::Nobody, (1100..12_000).step_by(500))),
-            [7000, 8000, 9000, 10_000, 11_000]
-        );
+        assert_eq!(from(2000, looks(Pace::EachRound, (1000..4500).step_by(10)))[..4], [2000, 3000, 4000, 4560]);
+        assert_eq!(from(7000, looks(Pace::EachRound, (1100..12_000).step_by(500))), [7000, 8000, 9000, 10_000, 11_000]);
     }
 
     #[test]
     fn a_terminal_in_view_is_looked_at_for_every_frame() {
-        let looks = looks(Audience::Somebody, (1010..=5510).step_by(100));
+        let looks = looks(Pace::EachFrame, (1010..=5510).step_by(100));
         assert_eq!(looks.iter().filter(|ms| (3000..5000).contains(*ms)).count(), 20);
     }
 }
