@@ -59,8 +59,8 @@ export function cardOf(ask, asker, answer) {
   const offered = [...ask.options.entries()].filter(([, option]) => takesTaps && option.effect !== "standing");
   const buttons = offered.map(([index, option]) => button(option.label, () => answer(index), "option"));
   for (const option of buttons) {
-    option.disabled = true;
-    setTimeout(() => (option.disabled = false), SETTLING_MS);
+    option.toggleAttribute("disabled", true);
+    setTimeout(() => option.toggleAttribute("disabled", false), SETTLING_MS);
   }
   const page = element(
     "a",
