@@ -21,7 +21,8 @@ export const test = base.extend({
   async folder({}, use) {
     const folder = fs.mkdtempSync(path.join(os.tmpdir(), "perch-e2e-"));
     await use(folder);
-    fs.rmSync(folder, { recursive: true, maxRetries: 3 });
+    // A pane's program may write a last file as it ends, and Node's own retries would not list the folder again.
+    await expect(() => fs.rmSync(folder, { recursive: true })).toPass({ timeout: 10_000 });
   },
 
   async tmux({ folder }, use) {

@@ -24,7 +24,10 @@ stty -icanon -echo
 printf '\e[?25l'
 for command in 'make first' 'make second' 'make third'; do
   cursor=0 ticks=(x ' ' ' ')
-  while draw "$command" && IFS= read -rsn1 key; do
+  while true; do
+    # A terminal that has gone has chosen nothing.
+    draw "$command" || exit
+    IFS= read -rsn1 key || exit
     [[ $key == $'\e' ]] && read -rsn2 key
     echo "${key:-Enter}" >>keys
     case $style:$key in
