@@ -21,14 +21,9 @@ const PROJECT = {
 };
 const SET_UP = "mkdir build && cp .env build/env";
 
-/** The home folder is also Perch's own here, and Perch shows no file from that. So the project moves out of it. */
 const test = base.extend({
-  async home({ home, folder, program, model }, use) {
-    const project = path.join(folder, "shop");
-    fs.renameSync(home.project, project);
-    home.project = project;
-    home.write(program.files({ project, modelUrl: model.url }));
-    for (const [name, text] of Object.entries(PROJECT)) fs.writeFileSync(path.join(project, name), text);
+  async home({ home }, use) {
+    for (const [name, text] of Object.entries(PROJECT)) fs.writeFileSync(path.join(home.project, name), text);
     home.git("add", ".");
     home.git("commit", "--message=Add a check");
     await use(home);

@@ -18,9 +18,11 @@ export class Perch {
 
   constructor(folder, { tmuxSocket, publicUrl, display }) {
     const [home, temporary] = ["home", "tmp"].map((name) => path.join(folder, name));
-    Object.assign(this, { home, temporary, tmuxSocket, publicUrl, configFile: path.join(home, "config.toml") });
-    this.#env = { ...environment, HOME: home, PERCH_HOME: home, SHELL: "/bin/sh", TMPDIR: temporary, DISPLAY: display };
-    fs.mkdirSync(home);
+    // Perch shows no file from its own folder, so that is not the home folder itself, in which projects may lie.
+    const own = path.join(home, ".perch-home");
+    Object.assign(this, { home, temporary, tmuxSocket, publicUrl, configFile: path.join(own, "config.toml") });
+    this.#env = { ...environment, HOME: home, PERCH_HOME: own, SHELL: "/bin/sh", TMPDIR: temporary, DISPLAY: display };
+    fs.mkdirSync(own, { recursive: true });
     fs.mkdirSync(temporary);
   }
 
@@ -56,7 +58,7 @@ export class Perch {
 
   /** Counts the rows of a table in its database. */
   count(table) {
-    const database = ["-readonly", "-cmd", ".timeout 5000", path.join(this.home, "perch.db")];
+    const database = ["-readonly", "-cmd", ".timeout 5000", path.join(this.#env.PERCH_HOME, "perch.db")];
     return Number(execFileSync("sqlite3", [...database, `SELECT count(*) FROM ${table}`]));
   }
 
