@@ -4,9 +4,9 @@ import { expect, received, test } from "./support/work.js";
 
 test.use({ settings: '[launchers]\ncount = "echo started >>got; exec sleep 600"\n' });
 
-test("a folder is browsed to, and what cannot start says why", async ({ app, page, home, repo, newPane, errors }) => {
+test("a folder is browsed to, and what cannot start says why", async ({ app, page, perch, repo, newPane, errors }) => {
   errors.allow(/status of 4\d\d .*panes\/create/);
-  home.write("src/<b>notes/todo");
+  fs.mkdirSync(`${perch.home}/src/<b>notes`, { recursive: true });
   await newPane.open();
   await expect(newPane.folder).toHaveValue("~");
   await app.button("Browse").tap();
