@@ -69,9 +69,8 @@ fuzz: setup-tests
 bench: setup-tests release
 	PERCH_BIN="$(TARGET)/release/perch" scripts/bench.sh $(ARGS)
 
-# The archives of a release are made with FEATURES=vendored-openssl.
 release: setup
-	$(ENV) cargo build --release --locked --package perch $(if $(FEATURES),--features $(FEATURES))
+	$(ENV) cargo build --release --locked --package perch
 
 # This installs into ~/.local/bin, or with `make install PREFIX=/opt/perch` into that folder's bin.
 install: release

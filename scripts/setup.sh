@@ -82,6 +82,7 @@ set_up_tests() {
     zsh:zsh:zsh:zsh:zsh fish:fish:fish:fish:fish openssl:openssl:openssl:openssl:openssl@3 \
     xclip:xclip:xclip:xclip: Xvfb:xvfb:xorg-x11-server-Xvfb:xorg-server-xvfb: git:git:git:git:git \
     luacheck:lua-check:luacheck:luacheck:luacheck luarocks:luarocks:luarocks:luarocks:luarocks lua5.4:lua5.4:lua:lua:lua@5.4
+  install_missing pkg-config:pkg-config:pkgconf:pkgconf:pkgconf
   pkg-config --exists lua5.4 || pkg-config --exists lua || install_missing -:liblua5.4-dev:lua-devel::
   [[ -x /usr/sbin/nginx ]] || install_missing nginx:nginx-light:nginx:nginx:nginx
   install_missing ssh:openssh-client:openssh-clients:openssh:openssh ps:procps:procps-ng:procps-ng: sqlite3:sqlite3:sqlite:sqlite:sqlite \
@@ -100,10 +101,7 @@ set_up_tests() {
   fi
 }
 
-install_missing tmux:tmux:tmux:tmux:tmux cc:build-essential:gcc:base-devel: pkg-config:pkg-config:pkgconf:pkgconf:pkgconf \
-  bwrap:bubblewrap:bubblewrap:bubblewrap:
-# Web Push's encryption links OpenSSL.
-pkg-config --exists openssl || install_missing -:libssl-dev:openssl-devel:openssl:openssl@3
+install_missing tmux:tmux:tmux:tmux:tmux cc:build-essential:gcc:base-devel: bwrap:bubblewrap:bubblewrap:bubblewrap:
 mkdir -p .tools
 choose_rust >.tools/env
 # shellcheck source=/dev/null

@@ -21,7 +21,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: rustup update stable && rustup target add wasm32-unknown-unknown
-      - run: make dist FEATURES=vendored-openssl
+      - run: make dist
       - name: Install from the archive, and compare its version with the tag
         run: |
           PREFIX="$RUNNER_TEMP" scripts/install.sh dist

@@ -40,6 +40,7 @@ export class PushService {
     await expect.poll(() => this.#received.length, waiting).toBeGreaterThan(0);
     const { headers, body, at } = this.#received.shift();
     expect(headers).toMatchObject({ "content-encoding": "aes128gcm", ttl: expect.stringMatching(/^[1-9]\d*$/) });
+    expect(headers.urgency).toBe("high");
     expect(body.length).toBeLessThanOrEqual(4096);
     this.#verify(headers.authorization);
     const plaintext = this.#decrypt(body);
@@ -67,6 +68,7 @@ export class PushService {
   /** RFC 8291: one record of RFC 8188, whose key id is the sender's public key. */
   #decrypt(body) {
     const [salt, sender, record] = [body.subarray(0, 16), body.subarray(21, 86), body.subarray(86)];
+    expect(body.readUInt32BE(16), "the size of a record").toBeGreaterThan(record.length);
     expect(body[20], "the key's length").toBe(65);
     const info = Buffer.concat([Buffer.from("WebPush: info\0"), this.#publicKey, sender]);
     const material = crypto.hkdfSync("sha256", this.#keys.computeSecret(sender), this.#secret, info, 32);

@@ -63,9 +63,6 @@ fn build_library() -> Result<String> {
     if env::var("PROFILE")? == "release" {
         cargo.arg("--release");
     }
-    if env::var_os("CARGO_FEATURE_VENDORED_OPENSSL").is_some() {
-        cargo.args(["--features", "vendored-openssl"]);
-    }
     if !is_native()? {
         cargo.arg("--target").arg(env::var("TARGET")?);
     }

@@ -5,6 +5,7 @@
 //! use only `perch`.
 
 mod budget;
+mod builtin;
 mod engine;
 mod manifest;
 mod native;

@@ -14,9 +14,9 @@ use serde_json::{Value as Json, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::Command;
 
-use crate::LuaError;
 use crate::native::{Outcome, reply};
 use crate::value::{to_json, to_lua};
+use crate::{LuaError, builtin};
 
 /// The only argument with which Perch starts itself to [`serve`].
 pub const HELPER: &str = "--run-script";
@@ -83,10 +83,8 @@ fn evaluate(source: &str) -> mlua::Result<Json> {
         send(&json!({"request": to_json(&request)?}))?;
         to_lua(lua, &receive()?)
     })?;
-    let jobs = lua.load(include_str!("../builtin/api/jobs.lua")).set_name("=perch:jobs").into_function()?;
-    lua.load(include_str!("../builtin/api/restricted.lua"))
-        .set_name("=perch:restricted")
-        .call::<()>((exchange, jobs))?;
+    let jobs = builtin::load(&lua, "perch:jobs")?;
+    builtin::load(&lua, "perch:restricted")?.call::<()>((exchange, jobs))?;
     to_json(&lua.load(source).set_name("=script").set_mode(ChunkMode::Text).call(())?)
 }
 

@@ -6,11 +6,8 @@ use serde::Serialize;
 
 use crate::rocks;
 
-macro_rules! shipped {
-    ($($name:literal),+) => { [$(($name, include_str!(concat!("../builtin/extensions/", $name, ".lua")))),+] };
-}
-
-const SHIPPED: [(&str, &str); 14] = shipped!(
+/// These are the names of files in `builtin/extensions`.
+const SHIPPED: [&str; 14] = [
     "read",
     "write",
     "edit",
@@ -24,11 +21,11 @@ const SHIPPED: [(&str, &str); 14] = shipped!(
     "workflows",
     "chats",
     "schedules",
-    "panes"
-);
+    "panes",
+];
 
 /// These load last, since they give way to any name that the user has taken.
-const SHIPPED_LAST: [(&str, &str); 6] = shipped!("mcp", "prompts", "skills", "compare", "digest", "watch");
+const SHIPPED_LAST: [&str; 6] = ["mcp", "prompts", "skills", "compare", "digest", "watch"];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Wanted {
@@ -41,10 +38,11 @@ pub enum Wanted {
 #[derive(Debug, Serialize)]
 pub struct Sources {
     cwd: String,
-    /// Extensions, in order of loading, and their modules.
+    shipped: Vec<&'static str>,
+    /// The user's extensions, in order of loading, and their modules.
     files: Vec<ExtensionSource>,
     rocks: Vec<String>,
-    last: Vec<ExtensionSource>,
+    shipped_last: Vec<&'static str>,
     rocks_tree: String,
     workflows: Vec<Workflow>,
     /// Names that extensions cannot take.
@@ -59,20 +57,13 @@ impl Sources {
         let is_allowed = |name: &str| {
             settings.allow.as_ref().is_none_or(|allow| matches_any(allow, name)) && !matches_any(&settings.deny, name)
         };
-        let shipped = |(name, text): (&str, &str)| {
-            is_allowed(name).then(|| ExtensionSource {
-                module: format!("perch.shipped.{name}"),
-                path: format!("shipped:{name}"),
-                text: text.to_owned(),
-                is_entry: true,
-            })
-        };
         let workflows = config.workflows();
         let tree = config.places.data.join("rocks");
         let mut sources = Self {
             cwd: cwd.to_owned(),
-            files: SHIPPED.into_iter().filter_map(shipped).collect(),
-            last: SHIPPED_LAST.into_iter().filter_map(shipped).collect(),
+            shipped: SHIPPED.into_iter().filter(|name| is_allowed(name)).collect(),
+            files: Vec::new(),
+            shipped_last: SHIPPED_LAST.into_iter().filter(|name| is_allowed(name)).collect(),
             rocks: Vec::new(),
             rocks_tree: tree.display().to_string(),
             workflows: workflows.items,
@@ -95,9 +86,7 @@ impl Sources {
 
     /// Whether there is anything to load beside what is shipped.
     pub fn has_extensions(&self) -> bool {
-        !self.rocks.is_empty()
-            || !self.problems.is_empty()
-            || self.files.iter().any(|file| !file.path.starts_with("shipped:"))
+        !self.rocks.is_empty() || !self.problems.is_empty() || !self.files.is_empty()
     }
 
     /// Only rocks can bring modules in C.

@@ -9,16 +9,12 @@ use tokio::task::{LocalSet, spawn_local};
 
 use crate::engine::{Job, Vitals};
 use crate::value::{to_json, to_lua};
-use crate::{LuaError, RequestHandler, native};
+use crate::{LuaError, RequestHandler, builtin, native};
 
 const MEMORY_BYTES: usize = 128 << 20;
 
-macro_rules! api {
-    ($($name:literal),+) => { [$(($name, include_str!(concat!("../builtin/api/", $name, ".lua")))),+] };
-}
-
 /// The files of the API. Each is given the table `core`, and adds to it. The last adds the functions that Perch calls.
-const API: [(&str, &str); 8] = api!("base", "system", "registry", "chat", "view", "jobs", "loader", "dispatch");
+const API: [&str; 8] = ["base", "system", "registry", "chat", "view", "jobs", "loader", "dispatch"];
 
 tokio::task_local! {
     /// The request handler of the call in progress.
@@ -58,8 +54,8 @@ fn set_up(lua: &Lua, vitals: &Arc<Vitals>, handler: Arc<dyn RequestHandler>) -> 
     lua.set_memory_limit(MEMORY_BYTES)?;
     vitals.budget.enforce(lua)?;
     let core = lua.create_table_from([("native", native::table(lua, vitals, handler)?)])?;
-    for (name, text) in API {
-        lua.load(text).set_name(format!("=perch:{name}")).call::<()>(&core)?;
+    for name in API {
+        builtin::load(lua, &format!("perch:{name}"))?.call::<()>(&core)?;
     }
     core.get("entries")
 }

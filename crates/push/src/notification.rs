@@ -7,7 +7,7 @@ use crate::{Topic, Wait};
 
 /// The action that takes typed text. Every other is named by its option's index.
 pub const REPLY_ACTION: &str = "reply";
-/// The web-push crate refuses more than 3052 bytes.
+/// A push service need take only 4,096 bytes, padding and encryption included.
 const MAX_PAYLOAD_BYTES: usize = 3000;
 /// About what an expanded notification shows. Nobody may approve what they cannot read.
 const MAX_BODY_CHARS: usize = 400;

@@ -1,22 +1,17 @@
-//! Encrypts a payload for one subscription, and posts it to the push service.
+//! Posts a payload to the push service of one subscription.
 
-use std::collections::HashMap;
-use std::io::{self, Write};
 use std::net::IpAddr;
 use std::path::PathBuf;
 use std::sync::OnceLock;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
-use base64::Engine;
-use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use parking_lot::Mutex;
-use perch_config::{Places, PushSettings, private_file};
+use perch_config::{Places, PushSettings};
 use perch_protocol::{PushSubscription, clip, one_line, root_cause};
+use reqwest::header::{AUTHORIZATION, CONTENT_ENCODING, CONTENT_TYPE};
 use url::Url;
-use web_push::{
-    ContentEncoding, PartialVapidSignatureBuilder, SubscriptionInfo, Urgency, VapidSignature, VapidSignatureBuilder,
-    WebPushMessageBuilder,
-};
+
+use crate::encryption::Recipient;
+use crate::vapid::Vapid;
 
 /// The file in the data folder that holds the VAPID key.
 pub const KEY_FILE: &str = "vapid.key";
@@ -31,8 +26,6 @@ const KNOWN_HOSTS: [&str; 6] = [
 const DEADLINE: Duration = Duration::from_secs(15);
 /// A phone that comes online later than this should look at the inbox instead.
 const TTL_SECS: u32 = 4 * 3600;
-/// A token is good for twelve hours.
-const TOKEN_REUSED: Duration = Duration::from_secs(6 * 3600);
 /// Names that end in one of these mean something only within one network.
 const PRIVATE_DOMAINS: [&str; 8] =
     [".localhost", ".local", ".lan", ".home", ".home.arpa", ".internal", ".localdomain", ".test"];
@@ -60,35 +53,23 @@ pub enum PushError {
 }
 
 pub struct Sender {
-    key: PartialVapidSignatureBuilder,
-    /// The key is a token's audience and subject.
-    signed: Mutex<HashMap<(String, String), (SystemTime, VapidSignature)>>,
+    vapid: Vapid,
     /// The client is made on first use, since root certificates take time and memory.
     http: OnceLock<reqwest::Client>,
 }
 
 impl Sender {
-    /// Makes the VAPID key on first use. Subscriptions are tied to it, so it is never replaced.
     pub fn open(places: &Places) -> Result<Self, PushError> {
         let path = places.data.join(KEY_FILE);
-        let failed = |cause: &dyn ToString| PushError::Key(path.clone(), cause.to_string());
-        if !path.exists() {
-            create_key(&path).map_err(|error| failed(&error))?;
-        }
-        let encoded = std::fs::read_to_string(&path).map_err(|error| failed(&error))?;
-        // The crate panics on a key of another length.
-        let encoded = Some(encoded.trim()).filter(|key| URL_SAFE_NO_PAD.decode(key).is_ok_and(|key| key.len() == 32));
-        let key = encoded
-            .and_then(|key| VapidSignatureBuilder::from_base64_no_sub(key).ok())
-            .ok_or_else(|| failed(&"it is not a key"))?;
-        Ok(Self { key, signed: Mutex::default(), http: OnceLock::new() })
+        let vapid = Vapid::open(&path).map_err(|error| PushError::Key(path, error.to_string()))?;
+        Ok(Self { vapid, http: OnceLock::new() })
     }
 
     pub fn public_key(&self) -> String {
-        URL_SAFE_NO_PAD.encode(self.key.get_public_key())
+        self.vapid.public_key()
     }
 
-    /// Makes one attempt to send. `origin` is where the device opens Perch.
+    /// Makes one attempt to send `payload`, which is JSON. `origin` is where the device opens Perch.
     pub async fn send(
         &self,
         settings: &PushSettings,
@@ -97,23 +78,21 @@ impl Sender {
         payload: &[u8],
     ) -> Result<(), PushError> {
         let endpoint = check_subscription(settings, subscription)?;
-        let info = SubscriptionInfo::new(endpoint.as_str(), &subscription.keys.p256dh, &subscription.keys.auth);
-        let mut message = WebPushMessageBuilder::new(&info);
-        message.set_vapid_signature(self.signature(&info, &endpoint, subject(settings, origin))?);
-        message.set_payload(ContentEncoding::Aes128Gcm, payload);
-        message.set_ttl(TTL_SECS);
-        message.set_urgency(Urgency::High);
-        let (parts, body) =
-            web_push::request_builder::build_request::<Vec<u8>>(message.build().map_err(|_| PushError::Malformed)?)
-                .into_parts();
+        let recipient = Recipient::new(&subscription.keys).ok_or(PushError::Malformed)?;
+        let body = recipient.encrypt(payload).map_err(|_| PushError::Malformed)?;
+        let authorization = self.vapid.authorization(&endpoint, subject(settings, origin));
 
         let busy =
             |error: reqwest::Error| PushError::Busy { cause: root_cause(&error.without_url()), retry_after: None };
-        let request = self.http().map_err(busy)?.post(endpoint).body(body);
-        let request = parts
-            .headers
-            .iter()
-            .fold(request, |request, (name, value)| request.header(name.as_str(), value.as_bytes()));
+        let http = self.http().map_err(busy)?;
+        let request = http
+            .post(endpoint)
+            .header(AUTHORIZATION, authorization)
+            .header(CONTENT_ENCODING, "aes128gcm")
+            .header(CONTENT_TYPE, "application/octet-stream")
+            .header("TTL", TTL_SECS)
+            .header("Urgency", "high")
+            .body(body);
         let mut response = request.send().await.map_err(busy)?;
         let retry_after = response.headers().get("retry-after").and_then(|value| retry_after(value.to_str().ok()?));
         match response.status().as_u16() {
@@ -130,24 +109,6 @@ impl Sender {
         }
     }
 
-    /// Apple asks that a token is signed at most once an hour.
-    fn signature(&self, info: &SubscriptionInfo, endpoint: &Url, subject: String) -> Result<VapidSignature, PushError> {
-        // The crate's own audience leaves out the port.
-        let claims = (endpoint.origin().ascii_serialization(), subject);
-        let mut signed = self.signed.lock();
-        // Unlike a timer, the clock goes on while a laptop sleeps.
-        signed.retain(|_, (at, _)| at.elapsed().is_ok_and(|age| age < TOKEN_REUSED));
-        if let Some((_, signature)) = signed.get(&claims) {
-            return Ok(signature.clone());
-        }
-        let mut builder = self.key.clone().add_sub_info(info);
-        builder.add_claim("aud", claims.0.clone());
-        builder.add_claim("sub", claims.1.clone());
-        let signature = builder.build().map_err(|_| PushError::Malformed)?;
-        signed.insert(claims, (SystemTime::now(), signature.clone()));
-        Ok(signature)
-    }
-
     fn http(&self) -> reqwest::Result<&reqwest::Client> {
         if let Some(client) = self.http.get() {
             return Ok(client);
@@ -161,10 +122,7 @@ impl Sender {
 
 /// An endpoint comes from a browser, and Perch must not be made to post to just any address.
 pub fn check_subscription(settings: &PushSettings, subscription: &PushSubscription) -> Result<Url, PushError> {
-    let decoded = |key: &str| URL_SAFE_NO_PAD.decode(key).map_or(0, |bytes| bytes.len());
-    let is_sound = decoded(&subscription.keys.p256dh) == 65
-        && decoded(&subscription.keys.auth) == 16
-        && subscription.endpoint.len() <= MAX_ENDPOINT_BYTES;
+    let is_sound = Recipient::new(&subscription.keys).is_some() && subscription.endpoint.len() <= MAX_ENDPOINT_BYTES;
     let url = Url::parse(&subscription.endpoint)
         .ok()
         .filter(|url| is_sound && url.username().is_empty() && url.password().is_none());
@@ -203,24 +161,10 @@ fn retry_after(value: &str) -> Option<Duration> {
     value.trim().parse().ok().map(Duration::from_secs).or_else(until)
 }
 
-fn create_key(path: &std::path::Path) -> io::Result<()> {
-    let mut key = [0; 32];
-    getrandom::fill(&mut key).map_err(|error| io::Error::other(error.to_string()))?;
-    // The file is linked into place, so that nobody reads half a key and two makers agree on one.
-    let unfinished = path.with_extension(format!("{}.new", std::process::id()));
-    let mut file = private_file().truncate(true).open(&unfinished)?;
-    file.write_all(URL_SAFE_NO_PAD.encode(key).as_bytes())?;
-    file.sync_all()?;
-    let linked = std::fs::hard_link(&unfinished, path);
-    std::fs::remove_file(unfinished)?;
-    if path.exists() { Ok(()) } else { linked }
-}
-
 #[cfg(test)]
 mod tests {
-    use perch_protocol::PushKeys;
-
     use super::*;
+    use crate::encryption::tests::keys;
 
     #[test]
     fn a_name_of_a_private_network_is_no_contact() {
@@ -233,9 +177,8 @@ mod tests {
     #[test]
     fn only_known_services_over_https_and_named_hosts_are_endpoints() {
         let settings = PushSettings { hosts: vec!["push.example:8443".into()], ..PushSettings::default() };
-        let keys = PushKeys { p256dh: URL_SAFE_NO_PAD.encode([4; 65]), auth: URL_SAFE_NO_PAD.encode([0; 16]) };
         let allows = |endpoint: &str| {
-            check_subscription(&settings, &PushSubscription { endpoint: endpoint.into(), keys: keys.clone() }).is_ok()
+            check_subscription(&settings, &PushSubscription { endpoint: endpoint.into(), keys: keys() }).is_ok()
         };
         for endpoint in ["https://fcm.googleapis.com/x", "https://web.push.apple.com/x", "https://push.example:8443/x"]
         {

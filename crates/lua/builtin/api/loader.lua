@@ -63,9 +63,15 @@ local function hooked()
 end
 
 function core.compile(text, path)
-  local name = (path:find("^shipped:") and "=" or "@") .. path
   -- A first line with #! stays, empty, so that the others keep their numbers.
-  return core.must(load(text:gsub("^#![^\n]*", ""), name, "t"))
+  return core.must(load(text:gsub("^#![^\n]*", ""), "@" .. path, "t"))
+end
+
+local function load_shipped(names, problems)
+  for _, name in ipairs(names) do
+    local source = "shipped:" .. name
+    attempt(source, problems, core.native.builtin(source))
+  end
 end
 
 function core.load(sources)
@@ -87,6 +93,7 @@ function core.load(sources)
   end
 
   require = waiting_require(require)
+  load_shipped(sources.shipped, sources.problems)
   for _, file in ipairs(sources.files) do
     -- An extension may have the name of one of Lua's own libraries.
     file.module = package.loaded[file.module] and "extension." .. file.module or file.module
@@ -106,9 +113,7 @@ function core.load(sources)
       require_rock(rock)
     end)
   end
-  for _, file in ipairs(sources.last) do
-    attempt(file.path, sources.problems, core.compile(file.text, file.path))
-  end
+  load_shipped(sources.shipped_last, sources.problems)
   return {
     tools = listed(registered.tools, "name description parameters parallel read_only for_children"),
     commands = listed(registered.commands, "name description usage aliases"),

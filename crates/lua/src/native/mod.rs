@@ -16,7 +16,7 @@ use serde::de::DeserializeOwned;
 use crate::engine::Vitals;
 use crate::state::HANDLER;
 use crate::value::{parse, to_lua};
-use crate::{RequestHandler, budget, restricted};
+use crate::{RequestHandler, budget, builtin, restricted};
 
 pub(crate) type Outcome<T> = Result<T, String>;
 
@@ -53,6 +53,7 @@ pub(crate) fn table(lua: &Lua, vitals: &Arc<Vitals>, handler: Arc<dyn RequestHan
                 Ok(())
             })?,
         ),
+        ("builtin", lua.create_function(|lua, name: String| builtin::load(lua, &name))?),
         ("place", lua.create_function(|lua, ()| Ok(place_in_an_extension(lua)))?),
     ])
 }
