@@ -4,11 +4,14 @@ use std::collections::BTreeMap;
 
 use perch_config::Model;
 use perch_protocol::{Image, Reasoning, ToolCall};
+use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::client::{Decoder, Format};
-use crate::history::{call_of, describes_object, extend_text, text_of, thinking_budget};
-use crate::{Answer, Exchange, Message, Request, Stop};
+use crate::client::{Body, Decoder, Format};
+use crate::history::{Call, Reply, Said};
+use crate::options::Options;
+use crate::wire::{call_of, describes_object, extend_text, text_of, thinking_budget};
+use crate::{Answer, Stop};
 
 pub(crate) const FORMAT: Format = Format {
     path: |_| "messages".to_owned(),
@@ -16,7 +19,8 @@ pub(crate) const FORMAT: Format = Format {
     key_header: ("x-api-key", ""),
     headers: &[("anthropic-version", "2026-10-21")],
     optional: &["/thinking", "/output_config/effort", "/cache_control", "/system/0/cache_control"],
-    body,
+    parameters,
+    encode,
     decoder: || Box::<Blocks>::default(),
 };
 
@@ -34,28 +38,27 @@ const UNSUPPORTED_BOUNDS: [&str; 9] = [
     "maxItems",
 ];
 
-fn body(model: &Model, request: &Request) -> Value {
-    let max_tokens = request.max_output_tokens.unwrap_or(MAX_TOKENS);
+fn parameters(model: &Model, options: &Options) -> Value {
+    let max_tokens = options.max_output_tokens.unwrap_or(MAX_TOKENS);
     let mut body = json!({"model": model.id, "max_tokens": max_tokens, "stream": true});
-    body["messages"] = messages(request).into();
-    if !request.system.is_empty() {
-        body["system"] = json!([{"type": "text", "text": request.system}]);
+    if !options.system.is_empty() {
+        body["system"] = json!([{"type": "text", "text": options.system}]);
     }
-    if request.cache_key.is_some() {
+    if options.cache_key.is_some() {
         // This mark follows the conversation's end. The one on the system prompt serves other chats too.
         body["cache_control"] = json!({"type": "ephemeral"});
-        if !request.system.is_empty() {
+        if !options.system.is_empty() {
             body["system"][0]["cache_control"] = json!({"type": "ephemeral"});
         }
     }
-    if !request.tools.is_empty() {
-        let tools = request
+    if !options.tools.is_empty() {
+        let tools = options
             .tools
             .iter()
             .map(|tool| json!({"name": tool.name, "description": tool.description, "input_schema": tool.parameters}));
         body["tools"] = tools.collect();
     }
-    match request.reasoning.filter(|level| *level != Reasoning::None) {
+    match options.reasoning.filter(|level| *level != Reasoning::None) {
         Some(level) if !model.thinking_budget => {
             body["thinking"] = json!({"type": "adaptive", "display": "summarized"});
             body["output_config"]["effort"] = json!(level.max(Reasoning::Low));
@@ -65,12 +68,12 @@ fn body(model: &Model, request: &Request) -> Value {
                 json!({"type": "enabled", "budget_tokens": thinking_budget(level).min(max_tokens - 1024)});
         }
         // What such a model says between its calls is in its thinking, which is left out unless it is asked for.
-        None if request.reasoning.is_none() && is_adaptive(model) && !request.tools.is_empty() => {
+        None if options.reasoning.is_none() && is_adaptive(model) && !options.tools.is_empty() => {
             body["thinking"] = json!({"type": "adaptive", "display": "summarized"});
         }
         _ => {}
     }
-    if let Some(schema) = &request.schema {
+    if let Some(schema) = options.schema {
         body["output_config"]["format"] = json!({"type": "json_schema", "schema": closed(schema.clone())});
     }
     body
@@ -80,40 +83,97 @@ fn is_adaptive(model: &Model) -> bool {
     !model.thinking_budget && model.reasoning.as_ref().is_some_and(|levels| !levels.is_empty())
 }
 
-/// A failed result may hold only text, so its pictures follow all the results.
-fn results(exchanges: &[Exchange]) -> Vec<Value> {
-    let result = |one: &Exchange| {
-        let content = content(&one.result, if one.failed { &[] } else { &one.images });
-        json!({"type": "tool_result", "tool_use_id": one.call.id, "is_error": one.failed, "content": content})
-    };
-    let pictures = exchanges.iter().filter(|one| one.failed).flat_map(|one| content("", &one.images));
-    exchanges.iter().map(result).chain(pictures).collect()
+fn encode(body: Body) -> serde_json::Result<Vec<u8>> {
+    serde_json::to_vec(&WireBody { parameters: body.parameters, messages: messages(body.history) })
 }
 
-fn messages(request: &Request) -> Vec<Value> {
-    let mut turns: Vec<(&str, Vec<Value>)> = Vec::new();
-    let mut push = |role, blocks: Vec<Value>| match turns.last_mut() {
-        Some((last, content)) if *last == role => content.extend(blocks),
+#[derive(Serialize)]
+struct WireBody<'a> {
+    #[serde(flatten)]
+    parameters: &'a Value,
+    messages: Vec<WireMessage<'a>>,
+}
+
+#[derive(Serialize)]
+struct WireMessage<'a> {
+    role: &'static str,
+    content: Vec<Block<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Block<'a> {
+    Text {
+        text: &'a str,
+    },
+    Image {
+        source: Source<'a>,
+    },
+    ToolUse {
+        id: &'a str,
+        name: &'a str,
+        input: &'a Value,
+    },
+    ToolResult {
+        tool_use_id: &'a str,
+        is_error: bool,
+        content: Vec<Block<'a>>,
+    },
+    #[serde(untagged)]
+    Native(&'a Value),
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "base64")]
+struct Source<'a> {
+    media_type: &'a str,
+    data: &'a str,
+}
+
+fn messages<'a>(history: &'a [Said]) -> Vec<WireMessage<'a>> {
+    let mut messages: Vec<WireMessage> = Vec::new();
+    let mut push = |role, blocks: Vec<Block<'a>>| match messages.last_mut() {
+        Some(last) if last.role == role => last.content.extend(blocks),
         _ if blocks.is_empty() => {}
-        _ => turns.push((role, blocks)),
+        _ => messages.push(WireMessage { role, content: blocks }),
     };
-    for message in &request.messages {
-        match message {
-            Message::User { text, images } => push("user", content(text, images)),
-            Message::Assistant { text, exchanges, native } => {
-                let call = |Exchange { call, .. }: &Exchange| json!({"type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments});
-                let rebuilt = || content(text, &[]).into_iter().chain(exchanges.iter().map(call)).collect();
-                push("assistant", native.as_ref().map_or_else(rebuilt, |native| native.blocks.clone()));
-                push("user", results(exchanges));
+    for said in history {
+        match said {
+            Said::User(message) => push("user", content(&message.text, message.images)),
+            Said::Assistant(reply) => {
+                push("assistant", blocks_of(reply));
+                push("user", results(&reply.calls));
             }
         }
     }
-    turns.into_iter().map(|(role, content)| json!({"role": role, "content": content})).collect()
+    messages
 }
 
-fn content(text: &str, images: &[Image]) -> Vec<Value> {
-    let images = images.iter().map(|image| json!({"type": "image", "source": {"type": "base64", "media_type": image.media_type, "data": image.data}}));
-    images.chain((!text.trim().is_empty()).then(|| json!({"type": "text", "text": text}))).collect()
+fn blocks_of<'a>(reply: &'a Reply) -> Vec<Block<'a>> {
+    if let Some(blocks) = reply.native {
+        return blocks.iter().map(Block::Native).collect();
+    }
+    let tool_use = |call: &'a Call| Block::ToolUse { id: &call.id, name: &call.name, input: &call.arguments };
+    let mut blocks = content(reply.text, &[]);
+    blocks.extend(reply.calls.iter().map(tool_use));
+    blocks
+}
+
+/// A failed result may hold only text, so its pictures follow all the results.
+fn results<'a>(calls: &'a [Call]) -> Vec<Block<'a>> {
+    let result = |call: &'a Call| {
+        let content = content(&call.result.text, if call.failed { &[] } else { call.result.images });
+        Block::ToolResult { tool_use_id: &call.id, is_error: call.failed, content }
+    };
+    let pictures = calls.iter().filter(|call| call.failed).flat_map(|call| content("", call.result.images));
+    calls.iter().map(result).chain(pictures).collect()
+}
+
+fn content<'a>(text: &'a str, images: &'a [Image]) -> Vec<Block<'a>> {
+    let picture =
+        |image: &'a Image| Block::Image { source: Source { media_type: &image.media_type, data: &image.data } };
+    let text = (!text.trim().is_empty()).then_some(Block::Text { text });
+    images.iter().map(picture).chain(text).collect()
 }
 
 /// Closes a schema's objects and drops its bounds, as Anthropic requires. The caller checks the answer against its own

@@ -5,16 +5,18 @@ use std::time::Duration;
 use futures::StreamExt;
 use perch_config::Model;
 use perch_protocol::{Api, Native, ToolCall, root_cause};
-use reqwest::header::HeaderValue;
+use reqwest::header::{CONTENT_TYPE, HeaderValue};
 use reqwest::{Method, Response};
 use serde_json::Value;
 use sse_stream::SseStream;
 use tokio::time::timeout;
 
-use crate::history::{self, items_of};
+use crate::history::{self, Said};
 use crate::listing::Lists;
-use crate::recovery::Refused;
+use crate::options::Options;
+use crate::recovery::{Refused, take_out};
 use crate::schema_keys::Renamed;
+use crate::wire::{self, items_of};
 use crate::{Answer, LlmError, Request, Stop, anthropic, gemini, key, openai_chat, openai_responses, refusal};
 
 const CONNECT_DEADLINE: Duration = Duration::from_secs(10);
@@ -36,9 +38,19 @@ pub(crate) struct Format {
     pub headers: &'static [(&'static str, &'static str)],
     /// These JSON pointers lead to the parameters that a request can do without.
     pub optional: &'static [&'static str],
-    /// Takes a request that [`history::adapt`] has been through.
-    pub body: fn(&Model, &Request) -> Value,
+    /// Gives the fields of a request's body, but for the history.
+    pub parameters: fn(&Model, &Options) -> Value,
+    /// Writes the whole body.
+    pub encode: fn(Body) -> serde_json::Result<Vec<u8>>,
     pub decoder: fn() -> Box<dyn Decoder>,
+}
+
+/// What the body of a request is written from.
+pub(crate) struct Body<'a> {
+    pub model: &'a Model,
+    pub options: &'a Options<'a>,
+    pub parameters: &'a Value,
+    pub history: &'a [Said<'a>],
 }
 
 /// Reads one answer's stream.
@@ -78,24 +90,36 @@ impl Client {
         answer: &mut Answer,
         progress: impl FnMut(&Answer),
     ) -> Result<(), LlmError> {
-        self.stream_body(model, request, self.body(model, request), answer, progress).await
+        self.stream_without(&[], model, request, answer, progress).await
     }
 
-    pub(crate) fn body(&self, model: &Model, request: &Request) -> Value {
-        let mut body = (format_of(model.api).body)(model, &history::adapt(request, model));
-        self.refused.take_out_of(&mut body, model);
-        body
+    /// Gives the parameters of a request, less those that the model has refused before.
+    pub(crate) fn parameters(&self, model: &Model, options: &Options) -> Value {
+        let mut parameters = (format_of(model.api).parameters)(model, options);
+        self.refused.take_out_of(&mut parameters, model);
+        parameters
     }
 
-    pub(crate) async fn stream_body(
+    fn encode(&self, left_out: &[&str], model: &Model, request: &Request) -> Result<Vec<u8>, LlmError> {
+        let options = Options::new(request, model);
+        let mut parameters = self.parameters(model, &options);
+        take_out(&mut parameters, left_out);
+        let history = history::fit(&request.messages, model);
+        let body = Body { model, options: &options, parameters: &parameters, history: &history };
+        (format_of(model.api).encode)(body).map_err(LlmError::Unwritable)
+    }
+
+    /// Works as [`Self::stream`] does, and leaves out the parameters to which the JSON pointers `left_out` lead.
+    pub(crate) async fn stream_without(
         &self,
+        left_out: &[&str],
         model: &Model,
         request: &Request,
-        body: Value,
         answer: &mut Answer,
         mut progress: impl FnMut(&Answer),
     ) -> Result<(), LlmError> {
         let format = format_of(model.api);
+        let body = self.encode(left_out, model, request)?;
         let (response, key) = self.send(model, &(format.path)(model), Some(body)).await?;
         let mut received = 0;
         let bytes = response.bytes_stream().map(move |chunk| {
@@ -152,7 +176,7 @@ impl Client {
         &self,
         model: &Model,
         path: &str,
-        body: Option<Value>,
+        body: Option<Vec<u8>>,
     ) -> Result<(Response, Option<String>), LlmError> {
         let format = format_of(model.api);
         let unreachable = |error: reqwest::Error| {
@@ -173,7 +197,7 @@ impl Client {
 
         let http = self.http(url.scheme()).map_err(unreachable)?;
         let mut call = match body {
-            Some(body) => http.request(Method::POST, url).json(&body),
+            Some(body) => http.request(Method::POST, url).header(CONTENT_TYPE, "application/json").body(body),
             None => http.request(Method::GET, url),
         };
         call = format.headers.iter().fold(call, |call, (name, value)| call.header(*name, *value));
@@ -219,12 +243,12 @@ fn finish(decoder: Box<dyn Decoder>, model: &Model, request: &Request, answer: &
         return Err(LlmError::TooLong);
     }
     // A provider refuses its own reply if a call in it is broken, or if it holds nothing but thinking.
-    let is_sound = |call: &ToolCall| call.arguments.is_object() && call.name == history::wire_name(&call.name);
+    let is_sound = |call: &ToolCall| call.arguments.is_object() && call.name == wire::wire_name(&call.name);
     let replayable =
         !blocks.is_empty() && calls.iter().all(is_sound) && !(calls.is_empty() && answer.text.trim().is_empty());
-    answer.native = replayable.then(|| Native { issuer: history::issuer(model), blocks });
+    answer.native = replayable.then(|| Native { issuer: wire::issuer(model), blocks });
     for call in &mut calls {
-        call.name = history::own_name(&call.name, &request.tools);
+        call.name = wire::own_name(&call.name, &request.tools);
         if let Some(tool) = request.tools.iter().find(|tool| tool.name == call.name) {
             Renamed::in_schema(&tool.parameters).undo(&mut call.arguments);
         }

@@ -2,11 +2,14 @@
 
 use perch_config::Model;
 use perch_protocol::{Image, Reasoning, ToolCall, Usage};
+use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::client::{Decoder, Format};
-use crate::history::{call_of, extend_text, items_of, text_of, thinking_budget};
-use crate::{Answer, Exchange, Message, Request, Stop};
+use crate::client::{Body, Decoder, Format};
+use crate::history::{Call, Reply, Said};
+use crate::options::Options;
+use crate::wire::{call_of, extend_text, items_of, text_of, thinking_budget};
+use crate::{Answer, Stop};
 
 pub(crate) const FORMAT: Format = Format {
     path,
@@ -14,7 +17,8 @@ pub(crate) const FORMAT: Format = Format {
     key_header: ("x-goog-api-key", ""),
     headers: &[],
     optional: &["/generationConfig/thinkingConfig", "/generationConfig/thinkingConfig/thinkingLevel"],
-    body,
+    parameters,
+    encode,
     decoder: || Box::<Parts>::default(),
 };
 
@@ -26,9 +30,9 @@ fn path(model: &Model) -> String {
     format!("models/{id}:streamGenerateContent?alt=sse")
 }
 
-fn body(model: &Model, request: &Request) -> Value {
+fn parameters(model: &Model, options: &Options) -> Value {
     let mut config = json!({});
-    match request.reasoning {
+    match options.reasoning {
         Some(level) if model.thinking_budget => {
             config["thinkingConfig"] = json!({"includeThoughts": true, "thinkingBudget": thinking_budget(level)})
         }
@@ -38,20 +42,19 @@ fn body(model: &Model, request: &Request) -> Value {
         }
         None => {}
     }
-    if let Some(schema) = &request.schema {
+    if let Some(schema) = options.schema {
         config["responseMimeType"] = json!("application/json");
         config["responseJsonSchema"] = schema.clone();
     }
-    if let Some(max) = request.max_output_tokens {
+    if let Some(max) = options.max_output_tokens {
         config["maxOutputTokens"] = json!(max);
     }
     let mut body = json!({"generationConfig": config});
-    body["contents"] = contents(request).into();
-    if !request.system.is_empty() {
-        body["systemInstruction"] = json!({"parts": [{"text": request.system}]});
+    if !options.system.is_empty() {
+        body["systemInstruction"] = json!({"parts": [{"text": options.system}]});
     }
-    if !request.tools.is_empty() {
-        let tools = request.tools.iter().map(
+    if !options.tools.is_empty() {
+        let tools = options.tools.iter().map(
             |tool| json!({"name": tool.name, "description": tool.description, "parametersJsonSchema": tool.parameters}),
         );
         body["tools"] = json!([{"functionDeclarations": tools.collect::<Value>()}]);
@@ -59,44 +62,102 @@ fn body(model: &Model, request: &Request) -> Value {
     body
 }
 
-fn contents(request: &Request) -> Vec<Value> {
+fn encode(body: Body) -> serde_json::Result<Vec<u8>> {
+    serde_json::to_vec(&WireBody { parameters: body.parameters, contents: contents(body.history) })
+}
+
+#[derive(Serialize)]
+struct WireBody<'a> {
+    #[serde(flatten)]
+    parameters: &'a Value,
+    contents: Vec<WireMessage<'a>>,
+}
+
+#[derive(Serialize)]
+struct WireMessage<'a> {
+    role: &'static str,
+    parts: Vec<Part<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
+enum Part<'a> {
+    Text(&'a str),
+    InlineData {
+        mime_type: &'a str,
+        data: &'a str,
+    },
+    FunctionResponse {
+        name: &'a str,
+        response: Returned<'a>,
+        #[serde(skip_serializing_if = "str::is_empty")]
+        id: &'a str,
+    },
+    #[serde(untagged)]
+    ForeignCall {
+        function_call: FunctionCall<'a>,
+        thought_signature: &'static str,
+    },
+    #[serde(untagged)]
+    Native(&'a Value),
+}
+
+#[derive(Serialize)]
+struct FunctionCall<'a> {
+    name: &'a str,
+    args: &'a Value,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+enum Returned<'a> {
+    Output(&'a str),
+    Error(&'a str),
+}
+
+fn contents<'a>(history: &'a [Said]) -> Vec<WireMessage<'a>> {
     let mut contents = Vec::new();
-    let mut push = |role: &str, parts: Vec<Value>| {
-        contents.extend((!parts.is_empty()).then(|| json!({"role": role, "parts": parts})))
+    let mut push = |role, parts: Vec<Part<'a>>| {
+        if !parts.is_empty() {
+            contents.push(WireMessage { role, parts });
+        }
     };
-    for message in &request.messages {
-        match message {
-            Message::User { text, images } => {
-                push("user", images.iter().map(inline).chain([json!({"text": text})]).collect())
+    for said in history {
+        match said {
+            Said::User(message) => {
+                push("user", message.images.iter().map(inline).chain([Part::Text(&message.text)]).collect());
             }
-            Message::Assistant { text, exchanges, native } => {
-                push("model", native.as_ref().map_or_else(|| rebuilt(text, exchanges), |native| native.blocks.clone()));
-                push("user", exchanges.iter().map(|one| response(one, native.is_some())).collect());
+            Said::Assistant(reply) => {
+                push("model", parts_of(reply));
+                push("user", reply.calls.iter().map(|call| response(call, reply.native.is_some())).collect());
                 // Pictures go separately: beside the results, the parts would not count as one for each call.
-                push("user", exchanges.iter().flat_map(|one| &one.images).map(inline).collect());
+                push("user", reply.calls.iter().flat_map(|call| call.result.images).map(inline).collect());
             }
         }
     }
     contents
 }
 
-fn rebuilt(text: &str, exchanges: &[Exchange]) -> Vec<Value> {
-    let calls = exchanges.iter().map(|Exchange { call, .. }| {
-        json!({"functionCall": {"name": call.name, "args": call.arguments}, "thoughtSignature": FOREIGN_SIGNATURE})
-    });
-    (!text.is_empty()).then(|| json!({"text": text})).into_iter().chain(calls).collect()
-}
-
-fn response(Exchange { call, result, failed, .. }: &Exchange, is_native: bool) -> Value {
-    let mut response = json!({"name": call.name, "response": {(if *failed { "error" } else { "output" }): result}});
-    if is_native && !call.id.is_empty() {
-        response["id"] = json!(call.id);
+fn parts_of<'a>(reply: &'a Reply) -> Vec<Part<'a>> {
+    if let Some(parts) = reply.native {
+        return parts.iter().map(Part::Native).collect();
     }
-    json!({"functionResponse": response})
+    let text = (!reply.text.is_empty()).then_some(Part::Text(reply.text));
+    let calls = reply.calls.iter().map(|call| Part::ForeignCall {
+        function_call: FunctionCall { name: &call.name, args: &call.arguments },
+        thought_signature: FOREIGN_SIGNATURE,
+    });
+    text.into_iter().chain(calls).collect()
 }
 
-fn inline(image: &Image) -> Value {
-    json!({"inlineData": {"mimeType": image.media_type, "data": image.data}})
+fn response<'a>(call: &'a Call, is_native: bool) -> Part<'a> {
+    let text = &call.result.text;
+    let response = if call.failed { Returned::Error(text) } else { Returned::Output(text) };
+    Part::FunctionResponse { name: &call.name, response, id: if is_native { &call.id } else { "" } }
+}
+
+fn inline(image: &Image) -> Part<'_> {
+    Part::InlineData { mime_type: &image.media_type, data: &image.data }
 }
 
 #[derive(Default)]

@@ -1,12 +1,17 @@
 //! `POST /chat/completions`, as OpenAI and the many compatible servers speak it.
 
+use std::borrow::Cow;
+
 use perch_config::Model;
 use perch_protocol::{Image, ToolCall, Usage};
+use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::client::{Decoder, Format};
-use crate::history::{call_of, data_url, extend_text, is_strict, items_of, text_of};
-use crate::{Answer, Exchange, Message, Request, Stop};
+use crate::client::{Body, Decoder, Format};
+use crate::history::{Reply, Said};
+use crate::options::Options;
+use crate::wire::{call_of, data_url, extend_text, is_strict, items_of, text_of};
+use crate::{Answer, Stop};
 
 pub(crate) const FORMAT: Format = Format {
     path: |_| "chat/completions".to_owned(),
@@ -14,73 +19,109 @@ pub(crate) const FORMAT: Format = Format {
     key_header: ("authorization", "Bearer "),
     headers: &[],
     optional: &["/reasoning", "/reasoning_effort", "/prompt_cache_key", "/cache_control", "/stream_options"],
-    body,
+    parameters,
+    encode,
     decoder: || Box::<Deltas>::default(),
 };
 
-fn body(model: &Model, request: &Request) -> Value {
+fn parameters(model: &Model, options: &Options) -> Value {
     let host = model.base_url.host_str().unwrap_or_default();
     let is_openai = host == "api.openai.com";
     let is_openrouter = host == "openrouter.ai";
     let mut body = json!({"model": model.id, "stream": true, "stream_options": {"include_usage": true}});
-    // The macro would copy the whole history.
-    body["messages"] = messages(request).into();
-    if model.id.contains("deepseek") && !request.tools.is_empty() {
-        // DeepSeek wants this on every reply, also on those that another model has written.
-        let messages = body["messages"].as_array_mut().into_iter().flatten();
-        for reply in messages.filter(|message| message["role"] == "assistant") {
-            extend_text(reply, "reasoning_content", "");
-        }
-    }
-    if !request.tools.is_empty() {
-        let tools = request.tools.iter().map(|tool| {
+    if !options.tools.is_empty() {
+        let tools = options.tools.iter().map(|tool| {
             json!({"type": "function", "function": {"name": tool.name, "description": tool.description, "parameters": tool.parameters}})
         });
         body["tools"] = tools.collect();
     }
-    match request.reasoning {
+    match options.reasoning {
         Some(level) if is_openrouter => body["reasoning"] = json!({"effort": level}),
         Some(level) => body["reasoning_effort"] = json!(level),
         None => {}
     }
-    match &request.cache_key {
+    match options.cache_key {
         Some(key) if is_openai => body["prompt_cache_key"] = json!(key),
         Some(_) if is_openrouter && model.id.starts_with("anthropic/") => {
             body["cache_control"] = json!({"type": "ephemeral"})
         }
         _ => {}
     }
-    if let Some(schema) = &request.schema {
+    if let Some(schema) = options.schema {
         let format = json!({"name": "answer", "strict": is_strict(schema), "schema": schema});
         body["response_format"] = json!({"type": "json_schema", "json_schema": format});
     }
-    if let Some(max) = request.max_output_tokens {
+    if let Some(max) = options.max_output_tokens {
         // OpenAI rejects the old name, and many compatible servers know only that one.
         body[if is_openai { "max_completion_tokens" } else { "max_tokens" }] = json!(max);
     }
     body
 }
 
-fn messages(request: &Request) -> Vec<Value> {
-    let mut messages =
-        Vec::from_iter((!request.system.is_empty()).then(|| json!({"role": "system", "content": request.system})));
-    for message in &request.messages {
-        match message {
-            Message::User { text, images } => messages.push(user(text, images)),
-            Message::Assistant { text, exchanges, native } => {
-                match native {
-                    Some(native) => messages.extend(native.blocks.iter().cloned()),
-                    None => messages.push(assistant(text, exchanges.iter().map(|one| wire_call(&one.call)).collect())),
+fn encode(body: Body) -> serde_json::Result<Vec<u8>> {
+    serde_json::to_vec(&WireBody { parameters: body.parameters, messages: messages(&body) })
+}
+
+#[derive(Serialize)]
+struct WireBody<'a> {
+    #[serde(flatten)]
+    parameters: &'a Value,
+    messages: Vec<WireMessage<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "role", rename_all = "snake_case")]
+enum WireMessage<'a> {
+    System {
+        content: &'a str,
+    },
+    User {
+        content: UserContent<'a>,
+    },
+    Assistant {
+        content: &'a str,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        tool_calls: Vec<Value>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        reasoning_content: Option<&'a str>,
+    },
+    Tool {
+        tool_call_id: &'a str,
+        content: &'a str,
+    },
+    #[serde(untagged)]
+    Native(Cow<'a, Value>),
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum UserContent<'a> {
+    Text(&'a str),
+    Parts(Vec<Value>),
+}
+
+fn messages<'a>(body: &Body<'a>) -> Vec<WireMessage<'a>> {
+    // DeepSeek wants the field on every reply, also on those that another model has written.
+    let needs_reasoning = body.model.id.contains("deepseek") && !body.options.tools.is_empty();
+    let mut messages = Vec::new();
+    if !body.options.system.is_empty() {
+        messages.push(WireMessage::System { content: body.options.system });
+    }
+    for said in body.history {
+        match said {
+            Said::User(content) => messages.push(user(&content.text, content.images.iter())),
+            Said::Assistant(reply) => {
+                match reply.native {
+                    Some(blocks) => messages.extend(blocks.iter().map(|block| native(block, needs_reasoning))),
+                    None => messages.push(rebuilt(reply, needs_reasoning)),
                 }
-                messages.extend(
-                    exchanges
-                        .iter()
-                        .map(|one| json!({"role": "tool", "tool_call_id": one.call.id, "content": one.result})),
-                );
+                for call in &reply.calls {
+                    messages.push(WireMessage::Tool { tool_call_id: &call.id, content: &call.result.text });
+                }
                 // A tool's message can hold no picture.
-                let images: Vec<Image> = exchanges.iter().flat_map(|Exchange { images, .. }| images.clone()).collect();
-                if !images.is_empty() {
-                    messages.push(user("The pictures that the tools returned:", &images));
+                let mut images = reply.calls.iter().flat_map(|call| call.result.images).peekable();
+                if images.peek().is_some() {
+                    messages.push(user("The pictures that the tools returned:", images));
                 }
             }
         }
@@ -88,24 +129,31 @@ fn messages(request: &Request) -> Vec<Value> {
     messages
 }
 
-fn user(text: &str, images: &[Image]) -> Value {
-    if images.is_empty() {
-        return json!({"role": "user", "content": text});
+fn user<'a>(text: &'a str, images: impl Iterator<Item = &'a Image>) -> WireMessage<'a> {
+    let picture = |image| json!({"type": "image_url", "image_url": {"url": data_url(image)}});
+    let mut parts: Vec<Value> = images.map(picture).collect();
+    if parts.is_empty() {
+        return WireMessage::User { content: UserContent::Text(text) };
     }
-    let images = images.iter().map(|image| json!({"type": "image_url", "image_url": {"url": data_url(image)}}));
-    json!({"role": "user", "content": std::iter::once(json!({"type": "text", "text": text})).chain(images).collect::<Value>()})
+    parts.insert(0, json!({"type": "text", "text": text}));
+    WireMessage::User { content: UserContent::Parts(parts) }
 }
 
-fn assistant(text: &str, calls: Vec<Value>) -> Value {
-    let mut message = json!({"role": "assistant", "content": text});
-    if !calls.is_empty() {
-        message["tool_calls"] = calls.into();
+fn native(block: &Value, needs_reasoning: bool) -> WireMessage<'_> {
+    let mut block = Cow::Borrowed(block);
+    if needs_reasoning && !block["reasoning_content"].is_string() {
+        extend_text(block.to_mut(), "reasoning_content", "");
     }
-    message
+    WireMessage::Native(block)
 }
 
-fn wire_call(call: &ToolCall) -> Value {
-    json!({"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments.to_string()}})
+fn rebuilt<'a>(reply: &'a Reply, needs_reasoning: bool) -> WireMessage<'a> {
+    let tool_calls = reply.calls.iter().map(|call| wire_call(&call.id, &call.name, &call.arguments)).collect();
+    WireMessage::Assistant { content: reply.text, tool_calls, reasoning_content: needs_reasoning.then_some("") }
+}
+
+fn wire_call(id: &str, name: &str, arguments: &Value) -> Value {
+    json!({"id": id, "type": "function", "function": {"name": name, "arguments": arguments.to_string()}})
 }
 
 #[derive(Default)]
@@ -213,16 +261,17 @@ impl Decoder for Deltas {
             return (calls, Vec::new());
         }
         let with_extra = |(call, streamed): (&ToolCall, &Value)| {
-            let mut call = wire_call(call);
+            let mut call = wire_call(&call.id, &call.name, &call.arguments);
             if !streamed["extra"].is_null() {
                 call["extra_content"] = streamed["extra"].clone();
             }
             call
         };
-        let mut message = assistant(&answer.text, calls.iter().zip(&self.calls).map(with_extra).collect());
-        if self.has_reasoning_content {
-            message["reasoning_content"] = json!(answer.thinking);
-        }
+        let mut message = json!(WireMessage::Assistant {
+            content: &answer.text,
+            tool_calls: calls.iter().zip(&self.calls).map(with_extra).collect(),
+            reasoning_content: self.has_reasoning_content.then_some(&answer.thinking),
+        });
         if !self.details.is_empty() {
             message["reasoning_details"] = self.details.into();
         }

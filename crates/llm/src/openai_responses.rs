@@ -1,12 +1,15 @@
 //! OpenAI's format `POST /responses`, with nothing stored at the provider.
 
 use perch_config::Model;
-use perch_protocol::{Image, Reasoning, ToolCall, Usage};
+use perch_protocol::{Reasoning, ToolCall, Usage};
+use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::client::{Decoder, Format};
-use crate::history::{call_of, data_url, is_strict, items_of, text_of};
-use crate::{Answer, Exchange, Message, Request, Stop};
+use crate::client::{Body, Decoder, Format};
+use crate::history::{Call, Content, Reply, Said};
+use crate::options::Options;
+use crate::wire::{call_of, data_url, is_strict, items_of, text_of};
+use crate::{Answer, Stop};
 
 pub(crate) const FORMAT: Format = Format {
     path: |_| "responses".to_owned(),
@@ -14,56 +17,106 @@ pub(crate) const FORMAT: Format = Format {
     key_header: ("authorization", "Bearer "),
     headers: &[],
     optional: &["/reasoning", "/reasoning/summary", "/include", "/prompt_cache_key"],
-    body,
+    parameters,
+    encode,
     decoder: || Box::<Items>::default(),
 };
 
-fn body(model: &Model, request: &Request) -> Value {
+fn parameters(model: &Model, options: &Options) -> Value {
     let mut body = json!({"model": model.id, "stream": true, "store": false});
-    body["input"] = input(request).into();
     if !model.levels().is_empty() {
         body["include"] = json!(["reasoning.encrypted_content"]);
     }
-    if !request.system.is_empty() {
-        body["instructions"] = json!(request.system);
+    if !options.system.is_empty() {
+        body["instructions"] = json!(options.system);
     }
-    if !request.tools.is_empty() {
+    if !options.tools.is_empty() {
         // Here a tool is strict unless it says otherwise, which would make every parameter required.
-        let tools = request.tools.iter().map(|tool| {
+        let tools = options.tools.iter().map(|tool| {
             json!({"type": "function", "name": tool.name, "description": tool.description, "parameters": tool.parameters, "strict": false})
         });
         body["tools"] = tools.collect();
     }
-    match request.reasoning {
+    match options.reasoning {
         Some(Reasoning::None) => body["reasoning"] = json!({"effort": "none"}),
         Some(level) => body["reasoning"] = json!({"effort": level, "summary": "auto"}),
         None => {}
     }
-    if let Some(key) = &request.cache_key {
+    if let Some(key) = options.cache_key {
         body["prompt_cache_key"] = json!(key);
     }
-    if let Some(schema) = &request.schema {
+    if let Some(schema) = options.schema {
         body["text"]["format"] =
             json!({"type": "json_schema", "name": "answer", "strict": is_strict(schema), "schema": schema});
     }
-    if let Some(max) = request.max_output_tokens {
+    if let Some(max) = options.max_output_tokens {
         body["max_output_tokens"] = json!(max);
     }
     body
 }
 
-fn input(request: &Request) -> Vec<Value> {
+fn encode(body: Body) -> serde_json::Result<Vec<u8>> {
+    serde_json::to_vec(&WireBody { parameters: body.parameters, input: input(body.history) })
+}
+
+#[derive(Serialize)]
+struct WireBody<'a> {
+    #[serde(flatten)]
+    parameters: &'a Value,
+    input: Vec<Item<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Item<'a> {
+    Message {
+        role: &'static str,
+        content: [Part<'a>; 1],
+    },
+    FunctionCall {
+        call_id: &'a str,
+        name: &'a str,
+        arguments: String,
+    },
+    FunctionCallOutput {
+        call_id: &'a str,
+        output: Output<'a>,
+    },
+    #[serde(untagged)]
+    Input {
+        role: &'static str,
+        content: Vec<Part<'a>>,
+    },
+    #[serde(untagged)]
+    Native(&'a Value),
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Part<'a> {
+    InputText { text: &'a str },
+    InputImage { image_url: String },
+    OutputText { text: &'a str },
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Output<'a> {
+    Text(&'a str),
+    Parts(Vec<Part<'a>>),
+}
+
+fn input<'a>(history: &'a [Said]) -> Vec<Item<'a>> {
     let mut items = Vec::new();
-    for message in &request.messages {
-        match message {
-            Message::User { text, images } => items.push(json!({"role": "user", "content": content(text, images)})),
-            Message::Assistant { text, exchanges, native } => {
-                items.extend(native.as_ref().map_or_else(|| rebuilt(text, exchanges), |native| native.blocks.clone()));
-                items.extend(exchanges.iter().map(|one| {
-                    let output =
-                        if one.images.is_empty() { json!(one.result) } else { content(&one.result, &one.images) };
-                    json!({"type": "function_call_output", "call_id": one.call.id, "output": output})
-                }));
+    for said in history {
+        match said {
+            Said::User(message) => items.push(Item::Input { role: "user", content: parts_of(message) }),
+            Said::Assistant(reply) => {
+                match reply.native {
+                    Some(native) => items.extend(native.iter().map(Item::Native)),
+                    None => items.extend(rebuilt(reply)),
+                }
+                items.extend(reply.calls.iter().map(output_of));
             }
         }
     }
@@ -71,18 +124,26 @@ fn input(request: &Request) -> Vec<Value> {
 }
 
 /// Rebuilds a reply without the items' own ids, which would ask for the reasoning that came with them.
-fn rebuilt(text: &str, exchanges: &[Exchange]) -> Vec<Value> {
-    let said = (!text.is_empty())
-        .then(|| json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]}));
-    let calls = exchanges.iter().map(|Exchange { call, .. }| {
-        json!({"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.arguments.to_string()})
+fn rebuilt<'a>(reply: &'a Reply) -> impl Iterator<Item = Item<'a>> {
+    let content = [Part::OutputText { text: reply.text }];
+    let said = (!reply.text.is_empty()).then_some(Item::Message { role: "assistant", content });
+    let calls = reply.calls.iter().map(|call| Item::FunctionCall {
+        call_id: &call.id,
+        name: &call.name,
+        arguments: call.arguments.to_string(),
     });
-    said.into_iter().chain(calls).collect()
+    said.into_iter().chain(calls)
 }
 
-fn content(text: &str, images: &[Image]) -> Value {
-    let images = images.iter().map(|image| json!({"type": "input_image", "image_url": data_url(image)}));
-    std::iter::once(json!({"type": "input_text", "text": text})).chain(images).collect()
+fn output_of<'a>(call: &'a Call) -> Item<'a> {
+    let result = &call.result;
+    let output = if result.images.is_empty() { Output::Text(&result.text) } else { Output::Parts(parts_of(result)) };
+    Item::FunctionCallOutput { call_id: &call.id, output }
+}
+
+fn parts_of<'a>(content: &'a Content) -> Vec<Part<'a>> {
+    let images = content.images.iter().map(|image| Part::InputImage { image_url: data_url(image) });
+    std::iter::once(Part::InputText { text: &content.text }).chain(images).collect()
 }
 
 /// The output items that are done.

@@ -8,7 +8,8 @@ use perch_config::Model;
 use serde_json::Value;
 
 use crate::client::format_of;
-use crate::history::issuer;
+use crate::options::Options;
+use crate::wire::issuer;
 use crate::{Answer, Client, LlmError, Message, Request};
 
 /// A reply with one of these keys, at any depth, holds reasoning that only its maker can check.
@@ -21,8 +22,8 @@ const COUNTING: &str = "/stream_options";
 pub(crate) struct Refused(Arc<Mutex<HashMap<String, Vec<&'static str>>>>);
 
 impl Refused {
-    pub fn take_out_of(&self, body: &mut Value, model: &Model) {
-        take_out(body, self.0.lock().get(&issuer(model)).map(Vec::as_slice).unwrap_or_default());
+    pub fn take_out_of(&self, parameters: &mut Value, model: &Model) {
+        take_out(parameters, self.0.lock().get(&issuer(model)).map(Vec::as_slice).unwrap_or_default());
     }
 }
 
@@ -50,14 +51,18 @@ impl Client {
             }
             other => return other,
         };
-        let mut body = self.body(model, request);
-        let Some(remedy) = remedy_for(&refusal, &body, model, request) else { return Err(refusal) };
-        match &remedy {
-            Remedy::Named(parameters) | Remedy::Guessed(parameters) => take_out(&mut body, parameters),
-            Remedy::Unsigned => body = self.body(model, &unsigned(request)),
-            Remedy::WithoutPictures => body = self.body(&Model { takes_images: false, ..model.clone() }, request),
-        }
-        match self.stream_body(model, request, body, answer, progress).await {
+        let parameters = self.parameters(model, &Options::new(request, model));
+        let Some(remedy) = remedy_for(&refusal, &parameters, model, request) else { return Err(refusal) };
+        let second_try = match &remedy {
+            Remedy::Named(left_out) | Remedy::Guessed(left_out) => {
+                self.stream_without(left_out, model, request, answer, progress).await
+            }
+            Remedy::Unsigned => self.stream(model, &unsigned(request), answer, progress).await,
+            Remedy::WithoutPictures => {
+                self.stream(&Model { takes_images: false, ..model.clone() }, request, answer, progress).await
+            }
+        };
+        match second_try {
             Ok(()) => {}
             Err(error) if error.is_refusal() => return Err(refusal),
             Err(error) => return Err(error),
@@ -80,14 +85,14 @@ impl Client {
     }
 }
 
-fn remedy_for(refusal: &LlmError, body: &Value, model: &Model, request: &Request) -> Option<Remedy> {
+fn remedy_for(refusal: &LlmError, parameters: &Value, model: &Model, request: &Request) -> Option<Remedy> {
     if is_about_pictures(refusal, model, request) {
         return Some(Remedy::WithoutPictures);
     }
     let said = refusal.to_string();
     let letters = |text: &str| text.replace(|ch: char| !ch.is_ascii_alphabetic(), "").to_lowercase();
     let words: Vec<String> = said.split(|ch: char| !ch.is_ascii_alphabetic() && ch != '_').map(letters).collect();
-    let sent = format_of(model.api).optional.iter().copied().filter(|pointer| body.pointer(pointer).is_some());
+    let sent = format_of(model.api).optional.iter().copied().filter(|pointer| parameters.pointer(pointer).is_some());
     let is_own_and_signed = |message: &Message| match message {
         Message::Assistant { native: Some(native), .. } => {
             native.issuer == issuer(model) && native.blocks.iter().any(is_signed)
@@ -151,9 +156,9 @@ fn name_of(pointer: &str) -> &str {
     pointer.rsplit('/').next().unwrap_or(pointer)
 }
 
-fn take_out(body: &mut Value, pointers: &[&str]) {
+pub(crate) fn take_out(parameters: &mut Value, pointers: &[&str]) {
     for (parent, name) in pointers.iter().filter_map(|pointer| pointer.rsplit_once('/')) {
-        if let Some(Value::Object(fields)) = body.pointer_mut(parent) {
+        if let Some(Value::Object(fields)) = parameters.pointer_mut(parent) {
             fields.remove(name);
         }
     }

@@ -7,7 +7,7 @@ use reqwest::header::HeaderMap;
 use serde_json::Value;
 
 use crate::LlmError;
-use crate::history::items_of;
+use crate::wire::items_of;
 
 /// These prove an overflow. Without one, the caller judges by the chat's length.
 const OVERFLOW_SIGNS: [&str; 8] = [
