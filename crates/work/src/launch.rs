@@ -48,10 +48,10 @@ struct Ground {
 }
 
 impl Launcher {
-    pub(crate) async fn check_launcher(&self, host_name: Option<&str>, id: &str) -> Result<(), Problem> {
+    pub(crate) async fn find_launcher(&self, host_name: Option<&str>, id: &str) -> Result<Launch, Problem> {
         let host = self.panes.host(host_name).await?;
         let found = Launchers::find(&*host, &self.configs.current().launchers).await?;
-        choose(found.all, id).map(drop)
+        choose(found.all, id)
     }
 
     async fn launch(&self, device: &Device, new: NewPane) -> Result<PaneId, Problem> {

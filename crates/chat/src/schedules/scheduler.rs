@@ -185,7 +185,8 @@ impl Scheduler {
     async fn enqueue(&self, schedule: &mut Schedule, at: Timestamp, news: &str) -> Result<Fire, Problem> {
         let session = self.chat_of(schedule).await?;
         if schedule.spec.prompt.starts_with(WORKFLOW) {
-            return Ok(self.start_workflow(schedule, session, news));
+            let command = self.workflow_command(&schedule.spec.prompt, &session).await?;
+            return Ok(self.start_workflow(schedule, session, command));
         }
         let origin = Origin::Schedule { name: schedule.name.clone() };
         if self.queue.open_entries(&session).await?.iter().any(|open| open.entry.origin == origin) {
@@ -198,16 +199,26 @@ impl Scheduler {
         Ok(Fire::Queued)
     }
 
-    fn start_workflow(&self, schedule: &Schedule, session: SessionId, news: &str) -> Fire {
+    /// The news of a pane is no part of this, since a workflow may type its input into a shell.
+    async fn workflow_command(&self, prompt: &str, session: &SessionId) -> Result<String, Problem> {
+        let (command, input) = prompt.split_once(char::is_whitespace).unwrap_or((prompt, ""));
+        let config = self.sessions.contexts.of(session).await?.config.clone();
+        let workflows = perch_tasks::blocking(move || config.workflows().items).await;
+        let name = command.trim_start_matches(WORKFLOW);
+        // One that is written in Lua knows no such flag.
+        if !workflows.iter().any(|workflow| workflow.name.eq_ignore_ascii_case(name)) {
+            return Ok(prompt.to_owned());
+        }
+        // A fire must not pass on the results of an earlier one that has failed half way.
+        Ok(format!("{command} {FRESH} {}", input.trim().trim_start_matches(FRESH)))
+    }
+
+    fn start_workflow(&self, schedule: &Schedule, session: SessionId, command: String) -> Fire {
         if !self.in_workflow.lock().insert(schedule.name.clone()) {
             return Fire::Skipped;
         }
         let scheduler = self.clone();
         let name = schedule.name.clone();
-        // A fire must not pass on the results of an earlier one that has failed half way.
-        let prompt = &schedule.spec.prompt;
-        let (workflow, input) = prompt.split_once(char::is_whitespace).unwrap_or((prompt, ""));
-        let command = format!("{workflow} {FRESH} {}{news}", input.trim().trim_start_matches(FRESH));
         tokio::spawn(async move {
             let outcome = match scheduler.commands.execute(&session, &command).await {
                 // A command of Lua's says nothing in this way, unless it was stopped.

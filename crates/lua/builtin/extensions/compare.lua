@@ -4,7 +4,7 @@ local USAGE = "/workflow:compare [AGENT,AGENT… TASK]"
 local KEY = "workflow:compare:panes"
 
 local function start(input)
-  local launchers, prompt = input:gsub("^%-%-fresh%s*", ""):match("^(%S+,%S+)%s+(.+)$")
+  local launchers, prompt = input:match("^(%S+,%S+)%s+(.+)$")
   if not launchers then
     error(("Write it as `%s`, such as `/workflow:compare claude,codex Fix the total`."):format(USAGE), 0)
   end

@@ -32,15 +32,17 @@ function Run:view(is_kept)
   return perch.view.steps(stages)
 end
 
+--- Gives the step's own words, and any context for them. A shell gets no context, since it would run that.
 function Run:prompt_of(step)
-  local prompt, uses = step.prompt:gsub("{{%s*input%s*}}", function()
+  local own, uses = step.prompt:gsub("{{%s*input%s*}}", function()
     return self.record.input
   end)
-  local parts = { prompt, uses == 0 and self.record.input ~= "" and "## Input\n\n" .. self.record.input or nil }
+  local parts = { uses == 0 and self.record.input ~= "" and "## Input\n\n" .. self.record.input or nil }
   for _, need in ipairs(step.needs) do
     parts[#parts + 1] = ("## Output of the step %q\n\n%s"):format(need, self.results[need].text)
   end
-  return table.concat(parts, "\n\n")
+  local context = #parts > 0 and table.concat(parts, "\n\n") or nil
+  return { own = own, context = context, whole = table.concat({ own, context }, "\n\n") }
 end
 
 local NO_CHECK = "This step wants a check, and the project has none. Set one in the project's commands."
@@ -53,15 +55,16 @@ end
 
 local function ask_pane(name, prompt, with_check)
   local meant = perch.panes.find(name)
+  local words = assert(meant.is_agent and prompt.whole or prompt.own, "the agent has left the pane")
   if with_check then
     permit_check(meant)
   end
   local card = perch.panes.wait(meant.id, PANE_SECONDS)
   assert(card.at_rest, "the pane did not come to rest")
-  perch.permit.tool("panes.send", ("Send this to %s?"):format(card.name), prompt)
+  perch.permit.tool("panes.send", ("Send this to %s?"):format(card.name), words)
   -- Words for an agent must not run in the shell that it has left behind.
   assert(perch.panes.find(card.id).tool == meant.tool, "another program runs in the pane now")
-  perch.panes.send(card.id, prompt, card.program)
+  perch.panes.send(card.id, words, card.program)
   repeat
     card = perch.panes.wait(card.id, card.state == "waiting" and 5 or PANE_SECONDS)
     -- The user answers its dialogs in the inbox.
@@ -93,13 +96,14 @@ function Run:start_pane(step, key, prompt)
   local is_there, earlier = pcall(perch.panes.find, pane)
   -- A second attempt goes to the same agent, and never to the shell that it has left behind.
   if not pane or not is_there or kept.result and not earlier.is_agent then
-    local task = { launcher = step.launcher, prompt = prompt }
+    local task = { launcher = step.launcher, prompt = prompt.own, context = prompt.context }
     local has_check = perch.permit.tasks({ task }, step.check)[1]
     assert(has_check or not step.check, NO_CHECK)
     pane = perch.panes.start(task).id
     perch.chat.set(key, { number = self.record.number, pane = pane })
   elseif kept.result then
-    ask_pane(pane, ("The last attempt failed. %s Try again. The task was:\n\n%s"):format(kept.result.error, prompt))
+    local again = ("The last attempt failed. %s Try again. The task was:\n\n%s"):format(kept.result.error, prompt.whole)
+    ask_pane(pane, { whole = again })
   end
   local state = perch.panes.wait_all({ pane }, PANE_SECONDS)[1].state
   assert(state ~= "working", "the pane did not come to rest")
@@ -141,7 +145,7 @@ function Run:perform(step)
   if step.pane or step.launcher then
     return self:perform_in_pane(step, key, prompt)
   end
-  local spec = { agent = step.agent, model = step.model, reasoning = step.reasoning, prompt = prompt }
+  local spec = { agent = step.agent, model = step.model, reasoning = step.reasoning, prompt = prompt.whole }
   local job = perch.agents.spawn(spec)
   perch.chat.set(key, { number = self.record.number, job = job })
   self.results[step.name] = { id = job.id }

@@ -44,8 +44,8 @@ impl Crew {
                 self.commands(Workplace::Folder { host, path: folder }).await
             }
             CrewRequest::CheckLauncher { launcher, host } => {
-                self.launcher.check_launcher(host.as_deref(), &launcher).await?;
-                Ok(Value::Null)
+                let launch = self.launcher.find_launcher(host.as_deref(), &launcher).await?;
+                Ok(json!({"runs_its_prompt": launch.runs_its_prompt()}))
             }
             CrewRequest::StartTask(task) => self.start(&device, task).await,
             CrewRequest::WaitForPanes { panes, all, timeout } => self.wait(&panes, all, timeout).await,

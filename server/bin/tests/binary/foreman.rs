@@ -240,3 +240,21 @@ async fn visual_outranks_editor_as_the_default_editor() {
         server.stop(Signal::TERM).await;
     }
 }
+
+#[tokio::test]
+async fn a_step_gives_its_input_to_an_agents_launcher_and_not_to_a_shells() {
+    let home = with_agents("").await;
+    home.write("~/config.toml", home.read("~/config.toml").replace("[launchers]", "[launchers]\nbox = 'bash -l'"));
+    for launcher in ["one", "box", "shell"] {
+        let step = format!("[[steps]]\nname = 'a'\nlauncher = '{launcher}'\nprompt = 'make'");
+        home.write(&format!("~/workflows/{launcher}.toml"), step);
+    }
+    let server = home.serve(&[]).await;
+    let chat = server.ok("sessions/create", json!({"cwd": home.path("shop")})).await["id"].clone();
+    for (launcher, is_told) in [("one", true), ("box", false), ("shell", false)] {
+        let command = format!("/workflow:{launcher} the wish");
+        let (_, plan) = tokio::join!(server.command(&chat, &command), server.answer("Start 1 task?", "Deny"));
+        assert_has(&plan, &["> make"]);
+        assert_eq!(plan.to_string().contains("> the wish"), is_told, "{plan}");
+    }
+}

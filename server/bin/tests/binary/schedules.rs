@@ -86,3 +86,21 @@ async fn only_the_user_schedules_a_workflow_and_each_fire_runs_all_of_it() {
     }
     assert_eq!(home.model.requests().iter().filter(|request| request.last_text() == "Test").count(), 2);
 }
+
+#[tokio::test]
+async fn a_workflow_in_lua_that_a_pane_fires_gets_the_users_input_and_no_more() {
+    let home = Home::with("[schedules.broke]\npane = 'api'\non = 'failed'\nprompt = '/workflow:mine staging'").await;
+    let command = "perch.command{ name = 'workflow:mine', run = function(input) error('<' .. input .. '>', 0) end }";
+    home.write("~/extensions/mine.lua", command);
+    let pane = home.tmux.shell("api").await;
+    home.tmux.type_line(&pane, &format!("eval \"$({} shell-init bash)\"; echo ready$?", env!("CARGO_BIN_EXE_perch")));
+    home.tmux.shows(&pane, "ready0").await;
+    let server = home.serve(&[]).await;
+    server.card(&pane).await;
+    home.tmux.type_line(&pane, "sh -c 'until test -e go; do sleep 0.05; done; exit 3'");
+    server.find("panes/list", |card| card["state"] == "running").await;
+    std::fs::write(home.tmux.folder().join("go"), "").unwrap();
+
+    let fired = server.find("schedules/list", |schedule| schedule["last"].to_string().contains('<')).await;
+    assert_has(&fired["last"], &["<staging>"]);
+}

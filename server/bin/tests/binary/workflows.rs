@@ -214,3 +214,22 @@ async fn a_rule_answers_a_routine_ask_into_the_audit_log_and_a_hook_refines_a_ca
     assert_eq!(card["headline"], "Seen by Lua");
     assert_has(server.ok("audit/list", json!({})).await, &["A Lua rule", "Overwrite the cache?"]);
 }
+
+#[tokio::test]
+async fn a_shell_is_typed_neither_the_input_nor_an_earlier_steps_output() {
+    let home = Home::with("[permissions]\nallow = [\"panes.send\"]").await;
+    let pane = home.tmux.shell("builder").await;
+    home.tmux.type_line(&pane, &format!("eval \"$({} shell-init bash)\"; echo ready$?", env!("CARGO_BIN_EXE_perch")));
+    home.tmux.shows(&pane, "ready0").await;
+    let build = "[[steps]]\nname = 'build'\npane = 'builder'\nneeds = ['plan']\nprompt = 'echo built-$((1 + 2))'\n";
+    home.write("~/workflows/check.toml", steps(&[("plan", "")]) + build);
+    home.model.push(Script::reply("echo planned"));
+    let server = home.serve(&[]).await;
+    server.card(&pane).await;
+    let chat = server.chat().await;
+    assert_eq!(server.command(&chat, "/workflow:check the wish").await, "nothing");
+
+    let screen = home.tmux.screen(&pane);
+    assert!(screen.contains("built-3") && !screen.contains("planned") && !screen.contains("wish"), "{screen}");
+    assert_has(home.last_request().last_text(), &["the wish"]);
+}
