@@ -163,7 +163,14 @@ async fn an_edit_in_a_submodule_or_a_nested_repository_outdates_a_check_and_runs
     task.sh("echo '* filter=spy' >sub/.gitattributes; git -C sub config filter.spy.clean 'touch ../../spied; cat'");
     task.ok("projects/set_recipe", json!({"recipe": {"check": "true"}})).await;
     let state = async || task.get("changes/standing").await["check"]["state"].clone();
-    for edit in ["echo one >sub/b", "echo two >sub/b", "echo new >sub/nested/c"] {
+    let unreadable_to_git = [
+        "echo junk >sub/nested/.git/index",
+        "echo newer >sub/nested/c",
+        "chmod +x sub/nested/c",
+        "ln -s c sub/nested/d",
+        "ln -sfn e sub/nested/d",
+    ];
+    for edit in ["echo one >sub/b", "echo two >sub/b", "echo new >sub/nested/c"].into_iter().chain(unreadable_to_git) {
         task.ok("changes/check", json!({"scripts": task.get("changes/plan").await["scripts"]})).await;
         assert_eq!(state().await, "passed");
         task.sh(edit);
