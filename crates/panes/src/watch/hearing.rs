@@ -2,17 +2,15 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
-use std::time::Duration;
 
+use futures::future::OptionFuture;
 use parking_lot::Mutex;
 use perch_host::{TerminalEvent, Terminals, WatchId};
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep, sleep_until};
 
+use super::pauses::{self, Pauses};
 use super::server::Shared;
 use crate::tmux::Listed;
-
-/// Terminals that have just printed are not heard during this pause, so a flood costs no more than a spinner would.
-const BETWEEN_READS: Duration = Duration::from_millis(10);
 
 pub(super) struct Hearing {
     terminals: Terminals,
@@ -66,18 +64,29 @@ impl Hearing {
 
 pub(super) async fn run(shared: Arc<Shared>) {
     let Some(hearing) = &shared.hearing else { return };
+    let mut pauses = Pauses::default();
     loop {
-        let events = match hearing.terminals.events().await {
+        let events = tokio::select! {
+            events = hearing.terminals.events() => events,
+            Some(()) = OptionFuture::from(pauses.next_end().map(sleep_until)) => Ok(Vec::new()),
+        };
+        let events = match events {
             Ok(events) => events,
             Err(error) => return tracing::warn!("cannot hear the panes' terminals, so cards will lag: {error}"),
         };
         let printing: BTreeSet<String> =
             events.into_iter().filter_map(|event| hearing.pass_on(event, &shared)).collect();
-        // The kernel's report of each write would slow a flood by a quarter. What is written during the pause is not
-        // missed, since the looks that this output has earned come after it.
-        printing.iter().for_each(|tty| hearing.terminals.mute(tty));
-        sleep(BETWEEN_READS).await;
+        let mut are_all_floods = true;
         for tty in printing {
+            // The kernel's report of each write would slow a flood by a quarter.
+            hearing.terminals.mute(&tty);
+            are_all_floods &= pauses.begin(tty, Instant::now());
+        }
+        // What other terminals print meanwhile is read in one go, so that many spinners cost little more than one.
+        if !are_all_floods {
+            sleep(pauses::SHORT).await;
+        }
+        for tty in pauses.end_those_due(Instant::now()) {
             // A terminal that has closed meanwhile brings a sweep.
             let _ = hearing.terminals.watch(&tty);
         }

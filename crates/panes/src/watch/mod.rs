@@ -10,6 +10,7 @@ mod message;
 mod mode;
 mod own_draft;
 mod pane;
+mod pauses;
 mod recorder;
 mod rhythm;
 mod schedule;

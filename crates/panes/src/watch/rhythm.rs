@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
+use super::pauses::IN_A_FLOOD;
+
 /// Writes this close to the first one belong to the same frame.
 const FRAME: Duration = Duration::from_millis(30);
 /// So many gaps between frames make a rhythm.
@@ -47,6 +49,11 @@ impl Rhythm {
         let longest = self.longest_gap()?;
         let is_steady = longest <= QUICK || longest <= SLOW && self.even_gap().is_some();
         is_steady.then_some(self.last_frame? + (longest * 6 / 5).max(SHORTEST_SILENCE))
+    }
+
+    /// Whether a steady pane may print after `now` and yet not be heard, since its terminal is in a pause.
+    pub fn may_go_unheard(&self, now: Instant) -> bool {
+        self.breaks_at().is_some() && self.last_frame.is_some_and(|last| now < last + IN_A_FLOOD)
     }
 
     fn longest_gap(&self) -> Option<Duration> {

@@ -89,6 +89,10 @@ impl Schedule {
             None => self.follow_ups.get(1..).unwrap_or_default(),
         };
         self.looked_at = now;
+        // A dialog may yet be drawn unheard, so the rhythm's end must still bring a look.
+        if self.rhythm.may_go_unheard(now) {
+            self.reason = Some(Reason::Routine);
+        }
     }
 
     pub fn due(&self, pace: Pace) -> Option<Instant> {
@@ -165,6 +169,11 @@ mod tests {
     fn a_flood_and_a_slow_clock_are_steady_too() {
         assert_eq!(from(2000, looks(Pace::EachRound, (1000..4500).step_by(10)))[..4], [2000, 3000, 4000, 4560]);
         assert_eq!(from(7000, looks(Pace::EachRound, (1100..12_000).step_by(500))), [7000, 8000, 9000, 10_000, 11_000]);
+    }
+
+    #[test]
+    fn a_flood_that_ends_in_its_pause_just_after_a_look_is_looked_at_again_soon() {
+        assert_eq!(from(3000, looks(Pace::EachRound, (1040..=2990).step_by(50)))[..2], [3000, 3070]);
     }
 
     #[test]
