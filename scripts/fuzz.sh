@@ -14,6 +14,7 @@ readonly TARGETS=(
   git:
   host:
   llm:crates/llm/samples
+  panes:
   permit:
   render:docs
   screen:crates/panes/screens

@@ -9,7 +9,7 @@ use regex::Regex;
 /// tmux 3.4 prints a backslash before a dollar sign that a name follows. This field shows whether a server does.
 const DOLLAR: &str = "$a";
 
-pub(super) struct Format {
+pub(crate) struct Format {
     names: &'static [&'static str],
     /// A value or a screen may hold any text, so the marks are new for every call.
     record_mark: String,
@@ -17,7 +17,7 @@ pub(super) struct Format {
 }
 
 /// The values of one pane.
-pub(super) struct Record<'a> {
+pub(crate) struct Record<'a> {
     names: &'static [&'static str],
     values: Vec<&'a str>,
     escapes_dollars: bool,
@@ -84,20 +84,6 @@ mod tests {
         for (dollar, printed) in [("$a", r"/$x/\$y/$1"), (r"\$a", r"/\$x/\\$y/$1")] {
             let reply = reply(&format, dollar, printed, "");
             assert_eq!(format.records(&reply).next().unwrap().get("path"), r"/$x/\$y/$1");
-        }
-    }
-
-    #[test]
-    fn fuzzed_screens_and_values_cannot_reach_into_the_next_pane() {
-        let earlier_call = Format::new(&["id", "path"]);
-        let sample = reply(&earlier_call, DOLLAR, "/forged", "%end 1 2 1\n");
-        for mutant in perch_testkit::mutants(vec![sample.into()], 2000) {
-            let text = String::from_utf8_lossy(&mutant);
-            let format = Format::new(&["id", "path"]);
-            let reply = reply(&format, DOLLAR, &text, &text) + &reply(&format, DOLLAR, "/real", "screen\n");
-            let read: Vec<_> =
-                format.records(&reply).map(|record| (record.get("path").into_owned(), record.rest)).collect();
-            assert_eq!(read, [(text.to_string(), &*text), ("/real".to_owned(), "screen\n")]);
         }
     }
 }

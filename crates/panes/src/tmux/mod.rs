@@ -20,6 +20,8 @@ use perch_config::HostSettings;
 use perch_host::{Host, HostError, LocalHost, Output, Run, SshHost};
 use tmux_interface::TmuxCommand;
 
+#[cfg(any(test, fuzzing))]
+pub(crate) use self::fields::Format;
 pub(crate) use self::input::Pasting;
 pub(crate) use self::look::{Look, PaneInfo};
 pub(crate) use self::pulse::{Beat, Pulse};

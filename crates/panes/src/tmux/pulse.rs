@@ -80,7 +80,7 @@ impl Pulse {
 }
 
 impl Beat {
-    fn parse(line: &str) -> Option<Self> {
+    pub fn parse(line: &str) -> Option<Self> {
         let mut words = line.strip_prefix(MARK)?.split_whitespace();
         let now = words.next()?.parse().ok()?;
         let window = |word: &str| {
