@@ -2,10 +2,12 @@
 
 use std::fs::{File, TryLockError};
 use std::io::{self, Write};
+use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use perch_config::{Places, private_file};
+use perch_install::Serving;
 
 use crate::error::Error;
 
@@ -29,8 +31,11 @@ impl Instance {
         }
     }
 
-    pub fn announce(&mut self, base_url: &str) -> io::Result<()> {
-        self.address.write_all(base_url.as_bytes())?;
+    pub fn announce(&mut self, base_url: &str, addresses: &[SocketAddr]) -> io::Result<()> {
+        write!(self.address, "{base_url}")?;
+        for address in addresses {
+            write!(self.address, "\n{address}")?;
+        }
         self.address.lock()
     }
 
@@ -49,9 +54,16 @@ impl Instance {
 
     /// Where the running server's links lead, if one is running.
     pub fn base_url(places: &Places) -> Option<String> {
+        Self::serving(places).map(|serving| serving.url)
+    }
+
+    pub fn serving(places: &Places) -> Option<Serving> {
         let file = File::open(address_file(places)).ok()?;
         let is_held = matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
-        is_held.then(|| io::read_to_string(file).ok()).flatten()
+        let announced = is_held.then(|| io::read_to_string(file).ok()).flatten()?;
+        let mut lines = announced.lines();
+        let url = lines.next()?.to_owned();
+        Some(Serving { url, addresses: lines.filter_map(|line| line.parse().ok()).collect() })
     }
 }
 

@@ -6,14 +6,16 @@ mod change;
 mod guide;
 mod machine;
 mod service;
+mod serving;
 
 use std::io;
 use std::path::PathBuf;
 
 pub use change::Change;
-pub use guide::{Dialogue, Guide, check_address_is_free, keys_in_variables};
+pub use guide::{Dialogue, Guide, keys_in_variables};
 pub use machine::Machine;
 pub use service::{LINGERING, SERVICE_VARIABLE, Service, State};
+pub use serving::{Serving, check_address_is_free};
 
 #[derive(Debug, thiserror::Error)]
 pub enum InstallError {

@@ -17,7 +17,6 @@ use crate::error::Error;
 use crate::instance::Instance;
 use crate::{control, listener, terminal, web};
 
-const PREVIEW_PORT: u16 = 7374;
 /// How long requests in flight, which may be typing, get to finish.
 const GRACE: Duration = Duration::from_secs(3);
 
@@ -48,7 +47,9 @@ pub async fn run(places: Places, args: ServeArgs, page: Option<String>) -> Resul
     let base_url = settings.public_url.as_ref().map_or(local_url.clone(), ToString::to_string);
     let mut instance = Instance::claim(&places)?;
     let hub = Arc::new(Hub::start(config, args.tools.into()).await?);
-    if let Err(error) = instance.announce(&base_url) {
+    let listeners = std::iter::once(&listener).chain(&preview_listener);
+    let addresses = listeners.map(TcpListener::local_addr).collect::<io::Result<Vec<_>>>()?;
+    if let Err(error) = instance.announce(&base_url, &addresses) {
         terminal::warn(&format!("Other commands cannot learn this server's address: {error}."));
     }
     let _control = control::listen(&places, hub.clone()).inspect_err(|error| {
@@ -99,7 +100,8 @@ async fn greet(hub: &Hub, local_url: &str, base_url: &str) -> Result<(), Error> 
 
 /// Only a tunnel needs to know the port beforehand. Perch serves on without previews if that one is taken.
 async fn listen_for_previews(settings: &ServerSettings, own: SocketAddr) -> Option<TcpListener> {
-    let usual = SocketAddr::new(own.ip(), if settings.preview_url.is_some() { PREVIEW_PORT } else { 0 });
+    let usual =
+        SocketAddr::new(own.ip(), if settings.preview_url.is_some() { ServerSettings::PREVIEW_PORT } else { 0 });
     let address = settings.preview_listen.clone().unwrap_or_else(|| usual.to_string());
     let warn = |error: &io::Error| {
         let remedy = "Set another `preview_listen` under [server].";

@@ -20,12 +20,11 @@ pub async fn run(places: &Places, command: ServiceCommand) -> Result<(), Error> 
 async fn install(places: &Places, machine: &Machine) -> Result<(), Error> {
     let config = Config::load(places)?;
     let service = Service::perch(machine);
-    if service.state().await? != State::Running && Instance::base_url(places).is_some() {
+    let serving = Instance::serving(places);
+    if service.state().await? != State::Running && serving.is_some() {
         return Err(Error::Failed("Perch is serving already, but not as a service. Stop it first.".to_owned()));
     }
-    if Instance::base_url(places).is_none() {
-        perch_install::check_address_is_free(&config.server)?;
-    }
+    perch_install::check_address_is_free(&config.server, serving.as_ref())?;
     make(service.changes_to_install())?;
     terminal::println(&format!("Perch serves at {}", until_serving(places, &service).await?))?;
     for variable in perch_install::keys_in_variables(&config).values() {

@@ -20,8 +20,8 @@ pub async fn run(places: &Places) -> Result<(), Error> {
         terminal::warn(web::NO_BUNDLE);
     }
     let machine = Machine::from_env()?;
-    let serving_at = Instance::base_url(places);
-    let failures = Guide::new(places, &machine, &mut Terminal).lead(serving_at.as_deref()).await?;
+    let serving = Instance::serving(places);
+    let failures = Guide::new(places, &machine, &mut Terminal).lead(serving.as_ref()).await?;
 
     terminal::println("\nPairing")?;
     let service = Service::perch(&machine);

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::Guide;
 use crate::machine::{find_program, query};
-use crate::{Change, Result, Service};
+use crate::{Change, Result, Service, State};
 
 const PROGRAM: &str = "cloudflared";
 
@@ -40,12 +40,12 @@ impl Guide<'_> {
         self.offer("A second service keeps the tunnel running.", changes)
     }
 
-    /// Offers the service of a tunnel that an earlier run has made, if that is gone or leads elsewhere.
-    pub(super) fn mend_cloudflare(&mut self, host_name: &str, origin: &str) -> Result<()> {
+    /// Offers the service of a tunnel that an earlier run has made, if that is gone, stopped or leads elsewhere.
+    pub(super) async fn mend_cloudflare(&mut self, host_name: &str, origin: &str) -> Result<()> {
         let tunnel = self.tunnel_for(host_name);
         let service = Service::tunnel(self.machine, tunnel.run_command(origin));
         let is_for_this_name = std::fs::read_to_string(&tunnel.config).is_ok_and(|text| text == own_config(host_name));
-        if is_for_this_name && !service.is_up_to_date() {
+        if is_for_this_name && (!service.is_up_to_date() || service.state().await? != State::Running) {
             self.offer("The Cloudflare tunnel needs its service again.", service.changes_to_install())?;
         }
         Ok(())

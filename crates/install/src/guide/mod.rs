@@ -7,13 +7,12 @@ mod shell;
 mod tailscale;
 
 use std::io;
-use std::net::TcpListener;
 
 use perch_config::{Config, Places, ServerSettings};
 
 pub use self::model::keys_in_variables;
 use crate::machine::find_program;
-use crate::{Change, InstallError, LINGERING, Machine, Result, Service, State};
+use crate::{Change, InstallError, LINGERING, Machine, Result, Service, Serving, State, check_address_is_free};
 
 /// How the guide talks to its user.
 pub trait Dialogue: Send {
@@ -38,15 +37,16 @@ impl<'a> Guide<'a> {
         Self { places, machine, user, failures: Vec::new() }
     }
 
-    /// Returns the names of the steps that have failed. `serving_at` is the address of a server that runs already.
-    pub async fn lead(mut self, serving_at: Option<&str>) -> Result<Vec<&'static str>> {
+    /// Returns the names of the steps that have failed.
+    pub async fn lead(mut self, serving: Option<&Serving>) -> Result<Vec<&'static str>> {
         self.say("Perch shows each change, and asks before it makes it. Return means yes.")?;
         self.step("tmux", Self::tmux).await?;
         self.step("Sandbox", Self::sandbox).await?;
         self.step("Shell integration", Self::shell).await?;
         self.step("Model", Self::model).await?;
-        self.step("Tunnel", async |guide| guide.tunnel(serving_at).await).await?;
-        self.step("Service", async |guide| guide.service(serving_at).await).await?;
+        let before = Config::load(self.places)?.server;
+        self.step("Tunnel", async |guide| guide.tunnel(&before, serving).await).await?;
+        self.step("Service", async |guide| guide.service(&before, serving).await).await?;
         Ok(self.failures)
     }
 
@@ -60,26 +60,23 @@ impl<'a> Guide<'a> {
         Ok(())
     }
 
-    async fn tunnel(&mut self, serving_at: Option<&str>) -> Result<()> {
-        let server = Config::load(self.places)?.server;
+    async fn tunnel(&mut self, server: &ServerSettings, serving: Option<&Serving>) -> Result<()> {
         // A tunnel to a port that another program holds would show that program.
-        if serving_at.is_none() {
-            check_address_is_free(&server)?;
-        }
-        let origin = format!("http://{}", server.listen.replace("0.0.0.0", "127.0.0.1"));
+        check_address_is_free(server, serving)?;
+        let origin = origin_of(&server.listen);
         let has_tailscale = find_program("tailscale").is_some();
         let has_cloudflared = find_program("cloudflared").is_some();
         if let Some(url) = &server.public_url {
             if has_tailscale {
-                self.mend_tailscale(url.authority(), &origin).await?;
+                self.mend_tailscale(server, serving).await?;
             }
             if has_cloudflared {
-                self.mend_cloudflare(url.authority(), &origin)?;
+                self.mend_cloudflare(url.authority(), &origin).await?;
             }
             return self.say(&format!("Perch's address is {url}. `perch doctor` tries it."));
         }
         if has_tailscale {
-            match self.tailscale(&origin, &server).await {
+            match self.tailscale(server, serving).await {
                 Ok(true) => return Ok(()),
                 Ok(false) => {}
                 Err(error) if has_cloudflared => self.say(&error.to_string())?,
@@ -96,21 +93,20 @@ impl<'a> Guide<'a> {
         Ok(())
     }
 
-    async fn service(&mut self, serving_at: Option<&str>) -> Result<()> {
+    /// `before` is the config as it was before the step of the tunnel.
+    async fn service(&mut self, before: &ServerSettings, serving: Option<&Serving>) -> Result<()> {
         let service = Service::perch(self.machine);
         let state = match service.state().await {
             Err(error @ InstallError::NoManager(_)) => return self.say(&error.to_string()),
             state => state?,
         };
-        if state != State::Running && serving_at.is_some() {
+        if state != State::Running && serving.is_some() {
             return self.say("Perch is serving, but not as a service. To make it one, stop it and run this again.");
         }
         let server = Config::load(self.places)?.server;
-        if serving_at.is_none() {
-            check_address_is_free(&server)?;
-        }
-        let has_its_address = server.public_url.as_ref().is_none_or(|url| Some(&*url.to_string()) == serving_at);
-        let is_as_configured = has_its_address && is_taken(&server.listen);
+        check_address_is_free(&server, serving)?;
+        let has_new_previews = server.preview_url != before.preview_url;
+        let is_as_configured = !has_new_previews && serving.is_some_and(|serving| serving.is_as_in(&server));
         if state == State::Running && service.is_up_to_date() && is_as_configured {
             self.say("It is running.")?;
         } else if !self.offer("A service keeps Perch running. Your panes outlive it.", service.changes_to_install())? {
@@ -161,15 +157,7 @@ impl<'a> Guide<'a> {
     }
 }
 
-/// Call this only while Perch itself is not serving.
-pub fn check_address_is_free(server: &ServerSettings) -> Result<()> {
-    if !is_taken(&server.listen) {
-        return Ok(());
-    }
-    let remedy = "Stop that program, or set another address as `listen` under [server] in the config.";
-    Err(InstallError::Obstacle(format!("Another program listens on {}. {remedy}", server.listen)))
-}
-
-fn is_taken(address: &str) -> bool {
-    TcpListener::bind(address).is_err_and(|error| error.kind() == io::ErrorKind::AddrInUse)
+/// Gives the URL at which a tunnel on this machine reaches an address that Perch listens on.
+fn origin_of(listen: &str) -> String {
+    format!("http://{}", listen.replace("0.0.0.0", "127.0.0.1"))
 }

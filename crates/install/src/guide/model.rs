@@ -62,8 +62,13 @@ impl Guide<'_> {
                 .say(&format!("Then {provider}'s models will work only where you start Perch from your shell."));
         }
         // The default may have come with the variable, and must outlast it.
-        let default = config.defaults.model.clone().filter(|_| self.has_no_default());
-        default.map_or(Ok(()), |model| self.setting("defaults.model", model).make())
+        if let Some(model) = config.defaults.model.clone().filter(|_| self.has_no_default()) {
+            self.offer(
+                "The service needs to be told which model to use.",
+                vec![self.setting("defaults.model", model)],
+            )?;
+        }
+        Ok(())
     }
 
     fn has_no_default(&self) -> bool {

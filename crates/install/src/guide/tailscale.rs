@@ -3,34 +3,44 @@
 use perch_config::ServerSettings;
 use serde_json::Value;
 
-use super::Guide;
+use super::{Guide, origin_of};
 use crate::machine::query;
-use crate::{Change, InstallError, Result};
+use crate::serving::is_another_programs;
+use crate::{Change, InstallError, Result, Serving};
 
 const PORTS: [u16; 4] = [443, 8443, 9443, 10443];
-const PREVIEWS: &str = "http://127.0.0.1:7374";
 
 impl Guide<'_> {
     /// Returns whether Perch has its address now.
-    pub(super) async fn tailscale(&mut self, origin: &str, server: &ServerSettings) -> Result<bool> {
+    pub(super) async fn tailscale(&mut self, server: &ServerSettings, serving: Option<&Serving>) -> Result<bool> {
         let name = machine_name(&json_from(&["tailscale", "status", "--json"]).await?)?;
-        let served = json_from(&["tailscale", "serve", "status", "--json"]).await?;
-        let previews = server.preview_listen.as_ref().map_or(PREVIEWS.to_owned(), |listen| format!("http://{listen}"));
-        let mut wanted = vec![("server.public_url", origin)];
-        wanted.extend(server.preview_url.is_none().then_some(("server.preview_url", previews.as_str())));
+        let mut wanted = vec![("server.public_url", origin_of(&server.listen))];
+        if server.preview_url.is_none() {
+            wanted.extend(self.origin_of_previews(server, serving)?.map(|origin| ("server.preview_url", origin)));
+        }
+        let reason = "Tailscale Serve can show Perch, and previews of your apps, to your own devices alone.";
+        self.offer_addresses(reason, &name, wanted, Vec::new()).await
+    }
 
-        let mut taken = Vec::new();
+    /// Each of `wanted` is a key of the config, with the origin to which its address is to lead.
+    async fn offer_addresses(
+        &mut self,
+        reason: &str,
+        name: &str,
+        wanted: Vec<(&'static str, String)>,
+        mut taken: Vec<u16>,
+    ) -> Result<bool> {
+        let served = json_from(&["tailscale", "serve", "status", "--json"]).await?;
         let mut changes = Vec::new();
         for (key, target) in wanted {
             let none =
                 || InstallError::Obstacle("Tailscale has no usual port free. See `tailscale serve status`.".into());
-            let port = port_for(&served, &name, target, &taken).ok_or_else(none)?;
+            let port = port_for(&served, name, &target, &taken).ok_or_else(none)?;
             taken.push(port);
-            changes.push(Change::run(&["tailscale", "serve", "--bg", &format!("--https={port}"), target]));
+            changes.push(Change::run(&["tailscale", "serve", "--bg", &format!("--https={port}"), &target]));
             let url = if port == 443 { format!("https://{name}") } else { format!("https://{name}:{port}") };
             changes.push(self.setting(key, url));
         }
-        let reason = "Tailscale Serve can show Perch, and previews of your apps, to your own devices alone.";
         self.offer(reason, changes).map_err(|error| match error {
             InstallError::Command { .. } => InstallError::Obstacle(format!(
                 "{error} If access was denied, run `sudo tailscale set --operator=$USER` once."
@@ -39,22 +49,68 @@ impl Guide<'_> {
         })
     }
 
-    /// Offers to lead Perch's address to `origin` again, if that address is Tailscale's and leads elsewhere or nowhere.
-    pub(super) async fn mend_tailscale(&mut self, authority: &str, origin: &str) -> Result<()> {
-        let (host, port) = authority.split_once(':').unwrap_or((authority, "443"));
+    /// If Perch's address is Tailscale's, offers what is missing for it and for that of the previews to lead to Perch.
+    pub(super) async fn mend_tailscale(&mut self, server: &ServerSettings, serving: Option<&Serving>) -> Result<()> {
         let status = json_from(&["tailscale", "status", "--json"]).await;
-        if !status.and_then(|status| machine_name(&status)).is_ok_and(|name| name == host) {
+        let Ok(name) = status.and_then(|status| machine_name(&status)) else { return Ok(()) };
+        let Some(app_port) = server.public_url.as_ref().and_then(|url| port_on(&name, url.authority())) else {
+            return Ok(());
+        };
+        self.mend_port(&name, app_port, &origin_of(&server.listen)).await?;
+
+        let Some(previews) = self.origin_of_previews(server, serving)? else { return Ok(()) };
+        let Some(url) = &server.preview_url else {
+            let reason = "Previews of your apps need a second address.";
+            return self
+                .offer_addresses(reason, &name, vec![("server.preview_url", previews)], vec![app_port])
+                .await
+                .map(drop);
+        };
+        match port_on(&name, url.authority()) {
+            Some(port) => self.mend_port(&name, port, &previews).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Gives `None`, and says why, if a tunnel to the previews' address would show something else.
+    fn origin_of_previews(&mut self, server: &ServerSettings, serving: Option<&Serving>) -> Result<Option<String>> {
+        let (host, _) = server.listen.rsplit_once(':').unwrap_or_default();
+        let usual = || format!("{host}:{}", ServerSettings::PREVIEW_PORT);
+        let listen = server.preview_listen.clone().unwrap_or_else(usual);
+        if listen != server.listen && !is_another_programs(&listen, serving) {
+            return Ok(Some(origin_of(&listen)));
+        }
+        self.say(&format!(
+            "Previews are left out, since {listen} is taken. Set another `preview_listen` under [server]."
+        ))?;
+        Ok(None)
+    }
+
+    async fn mend_port(&mut self, host: &str, port: u16, origin: &str) -> Result<()> {
+        let served = json_from(&["tailscale", "serve", "status", "--json"]).await?;
+        let place = format!("{host}:{port}");
+        let target = served["Web"][&place]["Handlers"]["/"]["Proxy"].as_str();
+        // The user may have written `localhost` for the same place.
+        if target.is_some_and(|target| target.rsplit(':').next() == origin.rsplit(':').next()) {
             return Ok(());
         }
-        let served = json_from(&["tailscale", "serve", "status", "--json"]).await?;
-        let target = served["Web"][format!("{host}:{port}")]["Handlers"]["/"]["Proxy"].as_str().unwrap_or_default();
-        // The user may have written `localhost` for the same place.
-        if target.rsplit(':').next() == origin.rsplit(':').next() {
-            return Ok(());
+        if served["AllowFunnel"][&place] == true {
+            let remedy = "Switch that off, or take this address out of [server] in the config to get another.";
+            return Err(InstallError::Obstacle(format!("Funnel opens {place} to everybody. {remedy}")));
+        }
+        let mut reason = format!("Tailscale does not lead {place} to Perch.");
+        if !served["Web"][&place].is_null() || !served["TCP"][port.to_string()].is_null() {
+            reason += &format!(" It serves {} there, which this replaces.", target.unwrap_or("something else"));
         }
         let serve = Change::run(&["tailscale", "serve", "--bg", &format!("--https={port}"), origin]);
-        self.offer(&format!("Tailscale does not lead {authority} to Perch."), vec![serve]).map(drop)
+        self.offer(&reason, vec![serve]).map(drop)
     }
+}
+
+/// Gives the port of an HTTPS address, if that is on the machine of this name.
+fn port_on(name: &str, authority: &str) -> Option<u16> {
+    let (host, port) = authority.split_once(':').unwrap_or((authority, "443"));
+    port.parse().ok().filter(|_| host == name)
 }
 
 async fn json_from(argv: &[&str]) -> Result<Value> {

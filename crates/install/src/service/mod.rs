@@ -17,8 +17,21 @@ const PERCH: &str = "perch";
 const TUNNEL: &str = "perch-tunnel";
 /// A file that has these words is Perch's own, and may be replaced.
 const SIGNATURE: &str = "Written by Perch, which replaces this file when it sets the service up again.";
-/// A service lacks the shell's environment. These say where programs, Perch's files and tmux's socket are.
-const INHERITED: [&str; 7] = ["PATH", "SHELL", "LANG", "PERCH_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "TMUX_TMPDIR"];
+/// A service lacks the shell's environment. These say where programs, Perch's files, tmux's socket and the
+/// agents' records are.
+const INHERITED: [&str; 11] = [
+    "PATH",
+    "SHELL",
+    "LANG",
+    "PERCH_HOME",
+    "XDG_CONFIG_HOME",
+    "XDG_DATA_HOME",
+    "TMUX_TMPDIR",
+    "CLAUDE_CONFIG_DIR",
+    "CODEX_HOME",
+    "GEMINI_CLI_HOME",
+    "PI_CODING_AGENT_DIR",
+];
 
 pub struct Service<'a> {
     machine: &'a Machine,

@@ -32,6 +32,7 @@ impl Newcomer {
     fn command(&self, args: &[&str]) -> Command {
         let mut command = self.home.command(args);
         command.env("PATH", path_with_stand_ins()).env("SHELL", "/bin/bash").env_remove("XDG_CONFIG_HOME");
+        command.env("CODEX_HOME", self.home.path("~/moved-codex"));
         command
     }
 
@@ -102,7 +103,57 @@ async fn setup_leads_from_nothing_to_an_answered_approval_and_asks_nothing_the_s
     let moved = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
     home.write("~/config.toml", home.read("~/config.toml").replace(&user.url["http://".len()..], &moved));
     assert_has(user.output(&["setup"], "y\ny\n").await, &["Tailscale does not lead", "/pair?key="]);
-    assert!(home.read("~/served").contains(&moved) && TcpStream::connect(&moved).is_ok());
+    assert!(home.read("~/served/443").contains(&moved) && TcpStream::connect(&moved).is_ok());
+}
+
+#[tokio::test]
+async fn setup_leads_no_tunnel_to_another_programs_port_while_perch_serves_elsewhere() {
+    let user = Newcomer::new().await;
+    let home = &user.home;
+    user.output(&["setup"], "n\n\ny\ny\nn\n").await;
+    let before = (home.read("~/served/443"), home.read("~/perch.service.pid"));
+
+    let other = TcpListener::bind("127.0.0.1:0").unwrap();
+    let taken = other.local_addr().unwrap().to_string();
+    home.write("~/config.toml", home.read("~/config.toml").replace(&user.url["http://".len()..], &taken));
+    let (code, said) = user.run(&["setup"], "n\n\ny\ny\ny\n").await;
+    assert!(code == 1 && said.contains("Another program listens") && !said.contains("It is running"), "{said}");
+    assert_has(user.run(&["service", "install"], "").await.1, &["Another program listens"]);
+    assert_eq!((home.read("~/served/443"), home.read("~/perch.service.pid")), before);
+}
+
+#[tokio::test]
+async fn setup_mends_both_addresses_names_what_it_replaces_and_takes_no_port_of_funnels() {
+    let user = Newcomer::new().await;
+    let home = &user.home;
+    user.output(&["setup"], "n\n\ny\nn\n").await;
+    std::fs::remove_file(home.path("~/served/8443")).unwrap();
+    home.write("~/served/443", "http://127.0.0.1:3000");
+
+    home.write("~/funnel", "");
+    let (code, said) = user.run(&["setup"], "n\n\nn\n").await;
+    assert!(code == 1 && said.contains("Funnel opens desk.tailnet.test:443 to everybody"), "{said}");
+
+    std::fs::remove_file(home.path("~/funnel")).unwrap();
+    assert_has(user.output(&["setup"], "n\n\ny\ny\nn\n").await, &["It serves http://127.0.0.1:3000 there"]);
+    assert_eq!(home.read("~/served/443").trim(), user.url);
+    assert!(home.path("~/served/8443").exists());
+}
+
+#[tokio::test]
+async fn previews_get_no_address_while_their_port_is_taken_and_one_with_a_restart_afterwards() {
+    let user = Newcomer::new().await;
+    let home = &user.home;
+    let other = TcpListener::bind("127.0.0.1:0").unwrap();
+    let previews = other.local_addr().unwrap().to_string();
+    home.write("~/config.toml", home.read("~/config.toml").replace("127.0.0.1:0", &previews));
+    assert_has(user.output(&["setup"], "n\n\ny\ny\ny\n").await, &["Previews are left out", "/pair?key="]);
+    assert!(!home.path("~/served/8443").exists());
+
+    drop(other);
+    assert_has(user.output(&["setup"], "n\n\ny\ny\n").await, &["need a second address"]);
+    assert!(home.read("~/served/8443").contains(&previews) && TcpStream::connect(&previews).is_ok());
+    assert_has(user.output(&["setup"], "n\n\n").await, &["It is running."]);
 }
 
 #[tokio::test]
@@ -139,9 +190,9 @@ async fn setup_stores_a_key_for_the_service_unseen_and_turns_to_cloudflare_when_
     home.write("~/offline", "");
     let mut command = user.command(&["setup"]);
     command.env("ANTHROPIC_API_KEY", "made-up-key");
-    let (code, said) = answered(command, "n\ny\n--help\nhttps://Perch.Example.test/\ny\ny\nn\n").await;
+    let (code, said) = answered(command, "n\ny\ny\n--help\nhttps://Perch.Example.test/\ny\ny\nn\n").await;
     assert!(code == 0 && !said.contains("made-up-key"), "{said}");
-    assert_has(&said, &["tailscale up", "That is not a host's name"]);
+    assert_has(&said, &["defaults.model", "tailscale up", "That is not a host's name"]);
     assert_eq!(home.read("~/keys/anthropic").trim(), "made-up-key");
     assert_has(home.read("~/config.toml"), &["model = \"anthropic:sonnet\"", "\"https://perch.example.test\""]);
     let steps = [
@@ -152,6 +203,8 @@ async fn setup_stores_a_key_for_the_service_unseen_and_turns_to_cloudflare_when_
     ];
     assert_has(home.read("~/calls"), &steps);
 
+    // The stand-in runs no tunnel, so its service has stopped.
+    assert_has(user.output(&["setup"], "n\nn\nn\n").await, &["The Cloudflare tunnel needs its service again."]);
     user.output(&["service", "uninstall"], "").await;
     assert_has(user.output(&["setup"], "n\ny\nn\n").await, &["The Cloudflare tunnel needs its service again."]);
     assert!(home.path("~/.config/systemd/user/perch-tunnel.service").exists());
@@ -163,7 +216,7 @@ async fn the_service_is_installed_restarted_and_removed_and_its_tmux_lives_on() 
     let home = &user.home;
     assert_eq!(user.run(&["service", "status"], "").await.0, 1);
     assert_has(user.output(&["service", "install"], "").await, &[&user.url, "loginctl enable-linger"]);
-    assert_has(home.read(UNIT), &["stand-ins:"]);
+    assert_has(home.read(UNIT), &["stand-ins:", "CODEX_HOME="]);
     user.call("panes/create", json!({"cwd": home.project.path(), "launcher": "shell"})).await;
     let panes = || home.tmux.run(&["list-panes", "-a", "-F", "#{pid} #{pane_pid}"]);
     let (panes_before, first_pid) = (panes(), home.read("~/perch.service.pid"));
@@ -180,7 +233,7 @@ async fn the_service_is_installed_restarted_and_removed_and_its_tmux_lives_on() 
 }
 
 #[tokio::test]
-async fn the_install_script_replaces_a_running_binary_and_refuses_a_damaged_archive() {
+async fn the_install_script_replaces_a_running_binary_and_takes_only_a_sound_archive() {
     let home = Home::new().await;
     let scripts = format!("{}/../../scripts", env!("CARGO_MANIFEST_DIR"));
     let install = async |source: &str| {
@@ -194,6 +247,14 @@ async fn the_install_script_replaces_a_running_binary_and_refuses_a_damaged_arch
     let mut running = running.stdin(Stdio::piped()).kill_on_drop(true).spawn().unwrap();
     let (code, said) = install(env!("CARGO_BIN_EXE_perch")).await;
     assert!(code == 0 && said.contains("service install") && running.try_wait().unwrap().is_none(), "{said}");
+
+    let mut packing = Command::new(format!("{scripts}/dist.sh"));
+    packing.arg(env!("CARGO_BIN_EXE_perch")).arg(home.path("dist"));
+    assert!(packing.status().await.unwrap().success());
+    std::fs::remove_file(home.path("~/prefix/bin/perch")).unwrap();
+    assert_has(install(home.path("dist").to_str().unwrap()).await.1, &["prefix/bin/perch"]);
+    let size = |binary: &std::path::Path| binary.metadata().unwrap().len();
+    assert_eq!(size(&home.path("~/prefix/bin/perch")), size(env!("CARGO_BIN_EXE_perch").as_ref()));
 
     for system in ["unknown-linux-gnu", "apple-darwin"] {
         let archive = format!("release/perch-{}-{system}.tar.gz", std::env::consts::ARCH);
