@@ -26,7 +26,7 @@ impl LogStore {
         let path = self.database.beside(LOCK_FILE);
         let _alone = database::lock(&path).await.map_err(|source| StoreError::Open { path, source })?;
         self.discard_unfinished().await?;
-        if let Err(error) = self.store_in_steps(logs).await {
+        if let Err(error) = self.store_in_steps(logs, STEP).await {
             self.discard_unfinished().await?;
             return Err(error);
         }
@@ -43,14 +43,14 @@ impl LogStore {
         }
     }
 
-    async fn store_in_steps(&self, logs: Vec<ChatLog>) -> Result<()> {
+    async fn store_in_steps(&self, logs: Vec<ChatLog>, step: Duration) -> Result<()> {
         let mut tx = self.database.write().await?;
         let mut began = Instant::now();
         for ChatLog { header, created_at, events } in logs {
             chats::insert(&mut tx, &header, created_at).await?;
             for event in events {
                 append_whole(&mut tx, &header.id, event).await?;
-                if began.elapsed() > STEP {
+                if began.elapsed() >= step {
                     tx.commit().await?;
                     sleep(BETWEEN_STEPS).await;
                     tx = self.database.write().await?;
@@ -80,10 +80,29 @@ mod tests {
     }
 
     #[tokio::test]
+    async fn another_process_gets_to_write_between_the_steps_of_an_import() {
+        let folder = tempfile::tempdir().unwrap();
+        let importer = Store::open_briefly(folder.path()).await.unwrap();
+        let server = Store::open(folder.path()).await.unwrap();
+        let mut long = log("long", Some("long"));
+        long.events = vec![long.events[0].clone(); 10_000];
+
+        let writing = async {
+            let has_begun = async || server.chats.get(&SessionId::new("long")).await.ok();
+            perch_testkit::eventually("the first step", has_begun).await;
+            server.log.create_chats(vec![log("other", None)]).await
+        };
+        tokio::select! {
+            ended = importer.log.store_in_steps(vec![long], Duration::ZERO) => panic!("it kept the lock: {ended:?}"),
+            written = writing => written.unwrap(),
+        }
+    }
+
+    #[tokio::test]
     async fn an_import_that_was_cut_off_is_not_listed_and_the_next_replaces_it() {
         let folder = tempfile::tempdir().unwrap();
         let store = Store::open(folder.path()).await.unwrap();
-        store.log.store_in_steps(vec![log("a", Some("a")), log("b", Some("a"))]).await.unwrap();
+        store.log.store_in_steps(vec![log("a", Some("a")), log("b", Some("a"))], STEP).await.unwrap();
         assert_eq!(store.chats.list(None, 9).await.unwrap(), []);
 
         store.log.import(vec![log("a", None), log("b", Some("a"))]).await.unwrap();
@@ -92,7 +111,7 @@ mod tests {
         assert_eq!(store.log.whole(&SessionId::new("a")).await.unwrap(), log("a", None));
         assert_eq!(store.chats.children(&SessionId::new("a")).await.unwrap(), [SessionId::new("b")]);
 
-        store.log.store_in_steps(vec![log("c", Some("c"))]).await.unwrap();
+        store.log.store_in_steps(vec![log("c", Some("c"))], STEP).await.unwrap();
         store.log.prune_unfinished_imports().await.unwrap();
         assert!(matches!(store.chats.get(&SessionId::new("c")).await, Err(StoreError::NoSuchSession)));
     }

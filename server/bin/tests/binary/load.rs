@@ -215,7 +215,7 @@ async fn strangers_cannot_use_up_the_descriptors_and_a_low_limit_is_raised() {
     let home = Home::new().await;
     let token = home.output(&["token"]).await.trim().to_owned();
     let serve = home.command(&["serve", "--listen", "127.0.0.1:0", "--tmux-socket", home.tmux.socket()]);
-    let limited = wrapped(&["sh", "-c", r#"ulimit -Sn 64 && ulimit -Hn 256 && exec "$@""#, "sh"], &serve);
+    let limited = wrapped(&["sh", "-c", r#"ulimit -Sn 64 && ulimit -Hn 256 && exec "$@" 2>log"#, "sh"], &serve);
     let mut server = Server::start(limited, token).await;
     let limits = std::fs::read_to_string(format!("/proc/{}/limits", server.pid().as_raw_nonzero())).unwrap();
     let open_files = limits.lines().find(|line| line.starts_with("Max open files")).unwrap();
@@ -230,6 +230,7 @@ async fn strangers_cannot_use_up_the_descriptors_and_a_low_limit_is_raised() {
     server.http = http_client();
     let chat = server.chat().await;
     next_with(&mut socket, chat.as_str().unwrap()).await;
+    assert_eq!(home.read("log").matches("have not signed in").count(), 1);
 }
 
 async fn next_with<E: std::fmt::Debug>(

@@ -1,6 +1,6 @@
 //! What users have stored, and what their programs rely on, has to outlast versions and machines.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use perch_testkit::Script;
 use serde_json::{Value, json};
@@ -20,17 +20,35 @@ fn covers(now: &Value, then: &Value) -> bool {
     }
 }
 
-/// Each folder in `tests/releases` holds a database, and calls with the answers that a release gave from it. None is ever edited.
+/// Each folder holds a database and a config, with the answers that a release gave from them. None is ever edited.
+fn releases() -> Vec<PathBuf> {
+    let folders = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/releases").read_dir().unwrap();
+    let releases: Vec<_> = folders.map(|folder| folder.unwrap().path()).collect();
+    assert!(!releases.is_empty());
+    releases
+}
+
+#[tokio::test]
+async fn every_released_config_gives_the_settings_that_it_did() {
+    for release in releases() {
+        let home = Home::new().await;
+        for file in ["config.toml", "models.toml"] {
+            std::fs::copy(release.join(file), home.folder.path().join(file)).unwrap();
+        }
+        let (code, now, warnings) = home.run(&["config"]).await;
+        assert_eq!((code, warnings.as_str()), (0, ""));
+        let then = std::fs::read_to_string(release.join("settings.txt")).unwrap();
+        assert_has(now, &then.lines().collect::<Vec<_>>());
+    }
+}
+
 #[tokio::test]
 async fn every_released_database_opens_whole_and_answers_as_it_did() {
-    let releases: Vec<_> =
-        Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/releases").read_dir().unwrap().flatten().collect();
-    assert!(!releases.is_empty());
-    for release in releases {
+    for release in releases() {
         let home = Home::new().await;
-        std::fs::copy(release.path().join("perch.db"), home.path("~/perch.db")).unwrap();
+        std::fs::copy(release.join("perch.db"), home.path("~/perch.db")).unwrap();
         let server = home.serve(&[]).await;
-        for line in std::fs::read_to_string(release.path().join("calls.jsonl")).unwrap().lines() {
+        for line in std::fs::read_to_string(release.join("calls.jsonl")).unwrap().lines() {
             let call: Value = serde_json::from_str(line).unwrap();
             let (endpoint, body) = (call["endpoint"].as_str().unwrap(), &call["body"]);
             let (status, answer) = if body.is_null() {
