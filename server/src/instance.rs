@@ -16,7 +16,7 @@ const LONGEST_START: Duration = Duration::from_secs(30);
 
 /// Held for as long as the server runs. The system lets go of it even after a crash.
 pub struct Instance {
-    _lock: File,
+    lock: File,
     address: File,
 }
 
@@ -25,7 +25,7 @@ impl Instance {
         places.prepare()?;
         let lock = private_file().open(places.data.join("serve.lock"))?;
         match lock.try_lock() {
-            Ok(()) => Ok(Self { _lock: lock, address: private_file().truncate(true).open(address_file(places))? }),
+            Ok(()) => Ok(Self { lock, address: private_file().truncate(true).open(address_file(places))? }),
             Err(TryLockError::WouldBlock) => Err(Error::AlreadyServing(places.data.clone())),
             Err(TryLockError::Error(error)) => Err(error.into()),
         }
@@ -67,6 +67,34 @@ impl Instance {
     }
 }
 
+/// A child that has been forked, and has yet to start its program, has the files open too. It would keep their locks
+/// from the next server.
+impl Drop for Instance {
+    fn drop(&mut self) {
+        let _ = self.address.unlock();
+        let _ = self.lock.unlock();
+    }
+}
+
 fn address_file(places: &Places) -> PathBuf {
     places.data.join("serve.url")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_server_that_has_ended_makes_way_although_a_child_still_has_its_files() {
+        let home = tempfile::tempdir().unwrap();
+        let places = Places::under(home.path());
+        let mut first = Instance::claim(&places).unwrap();
+        first.announce("http://first", &[]).unwrap();
+        let _in_a_child = [&first.lock, &first.address].map(|file| file.try_clone().unwrap());
+        assert!(matches!(Instance::claim(&places), Err(Error::AlreadyServing(_))));
+
+        drop(first);
+        assert_eq!(Instance::base_url(&places), None);
+        assert!(Instance::claim(&places).is_ok());
+    }
 }
