@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::{Guide, origin_of};
 use crate::machine::query;
-use crate::serving::is_another_programs;
+use crate::serving::{address_of_previews, free_address_of_previews};
 use crate::{Change, InstallError, Result, Serving};
 
 const PORTS: [u16; 4] = [443, 8443, 9443, 10443];
@@ -58,40 +58,46 @@ impl Guide<'_> {
         };
         self.mend_port(&name, app_port, &origin_of(&server.listen)).await?;
 
-        let Some(previews) = self.origin_of_previews(server, serving)? else { return Ok(()) };
-        let Some(url) = &server.preview_url else {
-            let reason = "Previews of your apps need a second address.";
-            return self
-                .offer_addresses(reason, &name, vec![("server.preview_url", previews)], vec![app_port])
-                .await
-                .map(drop);
-        };
-        match port_on(&name, url.authority()) {
-            Some(port) => self.mend_port(&name, port, &previews).await,
-            None => Ok(()),
+        let previews = self.origin_of_previews(server, serving)?;
+        let preview_port = server.preview_url.as_ref().and_then(|url| port_on(&name, url.authority()));
+        match (preview_port, previews) {
+            (Some(port), Some(origin)) => self.mend_port(&name, port, &origin).await,
+            (Some(port), None) => self.close_port(&name, port, &origin_of(&address_of_previews(server))).await,
+            (None, Some(origin)) if server.preview_url.is_none() => {
+                let reason = "Previews of your apps need a second address.";
+                let wanted = vec![("server.preview_url", origin)];
+                self.offer_addresses(reason, &name, wanted, vec![app_port]).await.map(drop)
+            }
+            (None, _) => Ok(()),
         }
     }
 
     /// Gives `None`, and says why, if a tunnel to the previews' address would show something else.
     fn origin_of_previews(&mut self, server: &ServerSettings, serving: Option<&Serving>) -> Result<Option<String>> {
-        let (host, _) = server.listen.rsplit_once(':').unwrap_or_default();
-        let usual = || format!("{host}:{}", ServerSettings::PREVIEW_PORT);
-        let listen = server.preview_listen.clone().unwrap_or_else(usual);
-        if listen != server.listen && !is_another_programs(&listen, serving) {
-            return Ok(Some(origin_of(&listen)));
+        let free = free_address_of_previews(server, serving);
+        if free.is_none() {
+            let remedy = "Set another `preview_listen` under [server].";
+            self.say(&format!("Previews are left out, since {} is taken. {remedy}", address_of_previews(server)))?;
         }
-        self.say(&format!(
-            "Previews are left out, since {listen} is taken. Set another `preview_listen` under [server]."
-        ))?;
-        Ok(None)
+        Ok(free.map(|listen| origin_of(&listen)))
+    }
+
+    /// Offers to close a port, if it leads to `origin`.
+    async fn close_port(&mut self, host: &str, port: u16, origin: &str) -> Result<()> {
+        let served = json_from(&["tailscale", "serve", "status", "--json"]).await?;
+        let place = format!("{host}:{port}");
+        if target_of(&served, &place).is_some_and(|target| is_same_port(target, origin)) {
+            let close = Change::run(&["tailscale", "serve", &format!("--https={port}"), "off"]);
+            self.offer(&format!("Tailscale shows what has taken that address at {place}."), vec![close])?;
+        }
+        Ok(())
     }
 
     async fn mend_port(&mut self, host: &str, port: u16, origin: &str) -> Result<()> {
         let served = json_from(&["tailscale", "serve", "status", "--json"]).await?;
         let place = format!("{host}:{port}");
-        let target = served["Web"][&place]["Handlers"]["/"]["Proxy"].as_str();
-        // The user may have written `localhost` for the same place.
-        if target.is_some_and(|target| target.rsplit(':').next() == origin.rsplit(':').next()) {
+        let target = target_of(&served, &place);
+        if target.is_some_and(|target| is_same_port(target, origin)) {
             return Ok(());
         }
         if served["AllowFunnel"][&place] == true {
@@ -105,6 +111,15 @@ impl Guide<'_> {
         let serve = Change::run(&["tailscale", "serve", "--bg", &format!("--https={port}"), origin]);
         self.offer(&reason, vec![serve]).map(drop)
     }
+}
+
+fn target_of<'a>(served: &'a Value, place: &str) -> Option<&'a str> {
+    served["Web"][place]["Handlers"]["/"]["Proxy"].as_str()
+}
+
+/// The hosts are not compared, since the user may have written `localhost` for the same place.
+fn is_same_port(one: &str, other: &str) -> bool {
+    one.rsplit(':').next() == other.rsplit(':').next()
 }
 
 /// Gives the port of an HTTPS address, if that is on the machine of this name.
@@ -130,7 +145,7 @@ fn machine_name(status: &Value) -> Result<String> {
 /// Never takes a port from something else that the user serves, nor one that Funnel opens to everybody.
 fn port_for(served: &Value, name: &str, target: &str, taken: &[u16]) -> Option<u16> {
     let is_free = |port: &u16| served["TCP"][port.to_string()].is_null();
-    let is_ours = |port: &u16| served["Web"][format!("{name}:{port}")]["Handlers"]["/"]["Proxy"] == target;
+    let is_ours = |port: &u16| target_of(served, &format!("{name}:{port}")) == Some(target);
     let is_public = |port: &u16| served["AllowFunnel"][format!("{name}:{port}")] == true;
     let mut ports = PORTS.into_iter().filter(|port| !taken.contains(port) && !is_public(port));
     ports.clone().find(is_ours).or_else(|| ports.find(is_free))

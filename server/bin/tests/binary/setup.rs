@@ -154,6 +154,16 @@ async fn previews_get_no_address_while_their_port_is_taken_and_one_with_a_restar
     assert_has(user.output(&["setup"], "n\n\ny\ny\n").await, &["need a second address"]);
     assert!(home.read("~/served/8443").contains(&previews) && TcpStream::connect(&previews).is_ok());
     assert_has(user.output(&["setup"], "n\n\n").await, &["It is running."]);
+
+    let moved = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
+    home.write("~/config.toml", home.read("~/config.toml").replace(&previews, &moved));
+    user.output(&["setup"], "n\n\ny\ny\n").await;
+    assert!(home.read("~/served/8443").contains(&moved) && TcpStream::connect(&moved).is_ok());
+
+    user.output(&["service", "uninstall"], "").await;
+    let _other = TcpListener::bind(&moved).unwrap();
+    assert_has(user.output(&["setup"], "n\n\ny\nn\n").await, &["Tailscale shows what has taken that address"]);
+    assert!(!home.path("~/served/8443").exists());
 }
 
 #[tokio::test]
