@@ -707,6 +707,7 @@ function perch.panes.answer(ask, answer) end
 ---@field folder string
 ---@field launcher string
 ---@field prompt string
+---@field agent_only? boolean Holds the prompt until an agent runs in the pane.
 ---@field host? string
 ---@field worktree? boolean True if left out.
 ---@field branch? string

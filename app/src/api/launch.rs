@@ -40,7 +40,7 @@ pub async fn create(
     }
     let [cwd, launcher] = [cwd, launcher].map(Option::unwrap_or_default);
     let worktree = perch_api::Worktree::of(worktree, branch)?;
-    let new = perch_api::NewPane { host, cwd, launcher, prompt, worktree, name, resume };
+    let new = perch_api::NewPane { host, cwd, launcher, prompt, agent_only: false, worktree, name, resume };
     Ok(CreatedPane { id: caller.api.launch.create(&caller.device, new).await? })
 }
 

@@ -55,6 +55,8 @@ pub struct NewPane {
     pub cwd: String,
     pub launcher: String,
     pub prompt: Option<String>,
+    /// The prompt is held until an agent runs in the pane, whatever the launcher starts.
+    pub agent_only: bool,
     pub worktree: Option<Worktree>,
     pub name: Option<String>,
     /// This is the id of an earlier session, which then decides the host, the folder and the launcher.

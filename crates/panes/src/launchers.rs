@@ -38,13 +38,6 @@ pub struct Launch {
     pub recipient: Recipient,
 }
 
-impl Launch {
-    /// Whether a first prompt would be run, where an agent would read it.
-    pub fn runs_its_prompt(&self) -> bool {
-        self.command.as_deref().is_none_or(program::runs_what_is_typed)
-    }
-}
-
 impl Launchers {
     /// Lists agents, then the user's own launchers, then a shell. One of the user's own replaces another of its name.
     pub async fn find(host: &dyn Host, own: &BTreeMap<String, String>) -> Result<Self, HostError> {

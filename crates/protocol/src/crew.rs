@@ -49,6 +49,9 @@ pub struct NewTask {
     pub folder: String,
     pub launcher: String,
     pub prompt: String,
+    /// The prompt is held until an agent runs in the pane, whatever the launcher starts.
+    #[serde(default)]
+    pub agent_only: bool,
     pub host: Option<String>,
     /// It gets a worktree unless this is false.
     pub worktree: Option<bool>,

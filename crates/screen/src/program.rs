@@ -16,7 +16,6 @@ struct Known {
     shells: Vec<String>,
     launchers: Vec<String>,
     relays: Vec<String>,
-    databases: Vec<String>,
     monitors: Vec<String>,
     viewers: Vec<String>,
     agents: BTreeMap<String, Look>,
@@ -125,18 +124,6 @@ pub fn agents() -> impl Iterator<Item = (&'static str, &'static str)> {
     KNOWN.agents.iter().map(|(program, look)| (program.as_str(), look.name.as_str()))
 }
 
-/// Whether a launcher's command is known to lead to something that runs what is typed, such as `ssh build` or `python`.
-/// One that names an agent does not, and nor does a script, which may well start one.
-pub fn runs_what_is_typed(command: &str) -> bool {
-    let argv: Vec<String> = command.split_whitespace().map(|word| word.trim_matches(['"', '\'']).to_owned()).collect();
-    if argv.iter().any(|word| KNOWN.agents.contains_key(&stem(word))) {
-        return false;
-    }
-    let name = name_of(&argv);
-    let is_shell = KNOWN.shells.contains(&name) && !runs_script(&argv);
-    is_shell || [&KNOWN.relays, &KNOWN.launchers, &KNOWN.databases].iter().any(|names| names.contains(&name))
-}
-
 /// Writes a command line as a person would have typed it.
 pub fn command_line(argv: &[String]) -> String {
     let program = argv.first().map(|path| file_name(path));
@@ -180,16 +167,6 @@ mod tests {
         let relatives = relatives.iter().copied().map(words).collect();
         let process = ProcessFacts { foreground: words(foreground), relatives, ..ProcessFacts::default() };
         Program::identify(&Facts { process, ..Facts::default() }).tool().to_owned()
-    }
-
-    #[test]
-    fn shells_relays_and_interpreters_run_what_is_typed_and_agents_and_scripts_do_not() {
-        for command in ["bash -l", "ssh build", "docker run -it debian bash", "python3", "psql shop"] {
-            assert!(runs_what_is_typed(command), "{command}");
-        }
-        for command in ["claude --resume", "ssh -t build 'codex'", "./my-agent.sh", "bash start.sh", "node agent.js"] {
-            assert!(!runs_what_is_typed(command), "{command}");
-        }
     }
 
     #[test]

@@ -9,7 +9,7 @@ use perch_config::Configs;
 use perch_git::Repo;
 use perch_host::{Host, Run};
 use perch_inbox::{AuditLog, PaneInput, Timing};
-use perch_panes::{Launch, Launchers, Message, Panes, Window};
+use perch_panes::{Launch, Launchers, Message, Panes, Recipient, Window};
 use perch_protocol::{
     Device, Folder, HostInfo, LaunchOptions, PaneId, Problem, ProblemCode, branch_for, clip, limits, printable,
 };
@@ -48,10 +48,10 @@ struct Ground {
 }
 
 impl Launcher {
-    pub(crate) async fn find_launcher(&self, host_name: Option<&str>, id: &str) -> Result<Launch, Problem> {
+    pub(crate) async fn check_launcher(&self, host_name: Option<&str>, id: &str) -> Result<(), Problem> {
         let host = self.panes.host(host_name).await?;
         let found = Launchers::find(&*host, &self.configs.current().launchers).await?;
-        choose(found.all, id)
+        choose(found.all, id).map(drop)
     }
 
     async fn launch(&self, device: &Device, new: NewPane) -> Result<PaneId, Problem> {
@@ -99,7 +99,8 @@ impl Launcher {
         self.folders.remember(new.host.as_deref(), &folder).await?;
 
         if let Some(text) = new.prompt {
-            let message = Message { text, submit: true, recipient: launch.recipient, ..Message::default() };
+            let recipient = if new.agent_only { Recipient::NewAgent } else { launch.recipient };
+            let message = Message { text, submit: true, recipient, ..Message::default() };
             self.input.send_message(device, card, message, None, Timing::AtRest).await?;
         }
         Ok(pane)

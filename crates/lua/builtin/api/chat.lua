@@ -145,11 +145,7 @@ function perch.permit.tasks(tasks, with_check)
   local plan, checks, has_new_commands = {}, {}, false
   for index, task in ipairs(tasks) do
     -- The user is not asked about a plan that cannot start.
-    local launcher = check_launcher(task.launcher, task.host)
-    if task.context and not launcher.runs_its_prompt then
-      task.prompt = task.prompt .. "\n\n" .. task.context
-    end
-    task.context = nil
+    check_launcher(task.launcher, task.host)
     task.folder = task.folder or perch.chat.info().cwd
     local lines
     lines, checks[index] = commands_of(task, with_check)

@@ -32,17 +32,16 @@ function Run:view(is_kept)
   return perch.view.steps(stages)
 end
 
---- Gives the step's own words, and any context for them. A shell gets no context, since it would run that.
+--- Gives the step's own words, and the whole prompt. Only an agent gets that, since a shell would run what is added.
 function Run:prompt_of(step)
   local own, uses = step.prompt:gsub("{{%s*input%s*}}", function()
     return self.record.input
   end)
-  local parts = { uses == 0 and self.record.input ~= "" and "## Input\n\n" .. self.record.input or nil }
+  local parts = { own, uses == 0 and self.record.input ~= "" and "## Input\n\n" .. self.record.input or nil }
   for _, need in ipairs(step.needs) do
     parts[#parts + 1] = ("## Output of the step %q\n\n%s"):format(need, self.results[need].text)
   end
-  local context = #parts > 0 and table.concat(parts, "\n\n") or nil
-  return { own = own, context = context, whole = table.concat({ own, context }, "\n\n") }
+  return { own = own, whole = table.concat(parts, "\n\n") }
 end
 
 local NO_CHECK = "This step wants a check, and the project has none. Set one in the project's commands."
@@ -96,7 +95,9 @@ function Run:start_pane(step, key, prompt)
   local is_there, earlier = pcall(perch.panes.find, pane)
   -- A second attempt goes to the same agent, and never to the shell that it has left behind.
   if not pane or not is_there or kept.result and not earlier.is_agent then
-    local task = { launcher = step.launcher, prompt = prompt.own, context = prompt.context }
+    local words = step.launcher == "shell" and prompt.own or prompt.whole
+    -- What a launcher of the user's own leads to shows only once it runs.
+    local task = { launcher = step.launcher, prompt = words, agent_only = words ~= prompt.own }
     local has_check = perch.permit.tasks({ task }, step.check)[1]
     assert(has_check or not step.check, NO_CHECK)
     pane = perch.panes.start(task).id

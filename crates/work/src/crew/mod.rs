@@ -44,8 +44,8 @@ impl Crew {
                 self.commands(Workplace::Folder { host, path: folder }).await
             }
             CrewRequest::CheckLauncher { launcher, host } => {
-                let launch = self.launcher.find_launcher(host.as_deref(), &launcher).await?;
-                Ok(json!({"runs_its_prompt": launch.runs_its_prompt()}))
+                self.launcher.check_launcher(host.as_deref(), &launcher).await?;
+                Ok(Value::Null)
             }
             CrewRequest::StartTask(task) => self.start(&device, task).await,
             CrewRequest::WaitForPanes { panes, all, timeout } => self.wait(&panes, all, timeout).await,
@@ -68,14 +68,15 @@ impl Crew {
     }
 
     async fn start(&self, device: &Device, task: NewTask) -> Result<Value, Problem> {
-        let NewTask { folder, launcher, prompt, host, worktree, branch, commands } = task;
+        let NewTask { folder, launcher, prompt, agent_only, host, worktree, branch, commands } = task;
         if let Some(commands) = commands {
             let of = Workplace::Folder { host: host.clone(), path: folder.clone() };
             self.projects.set_recipe(device, &of, commands).await?;
         }
         let choice = if worktree == Some(false) { WorktreeChoice::IfNamed } else { WorktreeChoice::New };
         let worktree = Worktree::of(choice, branch)?;
-        let new = NewPane { host, cwd: folder, launcher, prompt: Some(prompt), worktree, ..NewPane::default() };
+        let new =
+            NewPane { host, cwd: folder, launcher, prompt: Some(prompt), agent_only, worktree, ..NewPane::default() };
         let pane = self.launcher.create(device, new).await?;
         Ok(json!(self.panes.find(pane.as_str()).await?))
     }

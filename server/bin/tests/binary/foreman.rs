@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
 use perch_testkit::{Script, eventually, shell};
 use rustix::process::Signal;
 use serde_json::{Value, json};
@@ -242,19 +244,31 @@ async fn visual_outranks_editor_as_the_default_editor() {
 }
 
 #[tokio::test]
-async fn a_step_gives_its_input_to_an_agents_launcher_and_not_to_a_shells() {
-    let home = with_agents("").await;
-    home.write("~/config.toml", home.read("~/config.toml").replace("[launchers]", "[launchers]\nbox = 'bash -l'"));
-    for launcher in ["one", "box", "shell"] {
-        let step = format!("[[steps]]\nname = 'a'\nlauncher = '{launcher}'\nprompt = 'make'");
+async fn a_launcher_that_starts_no_agent_is_typed_nothing_but_its_steps_own_words() {
+    let home = with_agents("[permissions]\nmode = \"bypass\"").await;
+    home.write("~/config.toml", home.read("~/config.toml").replace("[launchers]", "[launchers]\nbox = 'lua5.4'"));
+    for (launcher, prompt) in [("box", "print(6 * 7)"), ("shell", "echo $((6 * 7))")] {
+        let step = format!("[[steps]]\nname = 'a'\nlauncher = '{launcher}'\nprompt = '{prompt}'");
         home.write(&format!("~/workflows/{launcher}.toml"), step);
     }
     let server = home.serve(&[]).await;
-    let chat = server.ok("sessions/create", json!({"cwd": home.path("shop")})).await["id"].clone();
-    for (launcher, is_told) in [("one", true), ("box", false), ("shell", false)] {
-        let command = format!("/workflow:{launcher} the wish");
-        let (_, plan) = tokio::join!(server.command(&chat, &command), server.answer("Start 1 task?", "Deny"));
-        assert_has(&plan, &["> make"]);
-        assert_eq!(plan.to_string().contains("> the wish"), is_told, "{plan}");
+    let server = &server;
+    let mut panes: Vec<String> = Vec::new();
+    let mut commands = FuturesUnordered::new();
+    for command in ["/workflow:box the wish", "/workflow:shell the wish", "/workflow:box"] {
+        let chat = server.ok("sessions/create", json!({"cwd": home.path("shop")})).await["id"].clone();
+        let is_new = |card: &Value| !panes.iter().any(|pane| card["tmux_pane"] == *pane) && !card["branch"].is_null();
+        commands.push(async move { server.command(&chat, command).await });
+        let card = tokio::select! {
+            answers = commands.by_ref().collect::<Vec<_>>() => panic!("{answers:?}"),
+            card = server.find("panes/list", is_new) => card,
+        };
+        panes.push(card["tmux_pane"].as_str().unwrap().to_owned());
     }
+
+    // By now the first, which began before them, would have been typed into too.
+    home.tmux.shows(&panes[1], "42").await;
+    home.tmux.shows(&panes[2], "42").await;
+    assert!(panes.iter().all(|pane| !home.tmux.screen(pane).contains("wish")));
+    assert_has(server.find("audit/list", |row| row.to_string().contains("the wish")).await, &["held"]);
 }
